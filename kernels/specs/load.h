@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shortlist/v1/spec.pb.h"
+
+namespace shortlist::kernels {
+
+struct LoadedSpec {
+  v1::Spec spec;
+  // The file behind each blob that the spec's fills name.
+  std::map<std::string, std::filesystem::path> blobs;
+  // What the user should be told, such as T1 fields that are not honoured.
+  std::vector<std::string> notes;
+};
+
+// Reads a native or T1 spec file, with the sources, headers and data that it names. If one of those
+// is missing, the spec's `cannot_run` says so. Throws BadInput with the file and line of a mistake.
+LoadedSpec load_spec_file(const std::filesystem::path& file);
+
+// In alphabetical order.
+std::vector<std::string> built_in_names();
+bool is_built_in(std::string_view name);
+// Throws BadInput, with the nearest name, if there is none.
+const v1::Spec& built_in(std::string_view name);
+
+// A KERNEL as users give it: a built-in's name, or else a spec file.
+LoadedSpec load_kernel(const std::string& name_or_file);
+
+// Writes out a source's #includes, with #line directives so that the compiler's messages name the
+// right file and line. Headers are looked for beside the file that names them, then in `folders`.
+std::string expand_includes(std::string_view source, const std::filesystem::path& file,
+                            const std::vector<std::filesystem::path>& folders);
+
+}  // namespace shortlist::kernels
