@@ -1,0 +1,5 @@
+# The store, and timings in and out of files.
+shortlist_library(shortlist_datasets store formats)
+target_link_libraries(shortlist_datasets
+  PUBLIC shortlist_kernels
+  PRIVATE nlohmann_json::nlohmann_json SQLite::SQLite3 Threads::Threads ZLIB::ZLIB ${CSV_LIBRARY})

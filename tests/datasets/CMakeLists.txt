@@ -1,0 +1,3 @@
+shortlist_test(datasets_test shortlist_datasets nlohmann_json::nlohmann_json SQLite::SQLite3 ZLIB::ZLIB)
+target_compile_definitions(datasets_test PRIVATE
+  C_COMPILER="${CMAKE_C_COMPILER}" CXX_COMPILER="${CMAKE_CXX_COMPILER}")
