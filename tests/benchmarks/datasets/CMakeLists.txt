@@ -1,0 +1,2 @@
+add_executable(datasets_benchmark main.cpp)
+target_link_libraries(datasets_benchmark PRIVATE shortlist_settings shortlist_datasets)
