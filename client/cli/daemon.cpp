@@ -1,0 +1,127 @@
+#include "client/cli/daemon.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <system_error>
+
+#include "kernels/home.h"
+
+namespace shortlist::cli {
+namespace {
+
+// The embedded daemon. This is global for the signal handler's sake.
+std::atomic<pid_t> embedded_pid = 0;
+// Our end of its stdin. It exits when this closes, and so also if we are killed.
+std::atomic<int> embedded_lifeline = -1;
+
+void check(bool succeeded, const char* what) {
+  if (!succeeded) throw std::system_error(errno, std::generic_category(), what);
+}
+
+// Safe in a signal handler.
+void stop_embedded() {
+  const pid_t pid = embedded_pid.exchange(0);
+  if (pid == 0) return;
+  close(embedded_lifeline);
+  while (waitpid(pid, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+// The device is free by the time that we end. A second signal does not wait for that.
+void stop_embedded_on(int signal) {
+  struct sigaction action{};
+  sigaction(signal, nullptr, &action);
+  if (action.sa_handler == SIG_IGN) return;
+  action.sa_handler = [](int caught) {
+    stop_embedded();
+    raise(caught);
+  };
+  action.sa_flags = SA_RESETHAND | SA_NODEFER;
+  sigaction(signal, &action, nullptr);
+}
+
+// Returns a socket that is connected to it.
+int start_embedded() {
+  std::array<int, 2> sockets{};
+  std::array<int, 2> lifeline{};
+  check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, sockets.data()) == 0,
+        "socketpair");
+  check(pipe2(lifeline.data(), O_CLOEXEC) == 0, "pipe2");
+
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  // Duplicating a descriptor onto itself keeps it open across exec.
+  posix_spawn_file_actions_adddup2(&files, sockets[1], sockets[1]);
+  posix_spawn_file_actions_adddup2(&files, lifeline[0], STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
+  // In our process group, Ctrl-C would kill its workers, and good configs would count as crashes.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+
+  std::string program =
+      std::filesystem::read_symlink("/proc/self/exe").parent_path() / "shortlistd";
+  std::string option = "--connection-fd";
+  std::string descriptor = std::to_string(sockets[1]);
+  const std::array<char*, 4> arguments{program.data(), option.data(), descriptor.data(), nullptr};
+  pid_t pid = 0;
+  const int error =
+      posix_spawn(&pid, program.c_str(), &files, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  close(sockets[1]);
+  close(lifeline[0]);
+  if (error != 0) {
+    throw std::system_error(error, std::generic_category(),
+                            "no daemon is running, and " + program + " cannot be started");
+  }
+  embedded_lifeline = lifeline[1];
+  embedded_pid = pid;
+  stop_embedded_on(SIGINT);
+  stop_embedded_on(SIGTERM);
+  return sockets[0];
+}
+
+// A socket that is connected to whoever listens at `path`, if anyone does.
+std::optional<int> connect_to(const std::string& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  if (path.size() >= sizeof address.sun_path) return std::nullopt;
+  path.copy(address.sun_path, path.size());
+  const int connected = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  check(connected >= 0, "socket");
+  if (::connect(connected, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+    close(connected);
+    return std::nullopt;
+  }
+  check(fcntl(connected, F_SETFL, O_NONBLOCK) == 0, "fcntl");
+  return connected;
+}
+
+}  // namespace
+
+Daemon::~Daemon() {
+  connection_.reset();
+  stop_embedded();
+}
+
+const client::Connection& Daemon::connect() {
+  if (connection_) return *connection_;
+  if (const std::string address = client::named_server(server_); !address.empty()) {
+    return connection_.emplace(address);
+  }
+  const std::string path = kernels::socket_path(kernels::home_folder());
+  if (const std::optional<int> running = connect_to(path)) {
+    return connection_.emplace(*running, "the daemon at " + path);
+  }
+  return connection_.emplace(start_embedded(), "the embedded daemon");
+}
+
+}  // namespace shortlist::cli

@@ -1,0 +1,342 @@
+// The command line: its words, and the exit status.
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <cmath>
+#include <iostream>
+
+#include "client/cli/commands.h"
+#include "client/cli/target.h"
+#include "client/cli/terminal.h"
+#include "kernels/error.h"
+#include "kernels/spelling.h"
+#include "shortlist/error.h"
+
+namespace shortlist::cli {
+namespace {
+
+constexpr int kJobFailed = 1;
+constexpr int kBadInput = 2;
+
+using Text = const std::string&;
+
+// Says what an option takes. The option adds its own name and what it was given.
+struct Expected : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// CLI11's own conversions read 010 as 8, and let "nan" through a range check.
+template <typename Number>
+Number parse_number(std::string_view text, Number least, const std::string& expected) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || end != text.end() || !std::isfinite(number) || number < least) {
+    throw Expected(expected);
+  }
+  return number;
+}
+
+uint64_t parse_whole(std::string_view text, uint64_t least) {
+  return parse_number(text, least, fmt::format("a whole number of {} or more", least));
+}
+
+// No search or sweep comes near 2^32 configs, so a larger count means the same.
+uint32_t parse_count(std::string_view text) {
+  return std::min<uint64_t>(parse_whole(text, 1), UINT32_MAX);
+}
+
+double parse_seconds(std::string_view text) {
+  return parse_number(text, std::numeric_limits<double>::min(), "a number of seconds above 0");
+}
+
+// Protobuf's strings hold nothing else.
+Text utf8(Text text) {
+  if (!is_utf8(text)) throw Expected("UTF-8 text");
+  return text;
+}
+
+std::string one_of(Text text, const std::vector<std::string>& known) {
+  std::string lower = CLI::detail::to_lower(text);
+  if (std::ranges::count(known, lower) == 0)
+    throw Expected("one of " + CLI::detail::join(known, ", "));
+  return lower;
+}
+
+// `read` gets each value. A name without dashes is a positional argument.
+CLI::Option* option(CLI::App* app, Text name, Text value_name, Text help,
+                    const std::function<void(Text)>& read) {
+  const auto read_all = [name, read](const CLI::results_t& values) {
+    for (Text value : values) {
+      try {
+        read(value);
+      } catch (const Expected& expected) {
+        throw kernels::BadInput(fmt::format("{} takes {}, not '{}'", name, expected.what(), value));
+      }
+    }
+    return true;
+  };
+  return app->add_option(name, read_all, help)->type_name(value_name);
+}
+
+CLI::Option* option(CLI::App* app, Text name, Text value_name, Text help, std::string& value) {
+  return option(app, name, value_name, help, [&value](Text text) { value = text; });
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.fallthrough()->require_subcommand(0, 1);
+    app_.set_version_flag("--version", SHORTLIST_VERSION);
+    app_.add_flag("--json", options_.json, "Print one JSON value");
+    option(&app_, "--server", "ADDRESS",
+           "The daemon, such as unix:/path (default: SHORTLIST_SERVER, else the one running in "
+           "SHORTLIST_HOME, else an embedded one)",
+           options_.server);
+    option(&app_, "--device", "DEVICE",
+           "An index, cpu, gpu or part of a name (default: the first GPU, else the first device)",
+           [this](Text text) { options_.device = utf8(text); })
+        ->envname("SHORTLIST_DEVICE");
+    add_search_commands();
+    add_inventory_commands();
+    add_file_commands();
+    add_model_commands();
+    app_.footer("Example:\n  shortlist tune gemm --problem m=512,n=512,k=512");
+  }
+
+  void run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      app_.exit(request);
+      return;
+    } catch (const CLI::ParseError& error) {
+      throw kernels::BadInput(explain_mistake(error));
+    }
+    if (command_ == nullptr) throw kernels::BadInput("name a command\n\n" + app_.help());
+    Daemon daemon(options_.server);
+    command_(options_, daemon);
+  }
+
+ private:
+  std::string explain_mistake(const CLI::ParseError& error) {
+    const std::vector<CLI::App*> chosen = app_.get_subcommands();
+    const std::vector<std::string> extras = app_.remaining(/*recurse=*/true);
+    std::vector<std::string> known;
+    if (!extras.empty() && extras[0].starts_with("--")) {
+      for (const CLI::App* app : {&app_, chosen.empty() ? &app_ : chosen[0]}) {
+        for (const CLI::Option* option : app->get_options()) {
+          if (option->nonpositional() && std::ranges::count(known, option->get_name()) == 0) {
+            known.push_back(option->get_name());
+          }
+        }
+      }
+      const std::string name = extras[0].substr(0, extras[0].find('='));
+      return fmt::format("unknown option {}: {}", name, kernels::suggest_spelling(name, known));
+    }
+    if (!extras.empty() && chosen.empty()) {
+      for (const CLI::App* app : app_.get_subcommands({})) known.push_back(app->get_name());
+      return fmt::format("unknown command '{}': {}", extras[0],
+                         kernels::suggest_spelling(extras[0], known));
+    }
+    return fmt::format("{}\nSee: shortlist {}--help", error.what(),
+                       chosen.empty() ? "" : chosen[0]->get_name() + " ");
+  }
+
+  CLI::App* add(Text name, Command command, Text summary, Text example,
+                CLI::App* parent = nullptr) {
+    CLI::App* app = (parent != nullptr ? parent : &app_)->add_subcommand(name, summary);
+    app->footer(
+        "Every command also takes --json, --server and --device.\n\nExample:\n  shortlist " +
+        example);
+    app->preparse_callback([this, command](size_t) { command_ = command; });
+    return app;
+  }
+
+  void add_problem(CLI::App* app, Text help) {
+    option(app, "--problem", "KEY=VALUE,...", help, [this](Text text) {
+      options_.problems.push_back(parse_problem(utf8(text)));
+    })->take_all();
+  }
+
+  void add_kernel(CLI::App* app, Text problem_help = "Sizes and options. Each has a default") {
+    option(app, "KERNEL", "", "A built-in's name, or a spec file", options_.kernel)->required();
+    add_problem(app, problem_help);
+  }
+
+  void add_device_file(CLI::App* app) {
+    option(app, "--device-file", "FILE", "A device's profile, in place of --device",
+           options_.device_file);
+  }
+
+  void add_seed_and_seconds(CLI::App* app) {
+    option(app, "--seed", "N", "Seeds every random pick (default: 0)",
+           [this](Text text) { options_.search.set_seed(parse_whole(text, 0)); });
+    option(app, "--seconds", "SECONDS", "Stop after about this long", [this](Text text) {
+      options_.search.mutable_budget()->set_seconds(parse_seconds(text));
+    });
+  }
+
+  void add_search(CLI::App* app) {
+    option(app, "--top-k", "K|auto",
+           "Configs to time, or auto to stop once little is to be gained (default: 10)",
+           [this](Text text) {
+             v1::Budget& budget = *options_.search.mutable_budget();
+             if (CLI::detail::to_lower(text) == "auto") {
+               budget.set_automatic(true);
+             } else {
+               budget.set_top_k(parse_count(text));
+             }
+           });
+    option(app, "--strategy", "NAME", "guided (the default), top-k, exhaustive, random or grouped",
+           [this](Text text) { options_.search.set_strategy(utf8(text)); });
+    add_seed_and_seconds(app);
+  }
+
+  void add_limits(CLI::App* app) {
+    option(app, "--trial-timeout", "SECONDS", "The longest that one run of a config may take",
+           [this](Text text) { options_.limits.set_trial_seconds(parse_seconds(text)); });
+    option(app, "--compile-timeout", "SECONDS", "The longest that one build may take",
+           [this](Text text) { options_.limits.set_compile_seconds(parse_seconds(text)); });
+  }
+
+  void read_shard(std::string_view text) {
+    const std::string expected = "I/COUNT with I from 0 to COUNT - 1, as in 0/4";
+    const size_t slash = text.find('/');
+    if (slash == std::string_view::npos) throw Expected(expected);
+    options_.shard_index = parse_number<uint32_t>(text.substr(0, slash), 0, expected);
+    options_.shard_count = parse_number<uint32_t>(text.substr(slash + 1), 1, expected);
+    if (options_.shard_index >= options_.shard_count) throw Expected(expected);
+  }
+
+  void add_search_commands() {
+    CLI::App* app = add("tune", tune, "Time the model's shortlist, and store the best config",
+                        "tune gemm --problem m=512,n=512,k=512 --top-k 10");
+    add_kernel(app);
+    add_search(app);
+    option(app, "--expected-launches", "N", "Minimise the compile time plus this many launches",
+           [this](Text text) { options_.search.set_expected_launches(parse_whole(text, 1)); });
+    add_limits(app);
+    app->add_flag("--force", options_.force, "Measure afresh, whatever is stored");
+
+    app = add("predict", predict, "Show the model's shortlist, and time nothing",
+              "predict gemm --problem m=4096,n=64,k=4096 --top-k 5");
+    add_kernel(app);
+    option(app, "--top-k", "K", "Configs to show (default: 10)",
+           [this](Text text) { options_.search.mutable_budget()->set_top_k(parse_count(text)); });
+    add_device_file(app);
+
+    app = add("explain", explain, "Show a kernel's features, and what drove the ranking",
+              "explain gemm --problem m=512,n=512,k=512");
+    add_kernel(app);
+    add_device_file(app);
+
+    app = add("collect", collect, "Time a sample of the space, for training",
+              "collect gemm --samples 200 --problem m=256 --problem m=2048 --shard 0/4");
+    add_kernel(app, "Sizes and options. Repeat it to sweep several problems with the same builds");
+    option(app, "--samples", "N", "Configs in each problem's sweep", [this](Text text) {
+      options_.samples = parse_count(text);
+    })->required();
+    option(app, "--shard", "I/COUNT", "Run only this part of the sweep. I starts at 0",
+           [this](Text text) { read_shard(text); });
+    app->add_flag("--guided", options_.guided, "Sample the model's leaders, not the whole space");
+    add_seed_and_seconds(app);
+    add_limits(app);
+
+    app = add("suggest", suggest, "Search with times that the caller measures",
+              "suggest kernel.json --top-k 20 --device-file a100.json\n\n"
+              R"(It prints {"config": {...}} and reads {"time_ms": 1.25} or {"failed": "why"},)"
+              "\na line each, in turns. Its last line is {\"best\": ...}.");
+    add_kernel(app);
+    add_search(app);
+    add_device_file(app);
+    app->add_flag("--no-store", options_.no_store, "Do not store the times as trials");
+  }
+
+  void add_inventory_commands() {
+    add("devices", list_devices, "List the OpenCL devices", "devices --json");
+    add("kernels", list_kernels, "List the built-in kernels", "kernels");
+    add("status", show_status, "Show what is stored, and the active model", "status");
+    add_kernel(add("space", show_space, "Count a kernel's configs", "space gemm"));
+  }
+
+  void add_file_commands() {
+    CLI::App* app =
+        add("init", draft_spec, "Draft a spec from a kernel's signature", "init blur.cl");
+    option(app, "FILE", "", "OpenCL C source", options_.file)->required();
+    option(app, "--kernel", "NAME", "Which kernel, if the file has several", options_.kernel);
+    option(app, "-o,--output", "FILE", "The new spec (default: FILE, ending in .toml)",
+           options_.output);
+
+    app = add("import", import_timings, "Store the timings in a file",
+              "import cache.json.gz --spec kernel.json --device-file a100.json");
+    option(app, "FILE", "", "Kernel Tuner, T4, KTT or CLBlast results, or CSV, plain or gzipped",
+           options_.file)
+        ->required();
+    option(app, "--spec", "KERNEL", "The kernel that was timed", options_.kernel);
+    add_problem(app, "The problem that was timed");
+    option(app, "--device-file", "FILE", "The device that it ran on", options_.device_file);
+
+    app = add("export", export_timings, "Print the stored trials, or a C header of the choices",
+              "export --format csv > trials.csv");
+    option(app, "--format", "t4|csv|header", "What to print", [this](Text text) {
+      options_.format = one_of(text, {"t4", "csv", "header"});
+    })->required();
+    option(app, "--kernel", "NAME", "Only kernels of this name",
+           [this](Text text) { options_.kernel = utf8(text); });
+  }
+
+  void add_model_commands() {
+    add("train", train, "Train a model on the shipped timings and the stored trials", "train");
+
+    CLI::App* app = add("evaluate", evaluate, "Replay searches on timings held out of training",
+                        "evaluate --hold-out device --include-shipped");
+    option(app, "--hold-out", "problem|device|kernel",
+           "What the model has not seen (default: problem)", [this](Text text) {
+             const std::string name = one_of(text, {"problem", "device", "kernel"});
+             if (name == "device") options_.hold_out = v1::Evaluation::DEVICE;
+             if (name == "kernel") options_.hold_out = v1::Evaluation::KERNEL;
+           });
+    app->add_flag("--include-shipped", options_.include_shipped, "Score the shipped timings too");
+    app->add_flag("--without-source-features", options_.without_source_features,
+                  "Leave out the features that come from source analysis");
+
+    CLI::App* models =
+        add("models", list_models, "List the models, or switch to another", "models");
+    add("list", list_models, "List the models", "models list", models);
+    app =
+        add("activate", activate_model, "Use this model from now on", "models activate 2", models);
+    option(app, "VERSION", "", "0 is the shipped model", [this](Text text) {
+      options_.model_version = parse_number<uint32_t>(text, 0, "a model's number");
+    })->required();
+    add("rollback", activate_model, "Go back to the model before the active one", "models rollback",
+        models);
+  }
+
+  CLI::App app_{"Tunes OpenCL kernels by timing only the configs that a model shortlists.",
+                "shortlist"};
+  Options options_;
+  Command command_ = nullptr;
+};
+
+}  // namespace
+}  // namespace shortlist::cli
+
+int main(int argc, char** argv) {
+  using namespace shortlist;
+  try {
+    cli::CommandLine().run(argc, argv);
+    if (!std::cout.flush()) throw std::runtime_error("the output could not be written");
+    return 0;
+  } catch (const kernels::BadInput& error) {
+    cli::print_error(error.what());
+    return cli::kBadInput;
+  } catch (const Error& error) {
+    cli::print_error(error.what());
+    return error.code() == Error::Code::kBadInput ? cli::kBadInput : cli::kJobFailed;
+  } catch (const std::exception& error) {
+    cli::print_error(error.what());
+    return cli::kJobFailed;
+  }
+}

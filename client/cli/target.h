@@ -1,0 +1,29 @@
+#pragma once
+
+// From the command line's words to what a request is about.
+
+#include <string_view>
+
+#include "client/cli/commands.h"
+#include "client/connection.h"
+#include "kernels/specs/load.h"
+
+namespace shortlist::cli {
+
+// Reads "m=512,n=512". The values stay text.
+kernels::Problem parse_problem(std::string_view text);
+// Every --problem as one. Throws BadInput if two give the same key.
+kernels::Problem merged_problem(const Options& options);
+
+// Loads KERNEL, and prints the loader's notes.
+kernels::LoadedSpec load_spec(const Options& options);
+
+struct Subject {
+  v1::Target target;
+  // Those that the daemon needs in order to run the kernel.
+  client::Blobs blobs;
+};
+
+Subject load_subject(const Options& options, const kernels::Problem& problem);
+
+}  // namespace shortlist::cli
