@@ -29,26 +29,9 @@ grpc::ChannelArguments channel_arguments() {
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   // A new connection must not inherit the wait that an old one is in after a failure.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
   // Retries would keep a copy of what is sent.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   return arguments;
-}
-
-// Stops early if `write` returns false.
-void for_each_chunk(const BlobSource& source, const std::function<bool(std::string_view)>& write) {
-  if (const auto* bytes = std::get_if<std::string_view>(&source)) {
-    size_t sent = 0;
-    while (sent < bytes->size() && write(bytes->substr(sent, kChunkBytes))) sent += kChunkBytes;
-    return;
-  }
-  const auto& path = std::get<std::filesystem::path>(source);
-  std::ifstream file(path, std::ios::binary);
-  std::string chunk(kChunkBytes, '\0');
-  while (file.read(chunk.data(), kChunkBytes).gcount() > 0) {
-    if (!write(std::string_view(chunk).substr(0, file.gcount()))) return;
-  }
-  if (!file.eof()) throw Error(Error::Code::kBadInput, "cannot read " + path.string());
 }
 
 // False if the daemon has ended the call.
@@ -153,14 +136,33 @@ class Connection::Channel {
   std::string unreachable_;
 };
 
+void for_each_chunk(const BlobSource& source, const std::function<bool(std::string_view)>& write) {
+  if (const auto* bytes = std::get_if<std::string_view>(&source)) {
+    size_t sent = 0;
+    while (sent < bytes->size() && write(bytes->substr(sent, kChunkBytes))) sent += kChunkBytes;
+    return;
+  }
+  const auto& path = std::get<std::filesystem::path>(source);
+  std::ifstream file(path, std::ios::binary);
+  std::string chunk(kChunkBytes, '\0');
+  while (file.read(chunk.data(), kChunkBytes).gcount() > 0) {
+    if (!write(std::string_view(chunk).substr(0, file.gcount()))) return;
+  }
+  if (!file.eof()) throw Error(Error::Code::kBadInput, "cannot read " + path.string());
+}
+
 std::string named_server(const std::string& requested) {
   const char* variable = std::getenv("SHORTLIST_SERVER");
   return requested.empty() && variable != nullptr ? variable : requested;
 }
 
-std::string unix_address(const std::filesystem::path& socket) {
-  std::string address = "unix:";
-  for (const unsigned char letter : socket.lexically_normal().string()) {
+std::string daemon_address(const std::string& requested) {
+  std::string address = named_server(requested);
+  if (!address.empty()) return address;
+  // An address is a URI, and a path may hold any character.
+  address = "unix:";
+  const std::filesystem::path socket = kernels::socket_path(kernels::home_folder());
+  for (const unsigned char letter : socket.string()) {
     const bool plain =
         letter < 0x80 &&
         (std::isalnum(letter) != 0 || std::string_view("/.-_").find(letter) != std::string::npos);

@@ -19,10 +19,13 @@ using BlobSource = std::variant<std::filesystem::path, std::string_view>;
 // By the name that a spec's fills use.
 using Blobs = std::map<std::string, BlobSource>;
 
+// Hands out a blob in pieces that each fit a message, until `write` returns false.
+void for_each_chunk(const BlobSource& source, const std::function<bool(std::string_view)>& write);
+
 // `requested` if it is not empty, else SHORTLIST_SERVER. Empty if neither names a daemon.
 std::string named_server(const std::string& requested);
-// The gRPC address of a unix socket, whatever characters its path has.
-std::string unix_address(const std::filesystem::path& socket);
+// The same or, if neither names one, the address of the socket in the home.
+std::string daemon_address(const std::string& requested);
 
 // The daemon's calls, as service.proto describes them. Each blocks, and throws Error if the call
 // fails. An exception from a callback cancels the call. It is safe to share among threads.

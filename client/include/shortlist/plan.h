@@ -1,0 +1,91 @@
+#pragma once
+
+#include <CL/cl.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shortlist/value.h"
+
+namespace shortlist {
+
+namespace client {
+class Launcher;
+}
+
+// Owns one reference to an OpenCL event. Dropping it neither waits nor cancels.
+class Event {
+ public:
+  Event() = default;
+  // Takes over the caller's reference.
+  explicit Event(cl_event event) noexcept : event_(event) {}
+  Event(Event&& other) noexcept : event_(other.release()) {}
+  Event& operator=(Event other) noexcept {
+    std::swap(event_, other.event_);
+    return *this;
+  }
+  ~Event();
+
+  cl_event get() const noexcept { return event_; }
+  // Hands the reference to the caller.
+  cl_event release() noexcept { return std::exchange(event_, nullptr); }
+  // Returns once the work is done, and throws Error if it failed.
+  void wait() const;
+
+ private:
+  cl_event event_ = nullptr;
+};
+
+// Where a plan's config came from. Later versions may add values. The numbers never change.
+enum class Origin {
+  // It was timed for this request.
+  kMeasured = 1,
+  // It was timed for an earlier one.
+  kCached = 2,
+  // The model picked it, and it was not timed.
+  kPredicted = 3,
+  // It is the spec's default, and was not timed.
+  kDefault = 4,
+};
+
+// A tuned kernel, ready to launch on one queue. It owns its kernels, scratch buffers and samplers,
+// may outlive its Client, and is safe to share among threads. Its calls throw Error.
+class Plan {
+ public:
+  Plan(Plan&& other) noexcept;
+  Plan& operator=(Plan&& other) noexcept;
+  ~Plan();
+
+  // Enqueues the work to start after `wait_for`, and returns the event of its end. `memories` are
+  // the spec's buffers and images in its order, less the scratch ones. A buffer may be larger than
+  // the problem needs. Launches of a plan with scratch buffers never overlap.
+  Event launch(const std::vector<cl_mem>& memories,
+               const std::vector<cl_event>& wait_for = {}) const;
+
+  // Changes a scalar for later launches. The value is converted to the scalar's type. Sizes belong
+  // in the problem: the plan's launch sizes and checks do not follow a scalar.
+  void set(const std::string& scalar, const Value& value);
+  // The same for a struct or a vector. The bytes are copied.
+  void set(const std::string& scalar, Bytes value);
+
+  Config config() const;
+  Origin origin() const;
+  // Of one launch while it was tuned. Absent if it was not timed.
+  std::optional<double> time_ms() const;
+  // Absent also if the default config failed.
+  std::optional<double> default_time_ms() const;
+  // What the user should know, such as that the spec's defaults are not valid.
+  std::vector<std::string> notes() const;
+
+ private:
+  friend class Client;
+  Plan(std::unique_ptr<client::Launcher> launcher, Origin origin);
+
+  std::unique_ptr<client::Launcher> launcher_;
+  Origin origin_;
+};
+
+}  // namespace shortlist

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "client/opencl.h"
+#include "shortlist/plan.h"
+
+namespace shortlist::client {
+
+// A choice, built for one device in one context. Plans share it.
+struct BuiltChoice {
+  v1::Choice choice;
+  Owned<cl_program> program;
+  std::vector<std::string> notes;
+};
+
+// Enqueues a choice's launches. Every argument but the app's memories is bound once, so that a
+// launch makes as few OpenCL calls as it can.
+class Launcher {
+ public:
+  Launcher(Queue queue, std::shared_ptr<const BuiltChoice> built);
+
+  const BuiltChoice& built() const { return *built_; }
+
+  Event launch(std::span<const cl_mem> memories, std::span<const cl_event> wait_for);
+
+  // These throw if there is no such scalar.
+  const v1::PlanArgument& scalar(const std::string& name) const;
+  void set_scalar(const std::string& name, Bytes value);
+
+ private:
+  struct Step {
+    const v1::PlanLaunch* launch;
+    Owned<cl_kernel> kernel;
+    std::vector<size_t> global;
+    std::vector<size_t> local;
+  };
+  // A place where an argument is passed.
+  struct Use {
+    cl_kernel kernel;
+    cl_uint position;
+  };
+  struct Slot {
+    const v1::PlanArgument* argument;
+    std::vector<Use> uses;
+  };
+
+  static void bind(const Slot& slot, size_t size, const void* value);
+  void bind_own(const Slot& slot);
+  const Slot& scalar_slot(const std::string& name) const;
+  void check_memories(std::span<const cl_mem> memories) const;
+  Event enqueue(const Step& step, std::span<const cl_event> wait_for, bool with_event) const;
+  Event launch_out_of_order(std::span<const cl_event> wait_for);
+
+  Queue queue_;
+  std::shared_ptr<const BuiltChoice> built_;
+  std::vector<Step> steps_;
+  std::vector<Slot> app_memories_;
+  std::vector<Slot> scalars_;
+  std::vector<Owned<cl_mem>> scratch_;
+  std::vector<Owned<cl_sampler>> samplers_;
+
+  // A kernel's arguments must not change between binding and enqueueing.
+  std::mutex mutex_;
+  // On an out-of-order queue, the last work that may use the scratch buffers.
+  Event scratch_free_;
+};
+
+}  // namespace shortlist::client

@@ -1,0 +1,59 @@
+#pragma once
+
+// The library's use of OpenCL. It does without CL/opencl.hpp, whose inline code depends on macros
+// and would clash with the copy in an app that sets them otherwise.
+
+#include <CL/cl.h>
+
+#include <memory>
+#include <type_traits>
+
+#include "shortlist/v1/calls.pb.h"
+
+namespace shortlist::client {
+
+[[noreturn]] void throw_opencl_error(cl_int status, std::string_view what);
+
+inline void check(cl_int status, std::string_view what) {
+  if (status != CL_SUCCESS) throw_opencl_error(status, what);
+}
+
+struct Release {
+  void operator()(cl_command_queue queue) const { clReleaseCommandQueue(queue); }
+  void operator()(cl_kernel kernel) const { clReleaseKernel(kernel); }
+  void operator()(cl_mem memory) const { clReleaseMemObject(memory); }
+  void operator()(cl_program program) const { clReleaseProgram(program); }
+  void operator()(cl_sampler sampler) const { clReleaseSampler(sampler); }
+};
+
+template <typename Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
+
+// Calls a clCreate function, with the arguments before its last.
+template <typename Function, typename... Arguments>
+auto create(std::string_view what, Function function, Arguments... arguments) {
+  cl_int status = CL_SUCCESS;
+  const auto handle = function(arguments..., &status);
+  check(status, what);
+  return Owned<std::remove_const_t<decltype(handle)>>(handle);
+}
+
+// The app's queue.
+struct Queue {
+  explicit Queue(cl_command_queue queue);
+
+  Owned<cl_command_queue> handle;
+  cl_context context = nullptr;
+  cl_device_id device = nullptr;
+  bool out_of_order = false;
+};
+
+// The name, the driver, the UUID and the PCI address, as the daemon writes them.
+v1::Device identify(cl_device_id device);
+// The daemon's entry for the app's device, or else for one of the same name. Throws if it has none.
+const v1::Device& match_device(const v1::Device& own, const v1::ListDevicesResponse& daemon);
+
+// For the queue's device alone. It uses the binary, unless there is none or the driver rejects it.
+Owned<cl_program> build_program(const Queue& queue, const v1::Program& program);
+
+}  // namespace shortlist::client
