@@ -105,7 +105,8 @@ class Client::State {
     const std::lock_guard lock(mutex_);
     memory_[key] = {std::move(built), ++uses_};
     if (memory_.size() <= kRememberedChoices) return;
-    memory_.erase(std::ranges::min_element(memory_, {}, [](const auto& entry) { return entry.second.last_use; }));
+    memory_.erase(std::ranges::min_element(
+        memory_, {}, [](const auto& entry) { return entry.second.last_use; }));
   }
 
   // Runs `calls`, and once more on a new connection if the old one has broken.
@@ -162,8 +163,10 @@ Plan Client::tune(cl_command_queue queue, const Kernel& kernel, const Problem& p
     for (const auto& [name, value] : problem) {
       (*target.mutable_problem())[name] = kernels::to_proto(client::to_internal(value));
     }
-    built = std::make_shared<const BuiltChoice>(state_->with_daemon(
-        [&](const client::Connection& daemon) { return fetch(daemon, own_queue, definition, request); }));
+    built = std::make_shared<const BuiltChoice>(
+        state_->with_daemon([&](const client::Connection& daemon) {
+          return fetch(daemon, own_queue, definition, request);
+        }));
     origin = static_cast<Origin>(built->choice.origin());
     if (built->choice.has_time_ms()) state_->remember(key, built);
   }

@@ -45,7 +45,8 @@ Definition with_data(Definition definition, const std::string& name, const Fill&
     mark(definition.spec.arguments());
     mark(definition.spec.reference().arguments());
     for (const v1::Variant& variant : definition.spec.variants()) mark(variant.arguments());
-    std::erase_if(definition.blobs, [&used](const auto& blob) { return !used.contains(blob.first); });
+    std::erase_if(definition.blobs,
+                  [&used](const auto& blob) { return !used.contains(blob.first); });
     return definition;
   }
   throw kernels::BadInput(fmt::format("{} has no argument '{}': {}", definition.spec.name(), name,
@@ -109,7 +110,8 @@ using client::at_boundary;
 std::string Value::str() const { return client::to_internal(*this).str(); }
 
 Kernel::Kernel(client::Definition definition) {
-  definition.id = definition.built_in.empty() ? kernels::spec_id(definition.spec) : definition.built_in;
+  definition.id =
+      definition.built_in.empty() ? kernels::spec_id(definition.spec) : definition.built_in;
   definition_ = std::make_shared<const client::Definition>(std::move(definition));
 }
 
@@ -126,8 +128,9 @@ Kernel Kernel::from_toml(const std::string& toml, const std::string& source) {
 }
 
 Kernel Kernel::with_fill(const std::string& argument, const Fill& fill) const {
-  return Kernel(at_boundary(
-      [&] { return client::with_data(*definition_, argument, fill, &v1::Argument::mutable_fill); }));
+  return Kernel(at_boundary([&] {
+    return client::with_data(*definition_, argument, fill, &v1::Argument::mutable_fill);
+  }));
 }
 
 Kernel Kernel::with_expected(const std::string& argument, const Fill& expected) const {

@@ -10,7 +10,9 @@
 namespace shortlist::client {
 namespace {
 
-[[noreturn]] void refuse(const std::string& message) { throw Error(Error::Code::kBadInput, message); }
+[[noreturn]] void refuse(const std::string& message) {
+  throw Error(Error::Code::kBadInput, message);
+}
 
 cl_addressing_mode addressing_mode(v1::Sampler::Addressing addressing) {
   switch (addressing) {
@@ -114,9 +116,9 @@ void Launcher::bind_own(const Slot& slot) {
     cl_sampler sampler = samplers_.back().get();
     bind(slot, sizeof(cl_sampler), static_cast<const void*>(&sampler));
   } else if (argument.kind() == v1::Argument::BUFFER) {
-    scratch_.push_back(create(
-        fmt::format("allocating {} bytes for '{}'", argument.size_bytes(), argument.name()),
-        clCreateBuffer, queue_.context, CL_MEM_READ_WRITE, argument.size_bytes(), nullptr));
+    scratch_.push_back(
+        create(fmt::format("allocating {} bytes for '{}'", argument.size_bytes(), argument.name()),
+               clCreateBuffer, queue_.context, CL_MEM_READ_WRITE, argument.size_bytes(), nullptr));
     cl_mem buffer = scratch_.back().get();
     bind(slot, sizeof(cl_mem), static_cast<const void*>(&buffer));
   } else {
@@ -152,19 +154,23 @@ void Launcher::set_scalar(const std::string& name, Bytes value) {
 void Launcher::check_memories(std::span<const cl_mem> memories) const {
   if (memories.size() != app_memories_.size()) {
     std::string names;
-    for (const Slot& slot : app_memories_) names += (names.empty() ? "" : ", ") + slot.argument->name();
+    for (const Slot& slot : app_memories_)
+      names += (names.empty() ? "" : ", ") + slot.argument->name();
     refuse(fmt::format("{} takes {} buffers and images ({}), and the launch gives {}",
                        built_->choice.kernel(), app_memories_.size(), names, memories.size()));
   }
   // A handle seen before proves nothing: drivers reuse those of released buffers.
-  for (size_t i = 0; i < memories.size(); ++i) check_memory(*app_memories_[i].argument, memories[i]);
+  for (size_t i = 0; i < memories.size(); ++i)
+    check_memory(*app_memories_[i].argument, memories[i]);
 }
 
-Event Launcher::enqueue(const Step& step, std::span<const cl_event> wait_for, bool with_event) const {
+Event Launcher::enqueue(const Step& step, std::span<const cl_event> wait_for,
+                        bool with_event) const {
   cl_event event = nullptr;
-  const cl_int status = clEnqueueNDRangeKernel(
-      queue_.handle.get(), step.kernel.get(), step.global.size(), nullptr, step.global.data(),
-      data_or_null(step.local), wait_for.size(), data_or_null(wait_for), with_event ? &event : nullptr);
+  const cl_int status =
+      clEnqueueNDRangeKernel(queue_.handle.get(), step.kernel.get(), step.global.size(), nullptr,
+                             step.global.data(), data_or_null(step.local), wait_for.size(),
+                             data_or_null(wait_for), with_event ? &event : nullptr);
   if (status != CL_SUCCESS) throw_opencl_error(status, "launching " + step.launch->kernel());
   return Event(event);
 }

@@ -68,8 +68,11 @@ std::optional<Info> device_info(cl_device_id device, cl_device_info name) {
 }
 
 // Domain, bus, device and function.
-std::optional<std::array<cl_uint, 4>> pci_address(cl_device_id device, std::string_view extensions) {
-  const auto has = [&](const char* name) { return extensions.find(name) != std::string_view::npos; };
+std::optional<std::array<cl_uint, 4>> pci_address(cl_device_id device,
+                                                  std::string_view extensions) {
+  const auto has = [&](const char* name) {
+    return extensions.find(name) != std::string_view::npos;
+  };
   if (has("cl_khr_pci_bus_info")) {
     return device_info<std::array<cl_uint, 4>>(device, CL_DEVICE_PCI_BUS_INFO_KHR);
   }

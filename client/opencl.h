@@ -20,6 +20,7 @@ inline void check(cl_int status, std::string_view what) {
 
 struct Release {
   void operator()(cl_command_queue queue) const { clReleaseCommandQueue(queue); }
+  void operator()(cl_context context) const { clReleaseContext(context); }
   void operator()(cl_kernel kernel) const { clReleaseKernel(kernel); }
   void operator()(cl_mem memory) const { clReleaseMemObject(memory); }
   void operator()(cl_program program) const { clReleaseProgram(program); }

@@ -22,14 +22,17 @@ Plan::Plan(Plan&& other) noexcept = default;
 Plan& Plan::operator=(Plan&& other) noexcept = default;
 Plan::~Plan() = default;
 
-Event Plan::launch(const std::vector<cl_mem>& memories, const std::vector<cl_event>& wait_for) const {
+Event Plan::launch(const std::vector<cl_mem>& memories,
+                   const std::vector<cl_event>& wait_for) const {
   return launcher_->launch(memories, wait_for);
 }
 
 void Plan::set(const std::string& scalar, const Value& value) {
-  const std::optional<kernels::ElementType> type = kernels::parse_type(launcher_->scalar(scalar).type());
+  const std::optional<kernels::ElementType> type =
+      kernels::parse_type(launcher_->scalar(scalar).type());
   if (!type || type->kind == kernels::ElementType::Kind::kBytes) {
-    throw Error(Error::Code::kBadInput, fmt::format("the scalar '{}' is a struct: set it with Bytes", scalar));
+    throw Error(Error::Code::kBadInput,
+                fmt::format("the scalar '{}' is a struct: set it with Bytes", scalar));
   }
   std::string bytes(type->bytes(), '\0');
   try {

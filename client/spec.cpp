@@ -15,7 +15,9 @@ namespace {
 template <typename Record>
 using Records = google::protobuf::RepeatedPtrField<Record>;
 
-[[noreturn]] void refuse(const std::string& message) { throw Error(Error::Code::kBadInput, message); }
+[[noreturn]] void refuse(const std::string& message) {
+  throw Error(Error::Code::kBadInput, message);
+}
 
 v1::Value to_record(const Value& value) { return kernels::to_proto(client::to_internal(value)); }
 
@@ -254,7 +256,9 @@ Spec& Spec::launch(const Launch& launch) {
 }
 
 Spec& Spec::scalar(const std::string& name, const std::string& type, const Expression& value) {
-  state_->add_argument(name, v1::Argument::SCALAR, type).mutable_fill()->set_expression(value.str());
+  state_->add_argument(name, v1::Argument::SCALAR, type)
+      .mutable_fill()
+      ->set_expression(value.str());
   return *this;
 }
 

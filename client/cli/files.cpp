@@ -38,6 +38,17 @@ void write_new_file(const fs::path& path, std::string_view text) {
   }
 }
 
+// A draft names its source as if it lay beside it, which need not be so.
+std::string point_at_source(std::string draft, const fs::path& source, const fs::path& spec) {
+  const fs::path folder = relative(absolute(source).parent_path(), absolute(spec).parent_path());
+  if (folder == ".") return draft;
+  constexpr std::string_view kKey = "\nsource = ";
+  const size_t start = draft.find(kKey) + kKey.size();
+  // A JSON string is a TOML string too.
+  return draft.replace(start, draft.find('\n', start) - start,
+                       Json((folder / source.filename()).string()).dump());
+}
+
 void write_export(std::ostream& out, const Options& options, const client::Connection& connection) {
   if (options.format == "header") {
     datasets::write_header(out, connection.list_choices(options.kernel));
@@ -55,7 +66,7 @@ void draft_spec(const Options& options, Daemon& /*daemon*/) {
   const fs::path source = options.file;
   const fs::path spec = options.output.empty() ? fs::path(source).replace_extension(".toml")
                                                : fs::path(options.output);
-  write_new_file(spec, kernels::draft_spec(source, options.kernel));
+  write_new_file(spec, point_at_source(kernels::draft_spec(source, options.kernel), source, spec));
   if (options.json) {
     print_json({{"spec", spec.string()}});
   } else {

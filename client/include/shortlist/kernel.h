@@ -17,7 +17,7 @@ class Kernel {
   Kernel(const char* name_or_file) : Kernel(std::string(name_or_file)) {}
   Kernel(const std::filesystem::path& spec_file);
   Kernel(const Spec& spec);
-  // A native spec whose source is given here, in place of its `source` key.
+  // A native spec as text. `source` comes before any files that it names.
   static Kernel from_toml(const std::string& toml, const std::string& source);
 
   // The same kernel, tuned on other contents of an argument. Other contents get another choice.

@@ -1,0 +1,6 @@
+shortlist_proto(benchmark_health GRPC ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES health.proto)
+target_link_libraries(benchmark_health PUBLIC gRPC::grpc++)
+
+add_executable(client_benchmark main.cpp)
+target_link_libraries(client_benchmark PRIVATE
+  shortlist_settings shortlist_client shortlist_connection benchmark_health)

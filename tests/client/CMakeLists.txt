@@ -1,0 +1,1 @@
+shortlist_test(client_test shortlist_client shortlist_connection)

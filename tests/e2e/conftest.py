@@ -1,0 +1,13 @@
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+from harness import Shortlist
+
+
+@pytest.fixture
+def cli() -> Iterator[Shortlist]:
+    # Unlike pytest's own folders, this one is short enough for a socket's path.
+    with tempfile.TemporaryDirectory(prefix="shortlist-") as folder:
+        yield Shortlist(Path(folder))
