@@ -9,6 +9,9 @@
 
 namespace shortlist::kernels {
 
+// GCC 12 takes this scoped kUnknown to hide the constant of that name.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
 enum class Pattern {
   kUnknown,
   kMap,
@@ -18,13 +21,15 @@ enum class Pattern {
   kAllPairs,
   kTransposition
 };
+#pragma GCC diagnostic pop
 
 // "map", "dense product" and so on. Empty for kUnknown.
 std::string_view pattern_name(Pattern pattern);
 
 // What one work-item of a config's main launch does, by its source. Counts are of executions: each
 // loop multiplies its body by its trip count, and a vector operation counts once for each lane
-// unless it says otherwise. What the source does not show is kUnknown.
+// unless it says otherwise. What the source does not show is kUnknown. docs/source-features.md has
+// the rules for branches, and for loops whose trip count is not known.
 struct SourceFeatures {
   Pattern pattern = Pattern::kUnknown;
 

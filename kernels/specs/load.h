@@ -22,6 +22,10 @@ struct LoadedSpec {
 // is missing, the spec's `cannot_run` says so. Throws BadInput with the file and line of a mistake.
 LoadedSpec load_spec_file(const std::filesystem::path& file);
 
+// A native spec given as text. `source` comes before any files that the spec names. Those and the
+// headers are looked for in the current folder.
+LoadedSpec load_spec_text(std::string_view toml, std::string_view source);
+
 // In alphabetical order.
 std::vector<std::string> built_in_names();
 bool is_built_in(std::string_view name);

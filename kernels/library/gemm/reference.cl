@@ -1,0 +1,59 @@
+// The textbook product, summed in double precision where the device has it. It shares no code with
+// the variants. A work-item takes 4 x 4 results, only so that large problems are checked quickly.
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+typedef double wide;
+#else
+typedef float wide;
+#endif
+
+#if DOUBLE
+typedef double real;
+#else
+typedef float real;
+#endif
+
+__kernel void gemm_reference(int m, int n, int k,
+                             __global const real* a, int a_offset, int a_step_m, int a_step_k,
+                             __global const real* b, int b_offset, int b_step_n, int b_step_k,
+                             __global real* c, int c_offset, int c_inc, int c_ld, real alpha
+#if ENDING_BETA
+                             , real beta
+#elif ENDING_ADD
+                             , __global const real* d
+#endif
+) {
+  const int row = get_global_id(0) * 4;
+  const int column = get_global_id(1) * 4;
+  if (row >= m || column >= n) return;
+
+  wide sum[4][4] = {{0}};
+  for (int p = 0; p < k; ++p) {
+#pragma unroll
+    for (int j = 0; j < 4; ++j) {
+      const wide from_b = b[b_offset + min(column + j, n - 1) * b_step_n + p * b_step_k];
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        sum[j][i] += a[a_offset + min(row + i, m - 1) * a_step_m + p * a_step_k] * from_b;
+      }
+    }
+  }
+
+#pragma unroll
+  for (int element = 0; element < 16; ++element) {
+    const int i = element % 4;
+    const int j = element / 4;
+    if (row + i >= m || column + j >= n) continue;
+    const int at = c_offset + (row + i) * c_inc + (column + j) * c_ld;
+    wide result = alpha * sum[j][i];
+#if ENDING_BETA
+    if (beta != 0) result += (wide)beta * c[at];
+#elif ENDING_ADD
+    result += d[at];
+#elif ENDING_EXP
+    result = exp(result);
+#endif
+    c[at] = result;
+  }
+}

@@ -1,0 +1,1 @@
+shortlist_test(analysis_test shortlist_analysis Threads::Threads)
