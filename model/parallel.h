@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace shortlist::model {
+
+// While one lives, OpenMP may keep this thread's helpers. They spin when they are idle, which would
+// disturb timings on a CPU device, so they end with it.
+class HelperThreads {
+ public:
+  HelperThreads() = default;
+  HelperThreads(const HelperThreads&) = delete;
+  HelperThreads& operator=(const HelperThreads&) = delete;
+  ~HelperThreads();
+};
+
+// Calls `body` on consecutive ranges that cover [0, count), on every core if there is enough to do.
+// An exception from `body` is passed on.
+void for_ranges(size_t count, const std::function<void(size_t begin, size_t end)>& body);
+
+int core_count();
+
+}  // namespace shortlist::model
