@@ -1,0 +1,37 @@
+shortlist_proto(shortlist_worker_protocol ROOT ${PROJECT_SOURCE_DIR} FILES server/worker/worker.proto)
+target_sources(shortlist_worker_protocol PRIVATE worker/channel.cpp)
+target_link_libraries(shortlist_worker_protocol PUBLIC shortlist_records PRIVATE shortlist_settings)
+
+# The only server code that calls OpenCL.
+add_library(shortlist_worker STATIC
+  worker/bound_plan.cpp
+  worker/build_log.cpp
+  worker/devices.cpp
+  worker/expectation.cpp
+  worker/fill.cpp
+  worker/memory.cpp
+  worker/opencl.cpp
+  worker/probe.cpp
+  worker/rig.cpp)
+shortlist_embed(shortlist_worker shortlist::worker::worker_files
+  ${CMAKE_CURRENT_SOURCE_DIR}/worker probe.cl)
+target_link_libraries(shortlist_worker
+  PUBLIC shortlist_kernels shortlist_worker_protocol
+  PRIVATE shortlist_settings OpenCL::OpenCL OpenMP::OpenMP_CXX)
+add_executable(shortlist-worker worker/main.cpp)
+target_link_libraries(shortlist-worker PRIVATE shortlist_settings shortlist_worker OpenMP::OpenMP_CXX)
+
+shortlist_library(shortlist_server .)
+target_link_libraries(shortlist_server
+  PUBLIC shortlist_datasets shortlist_kernels shortlist_model shortlist_worker_protocol
+  PRIVATE gRPC::grpc++_reflection shortlist_service spdlog::spdlog)
+
+add_executable(shortlistd main.cpp)
+target_link_libraries(shortlistd PRIVATE shortlist_settings shortlist_server CLI11::CLI11)
+add_dependencies(shortlistd shortlist-worker)
+
+# The daemon finds the shipped model and timings at ../share/shortlist from its own folder.
+set(share ${PROJECT_BINARY_DIR}/share/shortlist)
+file(MAKE_DIRECTORY ${share})
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/model/shipped.model ${share}/shipped.model SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/datasets/timings ${share}/timings SYMBOLIC)

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "datasets/store.h"
+#include "kernels/task.h"
+#include "shortlist/v1/calls.pb.h"
+
+namespace shortlist::server {
+
+// The choices that have been made, each under everything that can change it: the spec with its
+// sources and options, the problem, the device with its driver, and the objective.
+class Choices {
+ public:
+  explicit Choices(datasets::Store& store) : store_(store) {}
+
+  // With its program's source and, if the cache still has it, the binary.
+  std::optional<v1::Choice> find(const kernels::Task& task, const v1::Search& search);
+  void put(const kernels::Task& task, const v1::Search& search, const v1::Choice& choice);
+
+  // Answers to recent requests, by their words, which spares a repeated one from compiling its
+  // spec.
+  std::shared_ptr<const v1::GetChoiceResponse> recall(const v1::GetChoiceRequest& request);
+  void remember(const v1::GetChoiceRequest& request, const v1::GetChoiceResponse& response,
+                uint64_t as_of);
+  // Counts the calls of `put`. An answer from before the last is not remembered.
+  uint64_t revision();
+
+ private:
+  datasets::Store& store_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<const v1::GetChoiceResponse>> recent_;
+  size_t recent_bytes_ = 0;
+  uint64_t revision_ = 0;
+};
+
+}  // namespace shortlist::server

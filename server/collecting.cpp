@@ -1,0 +1,120 @@
+#include "server/collecting.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "kernels/error.h"
+#include "kernels/records.h"
+#include "server/budget.h"
+#include "server/diagnosis.h"
+#include "server/history.h"
+#include "server/sweep.h"
+
+namespace shortlist::server {
+namespace {
+
+// For each builder. A batch must be large enough to pay for putting its problem on the device, and
+// small enough that a time limit leaves every problem with a fair share.
+constexpr size_t kBatchPerBuilder = 4;
+constexpr uint32_t kMaxSamples = 500'000;
+
+// One problem's part of the work.
+struct Part {
+  Bench bench;
+  History history;
+  std::vector<kernels::Config> configs;
+  // Being built, or built and waiting.
+  std::vector<Bench::Entry> batch;
+  double best_ms = 0;
+
+  void start_batch(size_t size) {
+    const auto end = configs.begin() + std::min(size, configs.size());
+    for (auto config = configs.begin(); config != end; ++config) {
+      batch.push_back(bench.start_build(*config));
+    }
+    configs.erase(configs.begin(), end);
+  }
+
+  void skip_known() {
+    std::set<kernels::Config> known;
+    for (const v1::Trial& trial : history.own()) {
+      known.insert(kernels::from_proto(trial.config()));
+      if (trial.source() == v1::Trial::COLLECTED) note_time(trial);
+    }
+    std::erase_if(configs, [&](const kernels::Config& config) { return known.contains(config); });
+  }
+
+  void note_time(const v1::Trial& trial) {
+    if (trial.has_time_ms() && (best_ms == 0 || trial.time_ms() < best_ms)) {
+      best_ms = trial.time_ms();
+    }
+  }
+};
+
+void check(const v1::CollectRequest& request) {
+  if (request.samples() == 0 || request.samples() > kMaxSamples) {
+    throw kernels::BadInput(fmt::format("the number of samples must be from 1 to {}", kMaxSamples));
+  }
+  if (request.shard_index() >= std::max(request.shard_count(), 1U)) {
+    throw kernels::BadInput(
+        "a shard's index counts from 0, and must be below the number of shards");
+  }
+  if (request.has_seconds()) check_positive(request.seconds(), "the time limit in seconds");
+}
+
+}  // namespace
+
+uint64_t collect(const v1::CollectRequest& request, const std::vector<kernels::Task>& tasks,
+                 const model::Model& model, Device& device, datasets::Store& store,
+                 const Blobs& blobs, const Limits& limits, const Caller& caller) {
+  check(request);
+  std::vector<std::vector<kernels::Config>> sweeps = plan_sweeps(request, tasks, model);
+  const Device::Turn turn(device, caller);
+  const auto start = Clock::now();
+  const auto is_late = [&] {
+    return request.has_seconds() && Clock::now() - start > Seconds(request.seconds());
+  };
+
+  const size_t batch_size = kBatchPerBuilder * device.builders().count();
+  std::vector<Part> parts;
+  size_t total = 0;
+  for (size_t i = 0; i < tasks.size(); ++i) {
+    Part& part = parts.emplace_back(Bench(turn, store, blobs, tasks[i], limits, caller),
+                                    History(store, tasks[i]), std::move(sweeps[i]));
+    part.skip_known();
+    total += part.configs.size();
+    part.start_batch(batch_size);
+  }
+
+  uint64_t added = 0;
+  std::vector<std::string> failures;
+  while (added < total && !is_late()) {
+    for (Part& part : parts) {
+      const std::vector<Bench::Entry> batch = std::exchange(part.batch, {});
+      if (batch.empty() || is_late()) continue;
+      // The next batch compiles while this one runs.
+      part.start_batch(batch_size);
+      if (part.bench.lacks_reference()) {
+        part.bench.measure(part.bench.start_build(part.bench.default_config().config), 0);
+      }
+      for (const Bench::Entry& entry : batch) {
+        if (is_late()) break;
+        v1::Trial trial = part.bench.measure(entry, part.best_ms);
+        part.history.record(trial, v1::Trial::COLLECTED);
+        part.note_time(trial);
+        if (trial.status() != v1::Trial::OK) failures.push_back(describe(trial));
+        caller.progress("collecting", ++added, total);
+      }
+      part.bench.release();
+    }
+  }
+  if (!failures.empty()) {
+    caller.note(fmt::format("{} of {} trials failed. The first: {}", failures.size(), added,
+                            failures.front()));
+  }
+  return added;
+}
+
+}  // namespace shortlist::server

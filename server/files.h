@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace shortlist::server {
+
+// An open file descriptor, or none.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+// Takes the file's exclusive lock, which excludes other threads as well as other processes, and
+// ends with the descriptor or the process. Absent if another has it.
+std::optional<Descriptor> try_lock(const std::filesystem::path& file);
+
+// The folder of the running program, where the workers' program is too.
+std::filesystem::path program_folder();
+
+[[noreturn]] void throw_errno(const std::string& what);
+
+}  // namespace shortlist::server

@@ -1,0 +1,18 @@
+#pragma once
+
+// Reading what compilers print.
+
+#include <string>
+#include <string_view>
+
+#include "shortlist/v1/trial.pb.h"
+
+namespace shortlist::worker {
+
+// The registers and spills in the log of a build with -cl-nv-verbose. Other logs give nothing.
+v1::CompilerReport read_report(std::string_view log);
+
+// The log from its first error on, as at most 4,000 bytes of valid UTF-8.
+std::string tidy_log(std::string_view log);
+
+}  // namespace shortlist::worker

@@ -1,0 +1,115 @@
+// shortlist-worker: makes the daemon's OpenCL calls, so that a kernel that crashes or hangs takes
+// only this process with it.
+
+#include <fcntl.h>
+#include <omp.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <optional>
+#include <thread>
+
+#include "kernels/error.h"
+#include "server/worker/channel.h"
+#include "server/worker/devices.h"
+#include "server/worker/probe.h"
+#include "server/worker/rig.h"
+
+namespace shortlist::worker {
+namespace {
+
+void announce(Step::Kind kind, size_t plan, size_t runs) {
+  Response response;
+  response.mutable_step()->set_kind(kind);
+  response.mutable_step()->set_plan(plan);
+  response.mutable_step()->set_runs(runs);
+  send_message(kWorkerSocket, response);
+}
+
+class Worker {
+ public:
+  Response answer(const Request& request) {
+    Response response;
+    try {
+      dispatch(request, response);
+    } catch (const cl::BuildError& error) {
+      response.set_build_error(build_log(error));
+      if (!request.has_build()) response.set_error(response.build_error());
+    } catch (const cl::Error& error) {
+      response.set_error(describe(error));
+    } catch (const kernels::BadInput& error) {
+      response.set_error(error.what());
+      response.set_bad_input(true);
+    } catch (const std::exception& error) {
+      response.set_error(error.what());
+    }
+    return response;
+  }
+
+ private:
+  void dispatch(const Request& request, Response& response) {
+    if (request.has_list_devices()) {
+      const std::vector<cl::Device> devices = all_devices();
+      for (const cl::Device& device : devices) *response.add_devices() = query(device);
+      for (const std::string& note : driver_notes(devices)) response.add_notes(note);
+    } else if (request.has_open()) {
+      context_.emplace(all_devices().at(request.open()));
+    } else if (request.has_probe()) {
+      *response.add_devices() = probe(context_.value());
+    } else if (request.has_build()) {
+      announce(Step::COMPILE, 0, 0);
+      *response.mutable_program() = build(context_.value(), request.build());
+    } else if (request.has_prepare()) {
+      rig_.emplace(context_.value(), request.prepare(), announce);
+    } else if (request.has_measure()) {
+      rig_.value().measure(request.measure(), response);
+    } else {
+      rig_.reset();
+    }
+  }
+
+  std::optional<Context> context_;
+  std::optional<Rig> rig_;
+};
+
+void confine() {
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  const rlimit no_core_dumps{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core_dumps);
+  // Kernels' printf and compilers' chatter are not the daemon's log.
+  const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+  dup2(nowhere, STDOUT_FILENO);
+  dup2(nowhere, STDERR_FILENO);
+  // Ends with the daemon, even in the middle of a kernel that never would.
+  std::thread([] {
+    pollfd daemon{kWorkerSocket, POLLRDHUP, 0};
+    while (poll(&daemon, 1, -1) < 0) {
+    }
+    raise(SIGKILL);
+  }).detach();
+}
+
+}  // namespace
+}  // namespace shortlist::worker
+
+int main() {
+  using namespace shortlist;
+  if (fcntl(worker::kWorkerSocket, F_SETFD, FD_CLOEXEC) != 0) {
+    std::fputs("shortlist-worker is started by shortlistd, not by hand\n", stderr);
+    return 2;
+  }
+  worker::confine();
+  // Filling and comparing are bound by memory, and the other cores are compiling.
+  omp_set_num_threads(std::min(4, omp_get_num_procs()));
+  worker::Worker worker;
+  worker::Request request;
+  while (worker::receive_message(worker::kWorkerSocket, request) &&
+         worker::send_message(worker::kWorkerSocket, worker.answer(request))) {
+  }
+  // Drivers can hang while they shut down.
+  _exit(0);
+}

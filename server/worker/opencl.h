@@ -1,0 +1,39 @@
+#pragma once
+
+#include <CL/opencl.hpp>
+#include <string>
+#include <string_view>
+
+#include "shortlist/v1/choice.pb.h"
+
+namespace shortlist::worker {
+
+// "clEnqueueNDRangeKernel: CL_INVALID_WORK_GROUP_SIZE (-54)".
+std::string describe(const cl::Error& error);
+
+bool has_extension(const cl::Device& device, std::string_view name);
+
+// From the start of one finished command to the end of another. It is always above 0.
+double elapsed_ms(const cl::Event& first, const cl::Event& last);
+
+// One device with its own context, and an in-order queue that records times.
+struct Context {
+  explicit Context(const cl::Device& chosen);
+
+  // These throw cl::BuildError.
+  cl::Program compile(const std::string& source, const std::string& options) const;
+  // From the binary or, if the driver will not have it, from the source.
+  cl::Program load(const v1::Program& program) const;
+
+  cl::Device device;
+  cl::Context context;
+  cl::CommandQueue queue;
+};
+
+// Compiles, and adds the binary, the compile time and the compiler's report.
+v1::Program build(const Context& context, v1::Program program);
+
+// The compiler's messages, cut to a length that suits a trial.
+std::string build_log(const cl::BuildError& error);
+
+}  // namespace shortlist::worker
