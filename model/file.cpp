@@ -101,6 +101,7 @@ Model Model::load(std::string_view bytes) {
   if (contents.has_general()) {
     state->general = read_trees(contents.general(), general_features().size());
     state->general_weight = contents.general_weight();
+    state->general_pairs = contents.general_pairs();
   }
   for (const file::Family& family : contents.families()) {
     const FamilyColumns columns{{family.axes().begin(), family.axes().end()},
@@ -122,6 +123,7 @@ std::string Model::save() const {
   if (state_->general) {
     *contents.mutable_general() = write_trees(*state_->general);
     contents.set_general_weight(state_->general_weight);
+    contents.set_general_pairs(state_->general_pairs);
   }
   for (const auto& [id, family] : state_->families) {
     file::Family& saved = *contents.add_families();

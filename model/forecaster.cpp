@@ -76,13 +76,6 @@ std::vector<const v1::Trial*> digest(const v1::Timings& timings) {
   return trials;
 }
 
-std::vector<Work> works_of(const Survey& survey, std::span<const Point> points) {
-  std::vector<Work> works;
-  works.reserve(points.size());
-  for (const Point& point : points) works.push_back(survey.work(point));
-  return works;
-}
-
 std::vector<const Forecast*> pointers(std::span<const Forecast> forecasts) {
   std::vector<const Forecast*> result;
   result.reserve(forecasts.size());
@@ -176,21 +169,9 @@ void Forecaster::add_precedents(std::span<const v1::Timings> related) {
 }
 
 std::vector<float> Forecaster::general_shares(std::span<const Work> works, int most_trees) const {
-  const Model::State& state = model_.state();
-  const bool matters = family_ == nullptr || family_weight_ < 1 || family_->prior_weight > 0.1;
-  const bool ask = state.general && matters;
-  Table table{.columns = general_features().size()};
-  std::vector<float> shares;
-  for (const Work& work : works) {
-    const Facts facts(frame_, work);
-    shares.push_back(static_cast<float>(general_base(facts.rule_of_thumb)));
-    if (ask) append_cells(general_features(), facts, table.cells);
-  }
-  if (ask) {
-    const std::vector<float> outputs = state.general->predict(table, most_trees);
-    for (size_t i = 0; i < shares.size(); ++i) shares[i] += state.general_weight * outputs[i];
-  }
-  return shares;
+  const bool matters =
+      family_ == nullptr || family_weight_ < 1 || family_->prior_weight > kLeastPrior;
+  return model::general_shares(model_.state(), frame_, works, matters, most_trees);
 }
 
 std::vector<float> Forecaster::view_shares(const View& view, std::span<const Point> points,
@@ -210,11 +191,11 @@ std::vector<float> Forecaster::view_shares(const View& view, std::span<const Poi
 }
 
 std::vector<float> Forecaster::rough_shares(std::span<const Point> points) const {
-  const std::vector<Work> works = works_of(survey_, points);
+  const std::vector<Work> works = survey_.works(points);
   if (family_ == nullptr) return general_shares(works, kRoughTrees);
   const View& weightiest = *std::ranges::max_element(views_, {}, &View::weight);
   std::vector<float> general;
-  if (family_->prior_weight > 0.1 || family_weight_ < 1) {
+  if (family_->prior_weight > kLeastPrior || family_weight_ < 1) {
     general = general_shares(works, kRoughTrees);
   }
   general.resize(points.size());
@@ -222,7 +203,7 @@ std::vector<float> Forecaster::rough_shares(std::span<const Point> points) const
 }
 
 std::vector<Forecast> Forecaster::model_forecast(std::span<const Point> points) const {
-  const std::vector<Work> works = works_of(survey_, points);
+  const std::vector<Work> works = survey_.works(points);
   const std::vector<float> general = general_shares(works, 0);
   std::vector<std::vector<float>> opinions;
   opinions.reserve(views_.size());

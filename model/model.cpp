@@ -92,6 +92,33 @@ void explain_family(const Forecaster& forecaster, const Frame& frame, Rows rows,
   }
 }
 
+// The counts behind the features, which act on the ranking only through those.
+void explain_source(const kernels::Task& task, const kernels::Point& point,
+                    v1::Explanation& explanation) {
+  std::string why;
+  const kernels::SourceFeatures source = kernels::SourceAnalyser(task).features(point, &why);
+  if (!why.empty()) {
+    explanation.add_notes("The source was not analysed, so its features are missing: " + why);
+    return;
+  }
+  explanation.set_pattern(std::string(kernels::pattern_name(source.pattern)));
+  const auto add = [&](std::string_view name, std::string_view meaning, double value) {
+    add_column(explanation, name, meaning, "", value);
+  };
+  add("float_operations", "Half and single precision arithmetic of a work-item", source.float_operations);
+  add("double_operations", "Double precision arithmetic of a work-item", source.double_operations);
+  add("integer_operations", "Integer arithmetic of a work-item", source.integer_operations);
+  add("special_operations", "Divisions, roots and the like of a work-item", source.special_operations);
+  add("global_loads", "A work-item's loads from global memory", source.global_loads);
+  add("global_stores", "A work-item's stores to global memory", source.global_stores);
+  add("local_loads", "A work-item's loads from local memory", source.local_loads);
+  add("local_stores", "A work-item's stores to local memory", source.local_stores);
+  add("constant_loads", "A work-item's loads from constant memory", source.constant_loads);
+  add("branches", "Branches that a work-item passes", source.branches);
+  add("loop_depth", "The deepest nest of loops", source.loop_depth);
+  add("known_trip_share", "The share of loops whose trip count is known", source.known_trip_share);
+}
+
 }  // namespace
 
 Model::Model() : state_(std::make_shared<State>()) {}
@@ -147,6 +174,7 @@ v1::Explanation Model::explain(const kernels::Task& task) const {
     add_effects(state_->general->contributions(table), general_weight * state_->general_weight,
                 explanation);
   }
+  explain_source(task, rows[0], explanation);
   auto& all = *explanation.mutable_features();
   std::stable_sort(all.pointer_begin(), all.pointer_end(), [](const auto* one, const auto* other) {
     return std::abs(one->effect()) > std::abs(other->effect());

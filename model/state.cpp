@@ -50,6 +50,22 @@ void FamilyRows::append(const Facts& facts, std::span<const kernels::Value> poin
   cells.insert(cells.end(), constants_.begin(), constants_.end());
 }
 
+std::vector<float> general_shares(const Model::State& state, const Frame& frame,
+                                  std::span<const Work> works, bool ask, int most_trees) {
+  Table table{.columns = general_features().size()};
+  std::vector<float> shares;
+  for (const Work& work : works) {
+    const Facts facts(frame, work);
+    shares.push_back(static_cast<float>(general_base(facts.rule_of_thumb)));
+    if (ask && state.general) append_cells(general_features(), facts, table.cells);
+  }
+  if (ask && state.general) {
+    const std::vector<float> outputs = state.general->predict(table, most_trees);
+    for (size_t i = 0; i < shares.size(); ++i) shares[i] += state.general_weight * outputs[i];
+  }
+  return shares;
+}
+
 bool is_informative(const v1::Trial& trial) {
   if (trial.disturbed() || trial.status() == v1::Trial::STATUS_UNSPECIFIED) return false;
   return trial.status() != v1::Trial::OK || (std::isfinite(trial.time_ms()) && trial.time_ms() > 0);

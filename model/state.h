@@ -55,12 +55,21 @@ struct Model::State {
   // It adds to general_base(), scaled by the weight, which grows with the kernels that it has seen.
   std::optional<Booster> general;
   double general_weight = 0;
+  // How many pairs of a kernel and a device it learnt from.
+  uint32_t general_pairs = 0;
   // By family id.
   std::map<std::string, Family> families;
 };
 
 // Configs that break no rule of thumb reach about this share.
 inline double general_base(double rule_of_thumb) { return 0.7 * rule_of_thumb; }
+
+// With `ask` false, by the rules of thumb alone. `most_trees` is as in Booster::predict().
+std::vector<float> general_shares(const Model::State& state, const Frame& frame,
+                                  std::span<const Work> works, bool ask, int most_trees = 0);
+
+// With a prior weight under this, a family builds on the rules of thumb alone.
+inline constexpr double kLeastPrior = 0.1;
 
 inline double family_base(double prior_weight, double general_share) {
   return prior_weight * general_share + (1 - prior_weight) * 0.4;

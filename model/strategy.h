@@ -33,7 +33,7 @@ class Strategy {
 
   // The index of the candidate to benchmark next, among proposed ones that have not been told.
   // `ready` is not empty.
-  virtual size_t pick(std::span<const Candidate> ready) = 0;
+  virtual size_t pick(std::span<const Candidate> /*ready*/) { return 0; }
 
   // A result on this very task, whether or not its config was proposed.
   virtual void tell(const v1::Trial& trial) = 0;
@@ -42,11 +42,14 @@ class Strategy {
   virtual std::optional<double> score(const kernels::Config& config) const = 0;
 
   // Absent if the strategy cannot tell, or no config has worked yet.
-  virtual std::optional<v1::Estimate> estimate() = 0;
+  virtual std::optional<v1::Estimate> estimate() { return std::nullopt; }
 
   // For an automatic budget: whether little is left to gain.
-  virtual bool is_satisfied() = 0;
+  virtual bool is_satisfied() { return false; }
 };
+
+// Throws BadInput for an unknown name.
+void check_strategy(const std::string& name);
 
 // `related` holds stored timings of the task's family in other groups, such as those from before an
 // edit, of other problems or of other devices. They guide the search but are never its answer.

@@ -72,16 +72,61 @@ double footprint_bytes(const Task& task) {
   }
 }
 
+bool has_hints(const v1::Spec& spec) {
+  return std::ranges::none_of(spec.variants(), [](const v1::Variant& variant) {
+    return variant.hints().operations().empty();
+  });
+}
+
+void complete_shape(const kernels::SourceFeatures& source, kernels::Shape& shape) {
+  // What a work-item needs besides its arrays, and what a division or root costs.
+  constexpr double kBaseRegisters = 24;
+  constexpr double kSpecialCost = 8;
+  double work_items = shape.global[0];
+  for (const double size : {shape.global[1], shape.global[2]}) work_items *= std::fmax(size, 1);
+  const auto stand_in = [](double& hint, double count) { hint = std::isnan(hint) ? count : hint; };
+  stand_in(shape.operations,
+           work_items * (source.float_operations + 2 * source.double_operations +
+                         source.integer_operations + kSpecialCost * source.special_operations));
+  stand_in(shape.global_traffic_bytes, work_items * source.global_traffic_bytes);
+  stand_in(shape.local_traffic_bytes, work_items * source.local_traffic_bytes);
+  stand_in(shape.registers, kBaseRegisters + source.private_array_bytes / 4);
+  stand_in(shape.vector_width, source.vector_width);
+  stand_in(shape.barriers, source.barriers);
+  stand_in(shape.unrolled_operations, source.unrolled_operations);
+  shape.local_bytes = std::fmax(shape.local_bytes, source.local_array_bytes);
+}
+
 }  // namespace
 
-Survey::Survey(Task task, bool /*use_source*/)
-    : task_(std::move(task)), sample_(draw_sample(task_)), footprint_bytes_(footprint_bytes(task_)) {
+Survey::Survey(Task task, Sight sight)
+    : task_(std::move(task)),
+      sight_(sight),
+      sample_(draw_sample(task_)),
+      footprint_bytes_(sight == Sight::kGeometry ? kernels::kUnknown : footprint_bytes(task_)) {
+  if (sight == Sight::kAll && task_.spec().cannot_run().empty() && !has_hints(task_.spec())) {
+    source_ = std::make_shared<const SourceTable>(task_, sample_);
+  }
   sample_.push_back(finest(task_, sample_));
-  for (const Point& point : sample_) works_.push_back(work(point));
+  works_ = works(sample_);
 }
 
 Work Survey::work(std::span<const kernels::Value> point) const {
-  return {.shape = task_.shape(point)};
+  Work work{.shape = task_.shape(point)};
+  if (sight_ == Sight::kGeometry) {
+    work.shape = {work.shape.global, work.shape.local, work.shape.launches};
+  } else if (source_) {
+    work.source = source_->features(point);
+    complete_shape(work.source, work.shape);
+  }
+  return work;
+}
+
+std::vector<Work> Survey::works(std::span<const Point> points) const {
+  std::vector<Work> all;
+  all.reserve(points.size());
+  for (const Point& point : points) all.push_back(work(point));
+  return all;
 }
 
 }  // namespace shortlist::model

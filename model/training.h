@@ -15,15 +15,13 @@ struct GroupSource {
   std::function<v1::Timings()> load;
   // From the product's own dataset, not the user's store.
   bool shipped = false;
-  // When it last gained a trial. A model that is newer than this has seen all of it.
-  int64_t changed_unix_ms = 0;
 };
 
 struct TrainingOptions {
   // 0 means every core.
   int threads = 0;
   // Called often. It may block, to keep out of a measurement's way, or throw, to give up.
-  std::function<void()> checkpoint;
+  std::function<void()> checkpoint = [] {};
 };
 
 // Learns from every group, however few or small they are.

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "kernels/error.h"
+#include "model/strategy.h"
 
 namespace shortlist::server {
 
@@ -18,6 +19,7 @@ v1::Budget full_budget(const v1::Search& search) {
   if (search.has_expected_launches()) {
     check_positive(static_cast<double>(search.expected_launches()), "the expected launches");
   }
+  model::check_strategy(search.strategy());
   v1::Budget budget = search.budget();
   if (budget.has_seconds()) check_positive(budget.seconds(), "the budget in seconds");
   if (budget.has_top_k()) {

@@ -124,8 +124,7 @@ v1::ModelInfo Models::activate(std::optional<uint32_t> version) {
 std::vector<model::GroupSource> Models::all_groups() {
   std::vector<model::GroupSource> groups = shipped_groups(share_);
   for (const datasets::GroupSummary& group : store_.groups(std::nullopt)) {
-    groups.push_back({.load = [this, id = group.id] { return store_.timings(id); },
-                      .changed_unix_ms = group.changed_unix_ms});
+    groups.push_back({.load = [this, id = group.id] { return store_.timings(id); }});
   }
   return groups;
 }

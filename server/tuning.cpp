@@ -150,6 +150,8 @@ class Tuning {
     benchmark(*entry);
     waiting_.erase(entry);
     ++picks_;
+    // The result may lead the strategy to more.
+    is_exhausted_ = false;
     is_satisfied_ = budget_.automatic() && strategy_->is_satisfied();
     return true;
   }

@@ -89,4 +89,9 @@ LoadedSpec load_kernel(const std::string& name_or_file) {
   return {built_in(name_or_file)};
 }
 
+std::string expand_includes(std::string_view source, const fs::path& file,
+                            const std::vector<fs::path>& folders) {
+  return Includes{.folders = folders}.expand(source, file, file.filename().string());
+}
+
 }  // namespace shortlist::kernels

@@ -168,9 +168,7 @@ class Reader {
       const std::string group = local[kDimensions[i]] ? expression(local[kDimensions[i]]) : "1";
       const std::string size = all ? expression(all) : "1";
       launch.add_local(group);
-      // KTT rounds a global size up to whole work-groups.
-      launch.add_global(loader_.remember(in_groups ? fmt::format("({}) * ({})", size, group)
-                                                   : fmt::format("round_up({}, {})", size, group),
+      launch.add_global(loader_.remember(in_groups ? fmt::format("({}) * ({})", size, group) : size,
                                          all ? all.place : global.place));
     }
   }

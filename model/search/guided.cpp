@@ -1,0 +1,250 @@
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <set>
+
+#include "kernels/records.h"
+#include "model/knob.h"
+#include "model/search/strategies.h"
+
+namespace shortlist::model {
+namespace {
+
+using kernels::Config;
+
+// The process sees the fastest results, and the latest of the others.
+constexpr size_t kMostObservations = 100;
+constexpr size_t kFastestKept = 60;
+constexpr size_t kLeastOpen = 512;
+constexpr size_t kContenders = 200;
+constexpr size_t kDraws = 200;
+// A config that spills this much is expected to run at half its speed.
+constexpr double kSpillBytesForHalfSpeed = 512;
+
+double expected_improvement(double mean, double deviation, double best) {
+  const double z = (mean - best) / deviation;
+  const double density = std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi);
+  return deviation * (z * std::erfc(-z / std::numbers::sqrt2) / 2 + density);
+}
+
+class Guided : public PoolStrategy {
+ public:
+  Guided(v1::Search search, Pool configs)
+      : PoolStrategy(std::move(configs)),
+        search_(std::move(search)),
+        process_(pool().forecaster().errors()) {}
+
+  std::vector<Config> propose(size_t count) override {
+    update();
+    pool().refill(std::max(kLeastOpen, count));
+    std::vector<size_t> entries = pool().open();
+    const size_t open = entries.size();
+    entries.insert(entries.end(), pending_.begin(), pending_.end());
+    Posterior posterior = posterior_of(entries);
+    double best = best_share_;
+    const auto assume_timed = [&](size_t i) {
+      posterior.expect_timing(i, KNOB(PENDING, 0.7));
+      best = std::max(best, posterior.mean(i));
+    };
+    for (size_t i = open; i < entries.size(); ++i) assume_timed(i);
+
+    std::vector<Config> proposed;
+    while (proposed.size() < std::min(count, open)) {
+      size_t chosen = 0;
+      double most = -1;
+      for (size_t i = 0; i < open; ++i) {
+        if (!pool()[entries[i]].is_open) continue;
+        const double gain = promise(posterior.mean(i), posterior.deviation(i), best);
+        if (gain > most || most < 0) std::tie(chosen, most) = std::pair(i, std::max(gain, 0.0));
+      }
+      proposed.push_back(hand_out(entries[chosen]));
+      pending_.insert(entries[chosen]);
+      if (proposed.size() < count) assume_timed(chosen);
+    }
+    return proposed;
+  }
+
+  size_t pick(std::span<const Candidate> ready) override {
+    std::vector<kernels::Point> points;
+    for (const Candidate& candidate : ready) points.push_back(pool().task().point(candidate.config));
+    const std::vector<size_t> entries = pool().take(points);
+    const bool any_built =
+        std::ranges::any_of(ready, [](const Candidate& c) { return c.compile_ms.has_value(); });
+    for (size_t i = 0; i < ready.size(); ++i) {
+      // A failed build teaches as much as a failed run, and takes no benchmark.
+      if (any_built && !ready[i].compile_ms && pending_.contains(entries[i])) {
+        observe({entries[i], INFINITY, 0});
+      }
+    }
+    update();
+    const Posterior posterior = posterior_of(entries);
+    std::vector<double> gains(ready.size(), -1);
+    for (size_t i = 0; i < ready.size(); ++i) {
+      if (any_built && !ready[i].compile_ms) continue;
+      const double factor = build_factor(ready[i], posterior.mean(i));
+      gains[i] = promise(factor * posterior.mean(i), factor * posterior.deviation(i), best_share_);
+    }
+    return std::ranges::max_element(gains) - gains.begin();
+  }
+
+  void tell(const v1::Trial& trial) override {
+    const kernels::Point point = pool().task().point(kernels::from_proto(trial.config()));
+    const size_t entry = pool().take({&point, 1})[0];
+    pending_.erase(entry);
+    if (!is_informative(trial)) return;
+    const bool works = trial.status() == v1::Trial::OK;
+    observe({entry, works ? cost_ms(search_, trial.time_ms(), trial.compile_ms()) : INFINITY,
+             trial.compile_ms()});
+  }
+
+  std::optional<v1::Estimate> estimate() override {
+    update();
+    if (best_share_ == 0) return std::nullopt;
+    std::vector<size_t> entries = pool().open();
+    entries.insert(entries.end(), pending_.begin(), pending_.end());
+    std::vector<double> shares(kDraws, 1);
+    if (!entries.empty()) {
+      const std::vector<double> maxima =
+          posterior_of(contenders(entries)).draw_maxima(kDraws, search_.seed());
+      for (size_t i = 0; i < kDraws; ++i) {
+        shares[i] = std::pow(best_share_ / std::max(best_share_, maxima[i]), KNOB(CALIB, 1));
+      }
+    }
+    std::ranges::sort(shares);
+    v1::Estimate estimate;
+    estimate.set_expected_share(std::reduce(shares.begin(), shares.end()) / kDraws);
+    estimate.set_low_share(std::pow(shares[kDraws / 10], KNOB(CALIBLOW, 1)));
+    return estimate;
+  }
+
+  bool is_satisfied() override {
+    if (results_.size() < KNOB(AUTOMIN, 5)) return false;
+    const std::optional<v1::Estimate> now = estimate();
+    return now && now->expected_share() >= KNOB(AUTO, 0.96);
+  }
+
+ private:
+  struct Result {
+    size_t entry;
+    // Infinite for a failure.
+    double cost_ms;
+    double compile_ms;
+  };
+
+  void observe(const Result& result) {
+    pending_.erase(result.entry);
+    std::erase_if(results_, [&](const Result& earlier) { return earlier.entry == result.entry; });
+    results_.push_back(result);
+    is_stale_ = true;
+  }
+
+  // With no time to improve on, the best forecast goes first.
+  static double promise(double mean, double deviation, double best) {
+    return expected_improvement(mean, KNOB(EXPLORE, 1) * deviation, best);
+  }
+
+  // What the compiler's report and time say of a config's speed, beyond its forecast.
+  double build_factor(const Candidate& candidate, double share) const {
+    double factor =
+        1 / (1 + static_cast<double>(candidate.report.spill_bytes()) / kSpillBytesForHalfSpeed);
+    if (candidate.compile_ms && best_share_ > 0 && share > 0) {
+      const double usual = optimum_ms_ / share;
+      const double own = cost_ms(search_, usual, *candidate.compile_ms - mean_compile_ms_);
+      factor *= usual / std::max(own, usual / 4);
+    }
+    return factor;
+  }
+
+  Posterior posterior_of(std::span<const size_t> entries) {
+    std::vector<const Forecast*> forecasts;
+    for (const size_t entry : entries) forecasts.push_back(&pool()[entry].forecast);
+    return process_.posterior(forecasts);
+  }
+
+  std::vector<size_t> contenders(std::span<const size_t> entries) {
+    const Posterior posterior = posterior_of(entries);
+    std::vector<std::pair<double, size_t>> ranked;
+    for (size_t i = 0; i < entries.size(); ++i) {
+      ranked.emplace_back((best_share_ - posterior.mean(i)) / posterior.deviation(i), entries[i]);
+    }
+    std::ranges::sort(ranked);
+    std::vector<size_t> leaders;
+    for (size_t i = 0; i < std::min(ranked.size(), kContenders); ++i) {
+      leaders.push_back(ranked[i].second);
+    }
+    return leaders;
+  }
+
+  std::vector<Result> kept_results() const {
+    std::vector<Result> kept(results_.rbegin(), results_.rend());
+    if (kept.size() <= kMostObservations) return kept;
+    std::vector<Result> fastest(kFastestKept);
+    std::ranges::partial_sort_copy(kept, fastest, {}, &Result::cost_ms, &Result::cost_ms);
+    std::ranges::stable_partition(kept, [&](const Result& result) {
+      return std::ranges::count(fastest, result.entry, &Result::entry) != 0;
+    });
+    kept.resize(kMostObservations);
+    return kept;
+  }
+
+  // The optimum's time is unknown, so it is taken to be the one that makes the results agree best
+  // with their forecasts.
+  void estimate_optimum(std::span<const Result> results, double best_ms) {
+    double forecast = 0;
+    double found = 0;
+    double compile_ms = 0;
+    double count = 0;
+    for (const Result& result : results) {
+      if (std::isinf(result.cost_ms)) continue;
+      const double share = best_ms / result.cost_ms;
+      forecast += share * pool()[result.entry].forecast.share;
+      found += share * share;
+      compile_ms += result.compile_ms;
+      ++count;
+    }
+    best_share_ = std::min(KNOB(CAP, 1), forecast / found);
+    optimum_ms_ = best_share_ * best_ms;
+    mean_compile_ms_ = compile_ms / count;
+  }
+
+  void update() {
+    if (!std::exchange(is_stale_, false)) return;
+    const std::vector<Result> results = kept_results();
+    const Result& best = *std::ranges::min_element(results, {}, &Result::cost_ms);
+    if (std::isfinite(best.cost_ms)) {
+      estimate_optimum(results, best.cost_ms);
+      if (explored_.insert(best.entry).second) pool().add_neighbours(best.entry);
+    }
+    std::vector<Observation> observations;
+    for (const Result& result : results) {
+      const Forecast& forecast = pool()[result.entry].forecast;
+      // A failure is a cliff: it says less about its neighbours than a slow time does.
+      observations.push_back(std::isinf(result.cost_ms)
+                                 ? Observation{&forecast, KNOB(FAILSHARE, 0.3) * forecast.share, KNOB(FAILNOISE, 0.02)}
+                                 : Observation{&forecast, optimum_ms_ / result.cost_ms});
+    }
+    process_.fit(observations);
+  }
+
+  v1::Search search_;
+  Process process_;
+  // Proposed, with no result yet.
+  std::set<size_t> pending_;
+  // Those whose neighbours are in the pool.
+  std::set<size_t> explored_;
+  std::vector<Result> results_;
+  bool is_stale_ = false;
+  // All 0 until a config has worked.
+  double best_share_ = 0;
+  double optimum_ms_ = 0;
+  double mean_compile_ms_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Strategy> make_guided(const v1::Search& search, Pool pool) {
+  return std::make_unique<Guided>(search, std::move(pool));
+}
+
+}  // namespace shortlist::model

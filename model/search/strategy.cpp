@@ -1,0 +1,91 @@
+// The strategies that take no notice of timings, and the choice among all strategies.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+#include <set>
+
+#include "kernels/error.h"
+#include "kernels/records.h"
+#include "kernels/spelling.h"
+#include "model/search/strategies.h"
+
+namespace shortlist::model {
+namespace {
+
+using kernels::Config;
+
+class TopK : public PoolStrategy {
+ public:
+  using PoolStrategy::PoolStrategy;
+
+  std::vector<Config> propose(size_t count) override {
+    pool().refill(count);
+    std::vector<Config> proposed;
+    for (const size_t entry : pool().ranking()) {
+      if (proposed.size() == count) break;
+      proposed.push_back(hand_out(entry));
+    }
+    return proposed;
+  }
+
+  void tell(const v1::Trial& trial) override {
+    pool().exclude(pool().task().point(kernels::from_proto(trial.config())));
+  }
+};
+
+// The space in its own order, or shuffled.
+class Sweep : public Strategy {
+ public:
+  Sweep(const kernels::Task& task, uint64_t seed, bool shuffled)
+      : space_(task, {.seed = seed}), order_(space_.size()) {
+    std::iota(order_.rbegin(), order_.rend(), 0);
+    if (shuffled) std::ranges::shuffle(order_, std::mt19937_64(seed));
+  }
+
+  std::vector<Config> propose(size_t count) override {
+    std::vector<Config> proposed;
+    for (; proposed.size() < count && !order_.empty(); order_.pop_back()) {
+      Config config = space_.config(order_.back());
+      if (!told_.contains(config)) proposed.push_back(std::move(config));
+    }
+    return proposed;
+  }
+
+  void tell(const v1::Trial& trial) override { told_.insert(kernels::from_proto(trial.config())); }
+  std::optional<double> score(const Config& /*config*/) const override { return std::nullopt; }
+
+ private:
+  kernels::Space space_;
+  std::vector<uint32_t> order_;
+  std::set<Config> told_;
+};
+
+}  // namespace
+
+std::unique_ptr<Strategy> make_top_k(Pool pool) { return std::make_unique<TopK>(std::move(pool)); }
+
+void check_strategy(const std::string& name) {
+  const std::vector<std::string> names{"guided", "top-k", "exhaustive", "random", "grouped"};
+  if (name.empty() || std::ranges::count(names, name) != 0) return;
+  throw kernels::BadInput(fmt::format("there is no strategy '{:.80}'; {}", name,
+                                      kernels::suggest_spelling(name, names)));
+}
+
+std::unique_ptr<Strategy> make_strategy(const v1::Search& search, const Model& model,
+                                        const kernels::Task& task,
+                                        std::span<const v1::Timings> related) {
+  const std::string& name = search.strategy();
+  check_strategy(name);
+  if (name == "exhaustive" || name == "random") {
+    return std::make_unique<Sweep>(task, search.seed(), name == "random");
+  }
+  Pool pool({model, Survey(task), related}, search.seed());
+  if (name == "top-k") return make_top_k(std::move(pool));
+  if (name == "grouped") return make_grouped(search, std::move(pool));
+  return make_guided(search, std::move(pool));
+}
+
+}  // namespace shortlist::model
