@@ -66,27 +66,32 @@ void check_argument(const Argument& argument, bool may_be_memory) {
        "has a kind, access or addressing that this version does not know");
   need(kind == Argument::SAMPLER || !argument.type().empty(), "needs a type");
   const bool is_memory = kind == Argument::BUFFER || kind == Argument::IMAGE;
-  const int sizes = kind == Argument::IMAGE ? 2 : static_cast<int>(is_memory || kind == Argument::LOCAL);
+  const int sizes =
+      kind == Argument::IMAGE ? 2 : static_cast<int>(is_memory || kind == Argument::LOCAL);
   need(argument.size_size() == sizes && std::ranges::count(argument.size(), "") == 0,
        fmt::format("needs {} size(s)", sizes));
-  need(is_memory || argument.access() == Argument::IN, "is no buffer or image, so it has no access");
+  need(is_memory || argument.access() == Argument::IN,
+       "is no buffer or image, so it has no access");
   need(kind == Argument::BUFFER || argument.access() != Argument::SCRATCH,
        "cannot be scratch, since it is no buffer");
-  need(may_be_memory || !is_apps_memory(argument),
-       "belongs at the top level, since only a scratch buffer may belong to a variant or reference");
+  need(
+      may_be_memory || !is_apps_memory(argument),
+      "belongs at the top level, since only a scratch buffer may belong to a variant or reference");
   need(kind != Argument::SCALAR || !argument.fill().expression().empty() ||
            argument.fill().has_raw(),
        "needs a value, or a size if it is a buffer");
   need(!argument.has_fill() || kind == Argument::SCALAR || is_apps_memory(argument),
        "cannot be filled: its contents are undefined before the first launch");
-  const bool is_output = argument.access() == Argument::OUT || argument.access() == Argument::IN_OUT;
+  const bool is_output =
+      argument.access() == Argument::OUT || argument.access() == Argument::IN_OUT;
   need(is_output || !(argument.has_expected() || argument.has_tolerance()),
        "has expected data or a tolerance, so its access must be out or in_out");
   for (const v1::Fill* fill : {&argument.fill(), &argument.expected()}) {
     need(!fill->has_raw() || !fill->raw().empty(), "has no bytes to be filled with");
     need(!fill->has_expression() || !fill->expression().empty(), "has an empty value");
-    need(!fill->has_blob() || (fill->blob().size() == 64 && fill->blob().find_first_not_of(
-                                                                "0123456789abcdef") == std::string::npos),
+    need(!fill->has_blob() ||
+             (fill->blob().size() == 64 &&
+              fill->blob().find_first_not_of("0123456789abcdef") == std::string::npos),
          "names its data by something other than a SHA-256");
   }
 }
@@ -148,7 +153,8 @@ void check_variant(const v1::Variant& variant, Names names, bool runnable) {
     }
   }
   check_definitions(variant, names);
-  if (std::ranges::count(variant.conditions(), "") != 0) throw SpecError("", "a condition is empty");
+  if (std::ranges::count(variant.conditions(), "") != 0)
+    throw SpecError("", "a condition is empty");
   for (const v1::ParameterGroup& group : variant.groups()) {
     limit(group.names_size(), kMaxInputs, "names in a group");
     for (const std::string& name : group.names()) {

@@ -214,8 +214,9 @@ class Binder {
                         compile_all(launch.global(), scope_), compile_all(launch.local(), scope_)};
       for (const std::string& name : launch.arguments()) {
         if (bound.arguments.emplace_back(index_of(name)) < names.size()) continue;
-        throw SpecError(name, fmt::format("the launch of '{}' names the unknown argument '{:.80}'; {}",
-                                          launch.kernel(), name, suggest_spelling(name, names)));
+        throw SpecError(name,
+                        fmt::format("the launch of '{}' names the unknown argument '{:.80}'; {}",
+                                    launch.kernel(), name, suggest_spelling(name, names)));
       }
       program.launches.push_back(std::move(bound));
     }

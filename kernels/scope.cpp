@@ -111,9 +111,10 @@ Expression Scope::resolve(const std::string& name) {
   if (constexpr std::string_view kPrefix = "device."; name.starts_with(kPrefix)) {
     const Value value = device_field(device_, name.substr(kPrefix.size()));
     if (!value.is_none() && !device_.name().empty()) return Expression::constant(value);
-    return Expression::absent(fmt::format("{} is not known; getattr(device, '{}', VALUE) gives a "
-                                          "value for such devices",
-                                          name, name.substr(kPrefix.size())));
+    return Expression::absent(
+        fmt::format("{} is not known; getattr(device, '{}', VALUE) gives a "
+                    "value for such devices",
+                    name, name.substr(kPrefix.size())));
   }
   const auto found = entries_.find(name);
   if (found == entries_.end()) {

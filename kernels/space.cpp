@@ -20,9 +20,9 @@ struct Product {
       : parts(split(task.compiled().variants[variant])), start(task.axes().size(), Space::kAbsent) {
     if (task.compiled().has_named_variants()) start[0] = variant;
     for (const Part& part : parts) {
-      solutions.push_back(Solver(task.axes(), part)
-                              .solve(options.max_configs, options.sample_size,
-                                     options.seed + solutions.size()));
+      solutions.push_back(
+          Solver(task.axes(), part)
+              .solve(options.max_configs, options.sample_size, options.seed + solutions.size()));
       size *= solutions.back().total;
       complete = complete && solutions.back().is_complete();
       if (size == 0) break;
@@ -135,12 +135,15 @@ void move_to_nearest(const Task& task, const Part& part, const Solutions& soluti
     double sum = 0;
     for (size_t i = 0; i < solutions.width; ++i) {
       const Domain& domain = *part.domains[i];
-      const double steps = std::abs(solutions.row(solution)[i] - 1.0 * static_cast<double>(domain.preferred));
-      if (steps > 0) sum += (domain.has_default ? 1 : 0.25) + steps / static_cast<double>(domain.values.size());
+      const double steps =
+          std::abs(solutions.row(solution)[i] - 1.0 * static_cast<double>(domain.preferred));
+      if (steps > 0)
+        sum += (domain.has_default ? 1 : 0.25) + steps / static_cast<double>(domain.values.size());
     }
     return sum;
   };
-  const size_t nearest = std::ranges::min(std::views::iota(size_t{0}, solutions.size), {}, distance);
+  const size_t nearest =
+      std::ranges::min(std::views::iota(size_t{0}, solutions.size), {}, distance);
   for (size_t i = 0; i < solutions.width; ++i) {
     const Domain& domain = *part.domains[i];
     point[domain.axis] = task.axes()[domain.axis].values[domain.values[solutions.row(nearest)[i]]];
@@ -163,7 +166,8 @@ std::optional<DefaultConfig> default_of_variant(const Task& task, size_t variant
     const Rule* broken = first_broken(part.rules, point);
     if (broken == nullptr) continue;
     const Space::Options options;
-    const Solutions solutions = Solver(task.axes(), part).solve(options.max_configs, options.sample_size, 0);
+    const Solutions solutions =
+        Solver(task.axes(), part).solve(options.max_configs, options.sample_size, 0);
     if (solutions.size == 0) return std::nullopt;
     move_to_nearest(task, part, solutions, point);
     if (reason.empty()) reason = "the spec's defaults break " + broken->description;
@@ -238,14 +242,17 @@ std::vector<Config> neighbours(const Task& task, const Config& config) {
   Frame frame;
   for (const Domain& domain : variant->domains) {
     const Value own = point[domain.axis];
-    const auto value = [&](uint16_t i) -> const Value& { return task.axes()[domain.axis].values[i]; };
+    const auto value = [&](uint16_t i) -> const Value& {
+      return task.axes()[domain.axis].values[i];
+    };
     const size_t at = std::ranges::find(domain.values, own, value) - domain.values.begin();
     const size_t stride = std::max<size_t>(1, domain.values.size() / kSpread);
     for (size_t i = 0; i < domain.values.size(); ++i) {
       if (i == at || (std::max(i, at) - std::min(i, at) > kNear && i % stride != 0)) continue;
       point[domain.axis] = value(domain.values[i]);
       frame.set_inputs(point);
-      if (std::ranges::all_of(variant->rules, [&](const Rule& rule) { return rule.holds(frame); })) {
+      if (std::ranges::all_of(variant->rules,
+                              [&](const Rule& rule) { return rule.holds(frame); })) {
         found.push_back(task.config(point));
       }
     }

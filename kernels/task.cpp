@@ -54,7 +54,8 @@ uint64_t positive(const Expression& size, const std::string& text, Frame& frame)
   });
 }
 
-std::string scalar_bytes(const BoundArgument& argument, const std::string& type_name, Frame& frame) {
+std::string scalar_bytes(const BoundArgument& argument, const std::string& type_name,
+                         Frame& frame) {
   const ElementType type = *parse_type(type_name);
   if (argument.value.empty()) {
     const std::string& raw = argument.spec->fill().raw();
@@ -164,7 +165,8 @@ v1::Plan make_plan(const Task& task, const Config& config, bool for_reference) {
   std::string source = for_reference ? spec.reference().source() : "";
   if (source.empty()) {
     const std::string& own = variant->spec->source();
-    source = spec.source().empty() || own.empty() ? spec.source() + own : spec.source() + "\n" + own;
+    source =
+        spec.source().empty() || own.empty() ? spec.source() + own : spec.source() + "\n" + own;
   }
   v1::Plan plan;
   *plan.mutable_program() = make_program(spec, *variant, source, frame);
@@ -191,7 +193,8 @@ v1::Plan make_plan(const Task& task, const Config& config, bool for_reference) {
       }
     });
   }
-  if (plan.launches().empty()) throw BadInput("every launch's `when` is false, so nothing would run");
+  if (plan.launches().empty())
+    throw BadInput("every launch's `when` is false, so nothing would run");
   return plan;
 }
 

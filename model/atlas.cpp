@@ -42,8 +42,10 @@ Atlas::Atlas(const Survey& survey, const Frame& frame) {
   add_fact([](const Facts& f) { return std::log2(f.group_size); }, KNOB(GEO, 1));
   add_fact([](const Facts& f) { return std::log2(f.work_items); }, KNOB(GEO, 1));
   add_fact([](const Facts& f) { return std::log2(f.groups); }, KNOB(GEO, 1));
-  add_fact([](const Facts& f) { return std::log2(f.shape.global[0] / f.shape.local[0]); }, KNOB(GRID, 0.5));
-  add_fact([](const Facts& f) { return std::log2(f.shape.global[1] / f.shape.local[1]); }, KNOB(GRID, 0.5));
+  add_fact([](const Facts& f) { return std::log2(f.shape.global[0] / f.shape.local[0]); },
+           KNOB(GRID, 0.5));
+  add_fact([](const Facts& f) { return std::log2(f.shape.global[1] / f.shape.local[1]); },
+           KNOB(GRID, 0.5));
   add_fact([](const Facts& f) { return f.subgroup_fill; }, KNOB(FILL, 0.5));
   add_fact([](const Facts& f) { return std::log2(f.shape.registers); }, KNOB(HINT, 1));
   add_fact([](const Facts& f) { return std::log2(f.roofline_us); }, KNOB(HINT, 1));
@@ -82,7 +84,8 @@ void Atlas::add_axis(size_t index, const kernels::Axis& axis) {
   // Hardware comes in powers of two, so those values often stand apart from their neighbours.
   const auto powers = static_cast<size_t>(std::ranges::count_if(values, is_power_of_two));
   if (powers > 1 && powers < values.size()) {
-    add([=](Point point, const Facts&) { return static_cast<double>(is_power_of_two(point[index])); },
+    add([=](Point point,
+            const Facts&) { return static_cast<double>(is_power_of_two(point[index])); },
         KNOB(POW2, 0.25));
   }
 }

@@ -41,8 +41,7 @@ Hardware::Hardware(const v1::Device& device)
     : is_cpu(device.has_type() ? static_cast<double>(device.type() == "cpu") : kUnknown),
       compute_units(known(device.compute_units())),
       clock_mhz(known(device.clock_mhz())),
-      subgroup_size(
-          known(is_cpu == 1 ? device.native_vector_width() : device.subgroup_size())),
+      subgroup_size(known(is_cpu == 1 ? device.native_vector_width() : device.subgroup_size())),
       work_items_per_unit(known(device.max_work_items_per_compute_unit())),
       local_bytes_per_unit(otherwise(known(device.local_memory_per_compute_unit_bytes()),
                                      known(device.local_memory_bytes()))),
@@ -98,8 +97,8 @@ Facts::Facts(const Frame& in_frame, const Work& work)
               (hardware.bandwidth_gbps * 1e3);
   local_us = shape.local_traffic_bytes / (cycles_per_us * kLocalBytesPerCycle);
 
-  const double busy_us = known(
-      std::hypot(otherwise(compute_us, 0), otherwise(memory_us, 0), otherwise(local_us, 0)));
+  const double busy_us =
+      known(std::hypot(otherwise(compute_us, 0), otherwise(memory_us, 0), otherwise(local_us, 0)));
   const double waiting = is_cpu ? 0 : kSubgroupsForHalfSpeed / resident_subgroups;
   roofline_us = busy_us * (1 + otherwise(waiting, 0)) / otherwise(balance, 1) +
                 kLaunchUs * otherwise(shape.launches, 1);

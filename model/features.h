@@ -17,7 +17,8 @@ struct Feature {
   enum class Use {
     // By the general model and by each family's.
     kGeneral,
-    // By families alone. The general model would use it to recognise kernels, not to compare configs.
+    // By families alone. The general model would use it to recognise kernels, not to compare
+    // configs.
     kFamily
   };
 

@@ -91,15 +91,16 @@ Forecaster::Forecaster(Model model, Survey survey, std::span<const v1::Timings> 
       frame_(survey_.frame(task().device())),
       atlas_(survey_, frame_) {
   const auto& families = model_.state().families;
-  if (const auto entry = families.find(kernels::family_id(task().spec())); entry != families.end()) {
+  if (const auto entry = families.find(kernels::family_id(task().spec()));
+      entry != families.end()) {
     family_ = &entry->second;
     add_views();
   }
   add_precedents(related);
 }
 
-// Trees extrapolate to a new device by arbitrary splits. What they say of the known devices rests on
-// timings, so a new device gets the mean of those, and their differences become the doubts.
+// Trees extrapolate to a new device by arbitrary splits. What they say of the known devices rests
+// on timings, so a new device gets the mean of those, and their differences become the doubts.
 void Forecaster::add_views() {
   const v1::Device& device = task().device();
   std::vector<std::pair<double, const v1::Device*>> others;

@@ -11,8 +11,8 @@
 
 namespace shortlist::model {
 
-// A model bound to a task: what the rules of thumb, the boosters and related timings together expect
-// of each config. It is safe to share among threads.
+// A model bound to a task: what the rules of thumb, the boosters and related timings together
+// expect of each config. It is safe to share among threads.
 class Forecaster {
  public:
   Forecaster(Model model, Survey survey, std::span<const v1::Timings> related);

@@ -105,10 +105,12 @@ void explain_source(const kernels::Task& task, const kernels::Point& point,
   const auto add = [&](std::string_view name, std::string_view meaning, double value) {
     add_column(explanation, name, meaning, "", value);
   };
-  add("float_operations", "Half and single precision arithmetic of a work-item", source.float_operations);
+  add("float_operations", "Half and single precision arithmetic of a work-item",
+      source.float_operations);
   add("double_operations", "Double precision arithmetic of a work-item", source.double_operations);
   add("integer_operations", "Integer arithmetic of a work-item", source.integer_operations);
-  add("special_operations", "Divisions, roots and the like of a work-item", source.special_operations);
+  add("special_operations", "Divisions, roots and the like of a work-item",
+      source.special_operations);
   add("global_loads", "A work-item's loads from global memory", source.global_loads);
   add("global_stores", "A work-item's stores to global memory", source.global_stores);
   add("local_loads", "A work-item's loads from local memory", source.local_loads);

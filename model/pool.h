@@ -13,9 +13,9 @@
 
 namespace shortlist::model {
 
-// The configs that a search looks at closely. A full forecast is too dear for every config of a large
-// space, so the pool starts with the leaders of a rough pass and a random share of the rest, and
-// grows on demand.
+// The configs that a search looks at closely. A full forecast is too dear for every config of a
+// large space, so the pool starts with the leaders of a rough pass and a random share of the rest,
+// and grows on demand.
 class Pool {
  public:
   struct Entry {

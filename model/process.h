@@ -45,8 +45,8 @@ class Posterior {
   std::shared_ptr<Data> data_;
 };
 
-// A Gaussian process over the errors of forecasts. Its cost grows with the cube of the observations,
-// so give it about a hundred at most.
+// A Gaussian process over the errors of forecasts. Its cost grows with the cube of the
+// observations, so give it about a hundred at most.
 class Process {
  public:
   // Where its hyperparameters start from, and are drawn back to.

@@ -19,14 +19,19 @@ constexpr double kRidge = 0.01;
 constexpr double kShift = 0.25;
 
 // Those that the model uses.
-constexpr std::array kFitted{
-    &SourceFeatures::float_operations,     &SourceFeatures::double_operations,
-    &SourceFeatures::integer_operations,   &SourceFeatures::special_operations,
-    &SourceFeatures::global_traffic_bytes, &SourceFeatures::local_traffic_bytes,
-    &SourceFeatures::barriers,             &SourceFeatures::atomics,
-    &SourceFeatures::unrolled_operations,  &SourceFeatures::vector_width,
-    &SourceFeatures::local_array_bytes,    &SourceFeatures::private_array_bytes,
-    &SourceFeatures::coalesced_share};
+constexpr std::array kFitted{&SourceFeatures::float_operations,
+                             &SourceFeatures::double_operations,
+                             &SourceFeatures::integer_operations,
+                             &SourceFeatures::special_operations,
+                             &SourceFeatures::global_traffic_bytes,
+                             &SourceFeatures::local_traffic_bytes,
+                             &SourceFeatures::barriers,
+                             &SourceFeatures::atomics,
+                             &SourceFeatures::unrolled_operations,
+                             &SourceFeatures::vector_width,
+                             &SourceFeatures::local_array_bytes,
+                             &SourceFeatures::private_array_bytes,
+                             &SourceFeatures::coalesced_share};
 
 }  // namespace
 

@@ -9,8 +9,8 @@
 
 namespace shortlist::model {
 
-// Source features for every config of a task. Analysis is too dear for more than a few dozen, so the
-// others come from a power law in the parameters that is fitted to those.
+// Source features for every config of a task. Analysis is too dear for more than a few dozen, so
+// the others come from a power law in the parameters that is fitted to those.
 class SourceTable {
  public:
   SourceTable(const kernels::Task& task, std::span<const kernels::Point> sample);

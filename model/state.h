@@ -13,7 +13,8 @@
 
 namespace shortlist::model {
 
-// Every booster predicts a config's share: the best time in its group over its own, 0 for a failure.
+// Every booster predicts a config's share: the best time in its group over its own, 0 for a
+// failure.
 
 // The columns of a family's booster: every feature, these, and the device's name.
 struct FamilyColumns {

@@ -19,7 +19,9 @@ constexpr size_t kNone = std::string_view::npos;
 constexpr size_t kMaxNesting = 64;
 
 // Compilers skip control characters and some of Unicode as white space.
-bool is_blank(char letter) { return letter != '\n' && letter != '\r' && (letter <= ' ' || letter > '~'); }
+bool is_blank(char letter) {
+  return letter != '\n' && letter != '\r' && (letter <= ' ' || letter > '~');
+}
 
 // Reads source as the preprocessor does, without its line splices.
 class Cursor {
@@ -150,7 +152,8 @@ class Expander {
         output_ += line_directive(line, name) + (in_comment ? "/*" : "");
       }
       if (output_.size() > kMaxSourceBytes) {
-        throw BadInput(fmt::format("with its headers, {} is over {} MiB", name, kMaxSourceBytes >> 20));
+        throw BadInput(
+            fmt::format("with its headers, {} is over {} MiB", name, kMaxSourceBytes >> 20));
       }
     }
     if (once) output_ += "#endif\n";
@@ -229,11 +232,13 @@ size_t find_file_access(std::string_view source) {
     if (may_start && is_hash && opens_file(Cursor(source.substr(i)))) return i;
     if (letter == '_' || letter == '.') {
       Cursor cursor(source.substr(i));
-      if (cursor.accept("__has_include") || cursor.accept("__has_embed") || cursor.accept(".incbin")) {
+      if (cursor.accept("__has_include") || cursor.accept("__has_embed") ||
+          cursor.accept(".incbin")) {
         return i;
       }
     }
-    may_start = letter == '\n' || letter == '\r' || (letter == '/' && (i == 0 || source[i - 1] != '/'));
+    may_start =
+        letter == '\n' || letter == '\r' || (letter == '/' && (i == 0 || source[i - 1] != '/'));
   }
   return kNone;
 }

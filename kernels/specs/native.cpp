@@ -137,8 +137,8 @@ class Reader {
     const auto found = std::ranges::find_if(
         parameter.values(), [&](const v1::Value& value) { return from_proto(value) == preferred; });
     if (found == parameter.values().end()) {
-      field.refuse(fmt::format("has the default {:.80}, which is not among its values",
-                               preferred.repr()));
+      field.refuse(
+          fmt::format("has the default {:.80}, which is not among its values", preferred.repr()));
     }
     *parameter.mutable_default_value() = *found;
   }
@@ -275,7 +275,8 @@ class Reader {
     for (const Field& section : root["variant"].entries()) {
       section.allow(with_variant_keys({"extends"}));
       const Field& extends = section["extends"];
-      v1::Variant variant = extends ? spec_.variants(static_cast<int>(extends.one_of(names))) : base;
+      v1::Variant variant =
+          extends ? spec_.variants(static_cast<int>(extends.one_of(names))) : base;
       variant.set_name(loader_.remember(section.key, section.place));
       append_sources(section["source"], *variant.mutable_source());
       read_section(section, variant);

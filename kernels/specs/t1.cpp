@@ -23,8 +23,8 @@ constexpr std::array<const char*, 3> kDimensions{"X", "Y", "Z"};
 
 std::string opencl_type(const Field& field) {
   static const std::map<std::string, std::string> kNames{
-      {"bool", "uchar"},    {"int8", "char"},    {"uint8", "uchar"}, {"int16", "short"},
-      {"uint16", "ushort"}, {"int32", "int"},    {"uint32", "uint"}, {"int64", "long"},
+      {"bool", "uchar"},    {"int8", "char"},    {"uint8", "uchar"},   {"int16", "short"},
+      {"uint16", "ushort"}, {"int32", "int"},    {"uint32", "uint"},   {"int64", "long"},
       {"uint64", "ulong"},  {"custom", "bytes"}, {"float32", "float"}, {"float64", "double"}};
   const std::string name = boost::to_lower_copy(field.text());
   if (kNames.contains(name)) return kNames.at(name);
@@ -58,9 +58,10 @@ class Reader {
     spec_.set_name(kernel_.need("KernelName").text());
     if (const Field& language = kernel_["Language"];
         language && language.one_of({"OpenCL", "CUDA", "HIP", "Vulkan", "C", "Fortran"}) != 0) {
-      loader_.cannot_run(fmt::format("it is a {} kernel, and Shortlist runs only OpenCL; `space`, "
-                                     "`import` and `suggest` work with it",
-                                     language.text()));
+      loader_.cannot_run(
+          fmt::format("it is a {} kernel, and Shortlist runs only OpenCL; `space`, "
+                      "`import` and `suggest` work with it",
+                      language.text()));
     } else {
       read_options();
       const Field& file = kernel_.need("KernelFile");
@@ -217,7 +218,8 @@ class Reader {
         if (lists_.contains(name)) return Expression::constant(lists_.at(name));
         Words names;
         for (const auto& entry : lists_) names.push_back(entry.first);
-        throw BadInput(fmt::format("unknown name '{:.80}'; {}", name, suggest_spelling(name, names)));
+        throw BadInput(
+            fmt::format("unknown name '{:.80}'; {}", name, suggest_spelling(name, names)));
       });
       return std::to_string(size.evaluate(frame).integer());
     } catch (const BadInput& error) {
@@ -229,8 +231,9 @@ class Reader {
     const Field& type = field["FillType"];
     const Field& value = field["FillValue"];
     enum : uint8_t { kConstant, kRandom, kGenerator, kBinaryRaw };
-    switch (type ? type.one_of({"Constant", "Random", "Generator", "BinaryRaw", "Script", "BinaryHDF"})
-                 : size_t{kConstant}) {
+    switch (
+        type ? type.one_of({"Constant", "Random", "Generator", "BinaryRaw", "Script", "BinaryHDF"})
+             : size_t{kConstant}) {
       case kConstant:
         fill.set_expression(expression(field.need("FillValue")));
         break;
@@ -250,15 +253,18 @@ class Reader {
         loader_.fill_from_file(field.need("DataSource").text(), field["DataSource"].place, fill);
         break;
       default:
-        loader_.cannot_run(fmt::format("{}: FillType {} is not supported; save the data as raw "
-                                       "bytes and use BinaryRaw",
-                                       type.place, type.text()));
+        loader_.cannot_run(
+            fmt::format("{}: FillType {} is not supported; save the data as raw "
+                        "bytes and use BinaryRaw",
+                        type.place, type.text()));
     }
   }
 
   void read_argument(const Field& field, v1::Launch& launch) {
-    sort_keys(field, {"Name", "Type", "Size", "TypeSize", "FillType", "FillValue", "DataSource",
-                      "RandomSeed", "AccessType", "MemoryType", "Output"}, {"MemType"});
+    sort_keys(field,
+              {"Name", "Type", "Size", "TypeSize", "FillType", "FillValue", "DataSource",
+               "RandomSeed", "AccessType", "MemoryType", "Output"},
+              {"MemType"});
     Argument argument;
     argument.set_name(loader_.remember(
         field["Name"] ? field["Name"].text() : fmt::format("argument_{}", spec_.arguments_size()),
@@ -275,7 +281,8 @@ class Reader {
       argument.mutable_fill()->set_expression(expression(field.need("FillValue")));
     } else {
       argument.set_kind(kind == kLocal ? Argument::LOCAL : Argument::BUFFER);
-      std::string size = kind == kLocal ? expression(field.need("Size")) : buffer_size(field.need("Size"));
+      std::string size =
+          kind == kLocal ? expression(field.need("Size")) : buffer_size(field.need("Size"));
       if (argument.type() == "bytes") {
         size = fmt::format("({}) * {}", size, buffer_size(field.need("TypeSize")));
       }

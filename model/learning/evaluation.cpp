@@ -152,7 +152,8 @@ Evaluation evaluate(const v1::EvaluateRequest& request, const std::vector<GroupS
   std::map<std::string, Notes> folds;
   for (size_t i = 0; i < notes.size(); ++i) {
     if (names[i].empty() || notes[i].trials < kLeastTrials) continue;
-    if (request.include_shipped() || !notes[i].source->shipped) folds[names[i]].push_back(&notes[i]);
+    if (request.include_shipped() || !notes[i].source->shipped)
+      folds[names[i]].push_back(&notes[i]);
   }
   if (folds.empty()) {
     throw kernels::BadInput("there is nothing to hold out: that takes a group of at least " +
@@ -165,8 +166,9 @@ Evaluation evaluate(const v1::EvaluateRequest& request, const std::vector<GroupS
   Evaluation evaluation;
   evaluation.set_hold_out(request.hold_out());
   evaluation.mutable_benchmarks()->Assign(kBenchmarks.begin(), kBenchmarks.end());
-  evaluation.add_notes("A search is limited to a group's recorded configs, and the optimum is the "
-                       "best of those.");
+  evaluation.add_notes(
+      "A search is limited to a group's recorded configs, and the optimum is the "
+      "best of those.");
   for (auto& [name, members] : folds) {
     std::ranges::sort(members, {}, &GroupNote::fingerprint);
     members.resize(std::min(members.size(), kMostGroupsInFold));

@@ -81,7 +81,8 @@ void fit_general(const std::vector<Notes>& pairs, Survey::Sight sight,
     const Notes notes = largest(pair, kGeneralGroupsPerPair);
     const size_t most = quota(notes, kGeneralRowsPerPair);
     families.insert(notes[0]->family);
-    const double weight = std::sqrt(std::max(1.0, 1.0 * kGeneralRowsPerPair / static_cast<double>(count_trials(notes))));
+    const double weight = std::sqrt(
+        std::max(1.0, 1.0 * kGeneralRowsPerPair / static_cast<double>(count_trials(notes))));
     for (const GroupNote* note : notes) {
       options.checkpoint();
       Record record(note->source->load());
@@ -149,7 +150,8 @@ Family fit_family(const Notes& all, const Model::State& state, Survey::Sight sig
   const auto rows = static_cast<double>(lesson.shares.size());
   const Booster::Settings settings{
       .trees = static_cast<int>(std::clamp(rows, 30.0, KNOB(TREES, 200))),
-      .leaves = static_cast<int>(std::clamp(std::sqrt(rows) / KNOB(LEAFDIV, 3), 4.0, KNOB(LEAVES, 64))),
+      .leaves =
+          static_cast<int>(std::clamp(std::sqrt(rows) / KNOB(LEAFDIV, 3), 4.0, KNOB(LEAVES, 64))),
       .learning_rate = KNOB(ETA, 0.08),
       .least_leaf_weight = KNOB(LEAFW, 1.5),
       .threads = rows < 5000 ? 1 : thread_count(options)};
@@ -164,7 +166,8 @@ v1::ModelInfo describe(const Notes& notes) {
     devices.insert(note->device.name());
   }
   v1::ModelInfo info;
-  info.set_unix_ms(std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1));
+  info.set_unix_ms(std::chrono::system_clock::now().time_since_epoch() /
+                   std::chrono::milliseconds(1));
   info.set_trials(count_trials(notes));
   info.set_groups(notes.size());
   info.mutable_kernels()->Assign(kernels.begin(), kernels.end());

@@ -4,8 +4,8 @@
 
 namespace shortlist::model {
 
-// A model of these groups. It takes over each of `earlier`'s boosters that they would not change, or
-// hardly.
+// A model of these groups. It takes over each of `earlier`'s boosters that they would not change,
+// or hardly.
 Model::State fit_model(const Notes& notes, const Model::State& earlier, Survey::Sight sight,
                        const TrainingOptions& options);
 

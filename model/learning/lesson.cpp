@@ -31,7 +31,8 @@ std::vector<GroupNote> take_notes(const std::vector<GroupSource>& groups,
         .trials = static_cast<size_t>(std::ranges::count_if(timings.trials(), is_informative))});
     for (const v1::Variant& variant : group.spec().variants()) {
       if (!variant.name().empty()) note.axes.insert(kernels::kVariantKey);
-      for (const v1::Parameter& parameter : variant.parameters()) note.axes.insert(parameter.name());
+      for (const v1::Parameter& parameter : variant.parameters())
+        note.axes.insert(parameter.name());
     }
   }
   return notes;
@@ -47,8 +48,8 @@ Record::Record(const v1::Timings& timings) : task(timings.group()) {
     const auto [entry, is_new] =
         times.try_emplace(task.point(kernels::from_proto(trial.config())), INFINITY);
     if (works) entry->second = trial.time_ms();
-    picked += static_cast<int>(is_new && (trial.source() == v1::Trial::TUNED ||
-                                          trial.source() == v1::Trial::SUGGESTED));
+    picked += static_cast<int>(
+        is_new && (trial.source() == v1::Trial::TUNED || trial.source() == v1::Trial::SUGGESTED));
   }
   std::vector<std::pair<double, const kernels::Point*>> order;
   order.reserve(times.size());
@@ -80,13 +81,14 @@ void Lesson::end_group(const Record& record, double weight) {
   for (const float share : record.shares) {
     shares.push_back(share);
     // Only the order of the fast ones matters.
-    weights.push_back(static_cast<float>(weight * (KNOB(WFLOOR, 0.3) + std::pow(share, KNOB(WPOW, 2)))));
+    weights.push_back(
+        static_cast<float>(weight * (KNOB(WFLOOR, 0.3) + std::pow(share, KNOB(WPOW, 2)))));
   }
   groups.push_back({shares.size(), record.likely_top, record.certainty});
 }
 
-// Squared error, with a free scale for each group. A tuning stores only good guesses, so its best is
-// not the optimum and its worst is not bad: taken at face value, it would teach that they are.
+// Squared error, with a free scale for each group. A tuning stores only good guesses, so its best
+// is not the optimum and its worst is not bad: taken at face value, it would teach that they are.
 Booster Lesson::fit(const Booster::Settings& settings, const TrainingOptions& options) const {
   return Booster::fit(table, settings, [&](auto outputs, auto gradients, auto curvatures) {
     options.checkpoint();
@@ -98,10 +100,11 @@ Booster Lesson::fit(const Booster::Settings& settings, const TrainingOptions& op
         agreement += weights[row] * shares[row] * (bases[row] + outputs[row]);
         norm += weights[row] * shares[row] * shares[row];
       }
-      const double top =
-          std::min(1.0, (agreement / norm + group.certainty * group.likely_top) / (1 + group.certainty));
+      const double top = std::min(
+          1.0, (agreement / norm + group.certainty * group.likely_top) / (1 + group.certainty));
       for (size_t row = begin; row < group.end; ++row) {
-        gradients[row] = weights[row] * (bases[row] + outputs[row] - static_cast<float>(top) * shares[row]);
+        gradients[row] =
+            weights[row] * (bases[row] + outputs[row] - static_cast<float>(top) * shares[row]);
         curvatures[row] = weights[row];
       }
       begin = group.end;

@@ -95,11 +95,14 @@ Retrained retrain(const Model& current, const std::vector<GroupSource>& groups,
     before += ranking_quality(current, survey, record) / static_cast<double>(test.size());
     after += ranking_quality(candidate, survey, record) / static_cast<double>(test.size());
   }
-  std::string verdict = fmt::format("on {} held-out groups its first picks reach {:.3f} of the "
-                                    "best, and the last model's {:.3f}",
-                                    test.size(), after, before);
+  std::string verdict = fmt::format(
+      "on {} held-out groups its first picks reach {:.3f} of the "
+      "best, and the last model's {:.3f}",
+      test.size(), after, before);
   bool promote = after >= before - kTestNoise;
-  const auto is_new = [&](const auto& entry) { return !current.state().families.contains(entry.first); };
+  const auto is_new = [&](const auto& entry) {
+    return !current.state().families.contains(entry.first);
+  };
   if (!promote && std::ranges::any_of(state->families, is_new)) {
     Model::State merged = current.state();
     merged.info = state->info;

@@ -95,7 +95,8 @@ class Grouped : public PoolStrategy {
       size_t tried = 0;
       queue_combinations(groups_[next_group_++ % groups_.size()], point, tried);
     }
-    std::ranges::stable_sort(queue_, {}, [&](size_t entry) { return pool()[entry].forecast.share; });
+    std::ranges::stable_sort(queue_, {},
+                             [&](size_t entry) { return pool()[entry].forecast.share; });
     if (!queue_.empty()) return true;
     // At first, and once no group can improve on the centre, the model picks a new one.
     pool().refill(1);

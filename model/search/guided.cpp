@@ -67,7 +67,8 @@ class Guided : public PoolStrategy {
 
   size_t pick(std::span<const Candidate> ready) override {
     std::vector<kernels::Point> points;
-    for (const Candidate& candidate : ready) points.push_back(pool().task().point(candidate.config));
+    for (const Candidate& candidate : ready)
+      points.push_back(pool().task().point(candidate.config));
     const std::vector<size_t> entries = pool().take(points);
     const bool any_built =
         std::ranges::any_of(ready, [](const Candidate& c) { return c.compile_ms.has_value(); });
@@ -220,9 +221,10 @@ class Guided : public PoolStrategy {
     for (const Result& result : results) {
       const Forecast& forecast = pool()[result.entry].forecast;
       // A failure is a cliff: it says less about its neighbours than a slow time does.
-      observations.push_back(std::isinf(result.cost_ms)
-                                 ? Observation{&forecast, KNOB(FAILSHARE, 0.3) * forecast.share, KNOB(FAILNOISE, 0.02)}
-                                 : Observation{&forecast, optimum_ms_ / result.cost_ms});
+      observations.push_back(
+          std::isinf(result.cost_ms)
+              ? Observation{&forecast, KNOB(FAILSHARE, 0.3) * forecast.share, KNOB(FAILNOISE, 0.02)}
+              : Observation{&forecast, optimum_ms_ / result.cost_ms});
     }
     process_.fit(observations);
   }
