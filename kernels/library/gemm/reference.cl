@@ -1,18 +1,5 @@
-// The textbook product, summed in double precision where the device has it. It shares no code with
-// the variants. A work-item takes 4 x 4 results, only so that large problems are checked quickly.
-
-#ifdef cl_khr_fp64
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-typedef double wide;
-#else
-typedef float wide;
-#endif
-
-#if DOUBLE
-typedef double real;
-#else
-typedef float real;
-#endif
+// The textbook product. A work-item takes 4 x 4 results, only so that large problems are checked
+// quickly.
 
 __kernel void gemm_reference(int m, int n, int k,
                              __global const real* a, int a_offset, int a_step_m, int a_step_k,
