@@ -41,6 +41,19 @@ v1::Spec infer_spec(const Section& section, const kernels::Problem& problem) {
   // Binding then reports the rows that name no variant.
   if (variants.size() > 1) variants.erase("");
 
+  // With no spec, one value in a column is no reason to take it for a blank cell's.
+  for (int row = 0; row < section.timings.trials_size(); ++row) {
+    const kernels::SettingsProto& config = section.timings.trials(row).config();
+    const bool is_named = config.contains(kVariantKey);
+    const auto own = variants.find(is_named ? kernels::from_proto(config.at(kVariantKey)).str() : "");
+    if (own == variants.end()) continue;
+    for (const auto& parameter : own->second) {
+      if (config.contains(parameter.first)) continue;
+      throw kernels::BadInput(section.places[row] + ": the row has no value for '" +
+                              parameter.first + "'");
+    }
+  }
+
   v1::Spec spec;
   spec.set_name(section.timings.group().spec().name());
   spec.set_cannot_run("it was inferred from imported timings, and has no source");

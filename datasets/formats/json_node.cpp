@@ -51,6 +51,8 @@ Outline outline(std::string_view text) {
       if (in_cache && depth == 2) found.cache_end = found.json.size() + at + 1 - copied;
     } else if (letter == 'N' || letter == 'I' || letter == '-') {
       for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+        // A file may be cut off within the word.
+        if (word.starts_with(text.substr(at))) text = text.substr(0, at);
         if (!text.substr(at).starts_with(word)) continue;
         found.json.append(text.substr(copied, at - copied)).append("null");
         copied = at + word.size();

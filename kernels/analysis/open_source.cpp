@@ -93,6 +93,7 @@ class Search {
   // Looks for macros whose absence explains a failure.
   void mend(const Preprocessed& text, const Refusal& refusal) {
     add_vector_widths();
+    if (changed_) return;
     for (const std::string& name : text.failure.empty() ? text.compared : text.tested) {
       if (!text.fallbacks.contains(name)) add(name, {{1, 2, 4}, 1});
     }

@@ -130,12 +130,21 @@ bool is_turned(const Access& a, const Access& b) {
   return lean(a) * lean(b) < 0;
 }
 
-double lanes_of(const Accesses& accesses, uint32_t buffer = 0) {
+double lanes_of(const Accesses& accesses, uint32_t buffer) {
   double lanes = 0;
   for (const Access* access : accesses) {
-    if (buffer == 0 || access->data.buffers == buffer) lanes += access->lanes;
+    if (access->data.buffers == buffer) lanes += access->lanes;
   }
   return lanes;
+}
+
+// A result that is updated in each pass of a loop counts once.
+double places_of(const Accesses& results) {
+  double places = 0;
+  for (const Access* result : results) {
+    if (result->loop == 0 || (result->address.origin.directions & kLoops)) places += result->lanes;
+  }
+  return std::max(places, 1.0);
 }
 
 bool is_indirect(const Access* access) { return access->address.origin.buffers != 0; }
@@ -163,7 +172,7 @@ Pattern name_pattern(const Trace& trace) {
   }
   if (any_of(trace.pairings, meets_all)) return Pattern::kAllPairs;
 
-  const double many = 2 * lanes_of(results);
+  const double many = 2 * places_of(results);
   const bool reduces = shares_results || any_of(inputs, [&](const Access* input) {
                          return (input->address.origin.directions & kLoops) &&
                                 lanes_of(inputs, input->data.buffers) > many;

@@ -256,10 +256,11 @@ TEST_F(App, BuildsForItsDeviceAloneAndFallsBackToTheSource) {
   clEnqueueTask(queue(), kernel.get(), 0, nullptr, nullptr);
   EXPECT_THAT(read(out, 1), ElementsAre(1));
 
-  cl_build_status other = CL_BUILD_NONE;
-  clGetProgramBuildInfo(program.get(), devices_[0], CL_PROGRAM_BUILD_STATUS, sizeof other, &other,
-                        nullptr);
-  EXPECT_EQ(other, CL_BUILD_NONE);
+  // PoCL keeps one build status for all devices, but a binary for each.
+  std::array<size_t, 2> built{};
+  clGetProgramInfo(program.get(), CL_PROGRAM_BINARY_SIZES, sizeof built,
+                   built.data(), nullptr);
+  EXPECT_EQ(std::ranges::count(built, 0), 1);
 }
 
 TEST(MatchDevice, TellsIdenticalCardsApart) {

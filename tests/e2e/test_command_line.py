@@ -26,7 +26,8 @@ SCALE = SPECS / "scale.toml"
         ("tune gemm --problem m=0", ["m", "at least 1"]),
         ("tune gemm --problem k=-5", ["-5", "at least 1"]),
         ("tune gemm --problem m=big", ["'big'"]),
-        ("tune gemm --problem m=1000000,n=1000000", ["'c'", "smaller"]),
+        ("tune gemm --problem m=1000000,n=1000000", ["too large", "split it"]),
+        ("tune fft --problem n=1001", ["2, 3 and 5", "pad the data"]),
         ("tune gemm --problem m=4,m=8", ["'m' twice"]),
         ("tune gemm --problem m=4 --problem m=8", ["'m' twice"]),
         ("tune gemm --problem m=1,024", ["KEY=VALUE", "'024'"]),
@@ -50,7 +51,7 @@ def test_bad_input_gets_its_cause_and_remedy(cli: Shortlist, command: str, words
 def test_no_platform_gets_a_remedy(cli: Shortlist) -> None:
     (cli.folder / "vendors").mkdir()
     cli.env["OCL_ICD_VENDORS"] = str(cli.folder / "vendors")
-    message = cli.error("tune", "gemm")
+    message = cli.error("tune", "gemm", status=1)
     assert "OpenCL" in message
     assert "install" in message.lower()
 
@@ -152,7 +153,7 @@ def on_terminal(cli: Shortlist, *words: str | int | Path) -> str:
 
 def test_progress_and_colour_are_for_terminals_only(cli: Shortlist) -> None:
     cli.env |= {"TERM": "xterm", "NO_COLOR": ""}
-    tune = ("tune", SCALE, "--top-k", 1, "--force")
+    tune = ("tune", SCALE, "--top-k", 4, "--force")
     assert "\x1b" not in cli.run(*tune).stderr
     assert "[#" in on_terminal(cli, *tune)
     assert on_terminal(cli, "tuen").startswith("\x1b[1;31merror")

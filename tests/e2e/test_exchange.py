@@ -74,7 +74,7 @@ def test_import_adds_a_file_once_and_a_bad_file_not_at_all(cli: Shortlist) -> No
     assert cli.json(*words) == {"imported": 3, "failed": 1, "best_ms": 1.25, "rows": 3}
     assert cli.json(*words)["imported"] == 0
     cli.write("timings.csv", TIMINGS + "128,1,3\n128,2,quick\n")
-    assert "timings.csv:6" in cli.error(*words)
+    assert "timings.csv: line 6" in cli.error(*words)
     assert cli.stored_trials() == 3
 
 

@@ -15,7 +15,7 @@ void conv2d(__global const real* restrict in, __constant real* filter, __global 
   const int last_x = width + FILTER_WIDTH - 2;
   const int last_y = height + FILTER_HEIGHT - 2;
 #if STAGED
-  __local strip tile[TILE_HEIGHT][TILE_STRIPS];
+  __local real tile[TILE_HEIGHT * TILE_STRIPS * VW] __attribute__((aligned(128)));
   const int left = get_group_id(0) * TX * VW;
   const int top = get_group_id(1) * TY * WY;
 #pragma unroll 4
@@ -23,7 +23,7 @@ void conv2d(__global const real* restrict in, __constant real* filter, __global 
        i += TX * TY) {
     const int row = min(top + (int)(i / (TILE_STRIPS * VW)), last_y);
     const int column = min(left + (int)(i % (TILE_STRIPS * VW)), last_x);
-    ((__local real*)tile)[i] = in[row * in_pitch + column];
+    tile[i] = in[row * in_pitch + column];
   }
   barrier(CLK_LOCAL_MEM_FENCE);
 #endif
@@ -42,7 +42,8 @@ void conv2d(__global const real* restrict in, __constant real* filter, __global 
 #if STAGED
 #pragma unroll
     for (int i = 0; i < SPAN_STRIPS; ++i) {
-      line[i].whole = tile[get_local_id(1) * WY + row][get_local_id(0) + i];
+      const uint at = (get_local_id(1) * WY + row) * TILE_STRIPS + get_local_id(0) + i;
+      line[i].whole = *(__local const strip*)(tile + at * VW);
     }
 #else
     __global const real* from = in + min(y + row, last_y) * in_pitch;

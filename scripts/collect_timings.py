@@ -1,0 +1,100 @@
+"""Measures the built-ins for the shipped model, and writes a file for datasets/timings/.
+
+Each round samples every sweep below. The first draws configs at random, and the others from the
+leaders of a model trained on the rounds before. The problems that tests/benchmarks/ scores are left
+out on purpose.
+"""
+
+import argparse
+import gzip
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Problems that compile to the same programs, so that one build serves them all."""
+
+    kernel: str
+    # Its share of the time.
+    weight: float
+    options: str
+    keys: str
+    # Each is the keys' values, joined by x. Those after a bar are too large for a CPU.
+    sizes: str
+
+    def problems(self, is_cpu: bool) -> list[str]:
+        sizes = self.sizes.split("|")[0] if is_cpu else self.sizes.replace("|", "")
+        return [
+            ",".join([*map("{}={}".format, self.keys.split(), size.split("x")), self.options])
+            for size in sizes.split()
+        ]
+
+
+SHAPES = """64x64x64 192x192x192 384x320x448 32x768x512 768x16x640 96x96x4096 640x640x96 |
+            768x768x768 1536x1280x1024 1792x1792x1792 3072x2560x3072 3072x96x2048 48x3072x3072
+            320x192x12288 2560x2560x128"""
+FEW_SHAPES = "160x160x160 448x384x320 48x640x512 | 896x896x896 2304x2560x2048 2560x80x3072"
+ODD_SHAPES = "67x93x45 301x299x303 35x701x517 | 771x773x775 1537x1283x1101 2501x2403x2203"
+LENGTHS = "1000 10000 40000 200000 700000 3000000 | 9000000 30000000 100000000"
+MATRICES = "128x128 512x384 1024x1536 64x8192 8192x48 | 3072x3072 768x24576 24576x1024 9216x7168"
+IMAGES = "96x64 320x240 640x480 | 1280x720 1920x1088 3072x3072"
+F32, F64 = "precision=f32", "precision=f64"
+
+SWEEPS = [
+    Sweep("gemm", 9, "transpose=nt", "m n k", SHAPES),
+    Sweep("gemm", 8, "transpose=nn", "m n k", SHAPES),
+    Sweep("gemm", 3, "transpose=tn", "m n k", FEW_SHAPES),
+    Sweep("gemm", 3, "transpose=tt", "m n k", FEW_SHAPES),
+    Sweep("gemm", 3, "transpose=nn", "m n k", ODD_SHAPES),
+    Sweep("gemm", 2, "transpose=nt", "m n k", ODD_SHAPES),
+    Sweep("gemm", 3, F64, "m n k", FEW_SHAPES),
+    Sweep("reduce", 2, F32, "n", LENGTHS),
+    Sweep("reduce", 1, "operation=dot," + F64, "n", "5000 100000 1000000 | 20000000"),
+    Sweep("scan", 3, F32, "n", LENGTHS),
+    Sweep("gemv", 2, "transpose=n", "m n", MATRICES),
+    Sweep("gemv", 2, "transpose=t", "m n", MATRICES),
+    Sweep("transpose", 3, F32, "m n", MATRICES),
+    Sweep("transpose", 1, F64, "m n", "101x203 1001x999 | 3001x2503"),
+    Sweep("conv2d", 2, "filter_width=3", "width height", IMAGES),
+    Sweep("conv2d", 2, "filter_width=9", "width height", IMAGES),
+    Sweep("conv2d", 3, "filter_width=17", "width height", IMAGES),
+    Sweep("nbody", 3, F32, "n", "200 700 2000 5000 | 12000 30000 80000"),
+    Sweep("fft", 1, "n=32", "batch", "100 3000 | 30000 400000"),
+    Sweep("fft", 1, "n=128", "batch", "30 1000 | 10000 100000"),
+    Sweep("fft", 1, "n=512", "batch", "10 300 | 3000 24000"),
+    Sweep("fft", 1, "n=2048", "batch", "4 60 | 600 6000"),
+    Sweep("fft", 1, "n=600", "batch", "10 300 | 3000 20000"),
+]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shortlist", type=Path, help="the program; give it an empty SHORTLIST_HOME")
+    parser.add_argument("output", type=Path, help="such as datasets/timings/h200.csv.gz")
+    parser.add_argument("--seconds", type=float, nargs="+", required=True, help="for each round")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--cpu", action="store_true", help="small problems, on the CPU device")
+    args = parser.parse_args()
+
+    def run(*words: object) -> bytes:
+        return subprocess.check_output([args.shortlist, *map(str, words)])
+
+    total = sum(sweep.weight for sweep in SWEEPS)
+    for number, seconds in enumerate(args.seconds):
+        if number > 0:
+            run("train")
+        for index, sweep in enumerate(SWEEPS):
+            share = seconds * sweep.weight / total
+            words = ["--seconds", share, "--seed", args.seed + 100 * number + index]
+            words += ["--device", "cpu" if args.cpu else "gpu", "--json"]
+            words += ["--guided", "--samples", round(8 + 8 * share)] if number else ["--samples", 3000]
+            words += [f"--problem={problem}" for problem in sweep.problems(args.cpu)]
+            added = b"".join(run("collect", sweep.kernel, *words).split()).decode()
+            print(sweep.kernel, sweep.options, added, flush=True)
+        args.output.write_bytes(gzip.compress(run("export", "--format", "csv"), mtime=0))
+
+
+if __name__ == "__main__":
+    main()
