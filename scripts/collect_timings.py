@@ -6,7 +6,9 @@ out on purpose.
 """
 
 import argparse
+import csv
 import gzip
+import io
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,6 +71,17 @@ SWEEPS = [
 ]
 
 
+def write(exported: str, file: Path) -> None:
+    """Leaves out the single runs, which are most of the bytes."""
+    csv.field_size_limit(len(exported))
+    rows = csv.DictReader(io.StringIO(exported))
+    names = [name for name in rows.fieldnames or [] if name != "times_ms"]
+    with gzip.open(file, "wt", newline="") as stream:
+        writer = csv.DictWriter(stream, names, extrasaction="ignore", lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shortlist", type=Path, help="the program; give it an empty SHORTLIST_HOME")
@@ -93,7 +106,7 @@ def main() -> None:
             words += [f"--problem={problem}" for problem in sweep.problems(args.cpu)]
             added = b"".join(run("collect", sweep.kernel, *words).split()).decode()
             print(sweep.kernel, sweep.options, added, flush=True)
-        args.output.write_bytes(gzip.compress(run("export", "--format", "csv"), mtime=0))
+        write(run("export", "--format", "csv").decode(), args.output)
 
 
 if __name__ == "__main__":

@@ -70,7 +70,7 @@ def main() -> None:
     args = parser.parse_args()
     with running() as product:
         device = product.device()
-        report(device=device["name"], driver=device["driver_version"])
+        report(device=device["name"], driver=device["driver"])
         is_nvidia = "nvidia" in device["vendor"].lower()
         compare(product, ON_CPU if device["type"] == "cpu" else SINGLE, is_nvidia)
         if device["type"] != "cpu":
