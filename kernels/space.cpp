@@ -161,7 +161,6 @@ std::optional<DefaultConfig> default_of_variant(const Task& task, size_t variant
   const BoundVariant& bound = task.compiled().variants[variant];
   Point point = preferred_point(task, variant);
   std::string reason;
-  if (variant > 0) reason = "the first variant has no valid config here";
   for (const Part& part : split(bound)) {
     const Rule* broken = first_broken(part.rules, point);
     if (broken == nullptr) continue;

@@ -18,12 +18,16 @@ void conv2d(__global const real* restrict in, __constant real* filter, __global 
   __local real tile[TILE_HEIGHT * TILE_STRIPS * VW] __attribute__((aligned(128)));
   const int left = get_group_id(0) * TX * VW;
   const int top = get_group_id(1) * TY * WY;
-#pragma unroll 4
-  for (uint i = get_local_id(1) * TX + get_local_id(0); i < TILE_HEIGHT * TILE_STRIPS * VW;
-       i += TX * TY) {
-    const int row = min(top + (int)(i / (TILE_STRIPS * VW)), last_y);
-    const int column = min(left + (int)(i % (TILE_STRIPS * VW)), last_x);
-    tile[i] = in[row * in_pitch + column];
+#pragma unroll 2
+  for (int row = get_local_id(1); row < TILE_HEIGHT; row += TY) {
+    __global const real* from = in + min(top + row, last_y) * in_pitch;
+#pragma unroll
+    for (int first = 0; first < TILE_STRIPS * VW; first += TX) {
+      const int column = first + get_local_id(0);
+      if (first + TX <= TILE_STRIPS * VW || column < TILE_STRIPS * VW) {
+        tile[row * TILE_STRIPS * VW + column] = from[min(left + column, last_x)];
+      }
+    }
   }
   barrier(CLK_LOCAL_MEM_FENCE);
 #endif

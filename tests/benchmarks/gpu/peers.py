@@ -4,7 +4,6 @@ Each is the median of five batches of back-to-back calls. PyTorch's are replayed
 so that Python costs them nothing.
 """
 
-import atexit
 import ctypes as c
 import functools
 import statistics
@@ -69,7 +68,6 @@ def clblast_gemm(m: int, n: int, k: int, transpose: str, precision: str = "f32")
 def clfft(n: int, batch: int) -> float:
     library = c.CDLL("libclFFT.so.2")
     check(library.clfftSetup(None))
-    atexit.register(library.clfftTeardown)
     plan, line, size = c.c_size_t(), c.byref(handle(queue())), c.c_size_t
     context, out_of_place, forward = handle(queue().context), 2, -1
     check(library.clfftCreateDefaultPlan(c.byref(plan), context, 1, c.byref(size(n))))
