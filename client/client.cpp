@@ -40,6 +40,20 @@ v1::TuneRequest to_request(const TuneOptions& options) {
   return request;
 }
 
+// All but the device.
+v1::Target to_target(const client::Definition& definition, const Problem& problem) {
+v1::Target target;
+    if (definition.built_in.empty()) {
+      *target.mutable_spec() = definition.spec;
+    } else {
+      target.set_built_in(definition.built_in);
+    }
+    for (const auto& [name, value] : problem) {
+      (*target.mutable_problem())[name] = kernels::to_proto(client::to_internal(value));
+    }
+return target;
+}
+
 // The addresses are safe to use, since a remembered program keeps its context alive.
 std::string memory_key(const client::Queue& queue, const client::Definition& kernel,
                        const Problem& problem, const v1::Search& search) {
@@ -154,15 +168,7 @@ Plan Client::tune(cl_command_queue queue, const Kernel& kernel, const Problem& p
   std::shared_ptr<const BuiltChoice> built = options.force ? nullptr : state_->recall(key);
   Origin origin = Origin::kCached;
   if (!built) {
-    v1::Target& target = *request.mutable_target();
-    if (definition.built_in.empty()) {
-      *target.mutable_spec() = definition.spec;
-    } else {
-      target.set_built_in(definition.built_in);
-    }
-    for (const auto& [name, value] : problem) {
-      (*target.mutable_problem())[name] = kernels::to_proto(client::to_internal(value));
-    }
+    *request.mutable_target() = to_target(definition, problem);
     built = std::make_shared<const BuiltChoice>(
         state_->with_daemon([&](const client::Connection& daemon) {
           return fetch(daemon, own_queue, definition, request);
@@ -171,6 +177,31 @@ Plan Client::tune(cl_command_queue queue, const Kernel& kernel, const Problem& p
     if (built->choice.has_time_ms()) state_->remember(key, built);
   }
   return {std::make_unique<client::Launcher>(std::move(own_queue), std::move(built)), origin};
+}
+
+Padding Client::pad(const std::vector<Routine>& routines, const TuneOptions& options) const {
+  const v1::PadAdvice advice = state_->with_daemon([&](const client::Connection& daemon) {
+    const v1::TuneRequest tuning = to_request(options);
+    v1::PadRequest request;
+    *request.mutable_search() = tuning.search();
+    *request.mutable_limits() = tuning.limits();
+    const v1::ListDevicesResponse devices = daemon.list_devices(/*skip_probe=*/true);
+    for (const Routine& routine : routines) {
+      const v1::Device own = client::identify(client::Queue(routine.queue).device);
+      v1::Target& target = *request.add_targets();
+      target = to_target(*routine.kernel.definition_, routine.problem);
+      target.set_device_selector(std::to_string(client::match_device(own, devices).index()));
+      daemon.send_blobs(routine.kernel.definition_->blobs);
+    }
+    return daemon.pad(request, [](const v1::PadResponse& /*event*/) {});
+  });
+  Padding padding{advice.padding(), {}, {advice.warnings().begin(), advice.warnings().end()}};
+  for (const v1::PadAdvice::Routine& routine : advice.routines()) {
+    const auto& sizes = routine.advised().leading_dimensions();
+    padding.outcomes.push_back(
+        {{sizes.begin(), sizes.end()}, routine.advised().time_ms(), routine.advised().loss()});
+  }
+  return padding;
 }
 
 }  // namespace shortlist

@@ -234,6 +234,19 @@ uint64_t Connection::collect(const v1::CollectRequest& request,
   return last_message(added);
 }
 
+v1::PadAdvice Connection::pad(const v1::PadRequest& request,
+                              const Sink<v1::PadResponse>& sink) const {
+  std::optional<v1::PadAdvice> advice;
+  channel_->read_all(&Stub::Pad, request, [&](const v1::PadResponse& response) {
+    if (response.has_advice()) {
+      advice = response.advice();
+    } else {
+      sink(response);
+    }
+  });
+  return last_message(std::move(advice));
+}
+
 v1::SuggestResponse::Best Connection::suggest(
     const v1::SuggestRequest::Start& start,
     const std::function<v1::SuggestRequest(const v1::Prediction&)>& measure) const {

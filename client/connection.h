@@ -49,6 +49,7 @@ class Connection {
   // `sink` gets every event before the last, whose contents are returned.
   v1::Choice tune(const v1::TuneRequest& request, const Sink<v1::TuneResponse>& sink) const;
   uint64_t collect(const v1::CollectRequest& request, const Sink<v1::CollectResponse>& sink) const;
+  v1::PadAdvice pad(const v1::PadRequest& request, const Sink<v1::PadResponse>& sink) const;
   // `measure` answers each config with a time or a failure.
   v1::SuggestResponse::Best suggest(
       const v1::SuggestRequest::Start& start,

@@ -34,14 +34,19 @@ class Sweep:
         ]
 
 
-SHAPES = """64x64x64 192x192x192 384x320x448 32x768x512 768x16x640 96x96x4096 640x640x96 |
-            768x768x768 1536x1280x1024 1792x1792x1792 3072x2560x3072 3072x96x2048 48x3072x3072
-            320x192x12288 2560x2560x128"""
-FEW_SHAPES = "160x160x160 448x384x320 48x640x512 | 896x896x896 2304x2560x2048 2560x80x3072"
-ODD_SHAPES = "67x93x45 301x299x303 35x701x517 | 771x773x775 1537x1283x1101 2501x2403x2203"
-LENGTHS = "1000 10000 40000 200000 700000 3000000 | 9000000 30000000 100000000"
-MATRICES = "128x128 512x384 1024x1536 64x8192 8192x48 | 3072x3072 768x24576 24576x1024 9216x7168"
-IMAGES = "96x64 320x240 640x480 | 1280x720 1920x1088 3072x3072"
+SHAPES = """24x24x24 64x64x64 96x160x48 192x192x192 320x224x288 384x320x448 32x768x512 768x16x640
+            96x96x4096 640x640x96 | 160x144x1536 448x576x512 576x448x2048 768x768x768 896x1152x960
+            1536x1280x1024 1792x1792x1792 3072x2560x3072 3072x96x2048 48x3072x3072 160x3584x768
+            320x192x12288 2560x2560x128 1536x1536x48 5120x48x1536"""
+FEW_SHAPES = """48x80x64 160x160x160 288x224x320 448x384x320 48x640x512 | 640x576x704 896x896x896
+                1280x1408x1152 2304x2560x2048 2560x80x3072 160x3584x896 192x192x8192"""
+ODD_SHAPES = """67x93x45 141x139x143 301x299x303 35x701x517 | 501x499x503 771x773x775
+                1111x901x1201 1537x1283x1101 2501x2403x2203 2001x75x1501"""
+LENGTHS = """300 1000 3000 10000 20000 40000 100000 200000 400000 700000 1500000 3000000 |
+             5000000 9000000 16000000 30000000 100000000"""
+MATRICES = """48x64 128x128 256x192 512x384 768x768 1024x1536 64x8192 8192x48 256x4096 4096x320 |
+              1792x1792 3072x3072 768x24576 24576x1024 9216x7168"""
+IMAGES = "96x64 160x160 320x240 2048x32 48x1536 640x480 | 896x896 1280x720 1920x1088 3072x3072"
 F32, F64 = "precision=f32", "precision=f64"
 
 SWEEPS = [
@@ -53,7 +58,7 @@ SWEEPS = [
     Sweep("gemm", 2, "transpose=nt", "m n k", ODD_SHAPES),
     Sweep("gemm", 3, F64, "m n k", FEW_SHAPES),
     Sweep("reduce", 2, F32, "n", LENGTHS),
-    Sweep("reduce", 1, "operation=dot," + F64, "n", "5000 100000 1000000 | 20000000"),
+    Sweep("reduce", 1, "operation=dot," + F64, "n", "500 5000 30000 100000 1000000 | 4000000 20000000"),
     Sweep("scan", 3, F32, "n", LENGTHS),
     Sweep("gemv", 2, "transpose=n", "m n", MATRICES),
     Sweep("gemv", 2, "transpose=t", "m n", MATRICES),
@@ -62,12 +67,12 @@ SWEEPS = [
     Sweep("conv2d", 2, "filter_width=3", "width height", IMAGES),
     Sweep("conv2d", 2, "filter_width=9", "width height", IMAGES),
     Sweep("conv2d", 3, "filter_width=17", "width height", IMAGES),
-    Sweep("nbody", 3, F32, "n", "200 700 2000 5000 | 12000 30000 80000"),
-    Sweep("fft", 1, "n=32", "batch", "100 3000 | 30000 400000"),
-    Sweep("fft", 1, "n=128", "batch", "30 1000 | 10000 100000"),
-    Sweep("fft", 1, "n=512", "batch", "10 300 | 3000 24000"),
-    Sweep("fft", 1, "n=2048", "batch", "4 60 | 600 6000"),
-    Sweep("fft", 1, "n=600", "batch", "10 300 | 3000 20000"),
+    Sweep("nbody", 3, F32, "n", "64 200 400 700 1200 2000 3000 5000 | 8000 12000 30000 60000"),
+    Sweep("fft", 1, "n=32", "batch", "8 100 600 3000 | 10000 30000 400000"),
+    Sweep("fft", 1, "n=128", "batch", "4 30 200 1000 | 3000 10000 100000"),
+    Sweep("fft", 1, "n=512", "batch", "1 10 60 300 | 1000 3000 24000"),
+    Sweep("fft", 1, "n=2048", "batch", "1 4 16 60 | 200 600 6000"),
+    Sweep("fft", 1, "n=600", "batch", "1 10 60 300 | 1000 3000 20000"),
 ]
 
 
@@ -102,7 +107,7 @@ def main() -> None:
             share = seconds * sweep.weight / total
             words = ["--seconds", share, "--seed", args.seed + 100 * number + index]
             words += ["--device", "cpu" if args.cpu else "gpu", "--json"]
-            words += ["--guided", "--samples", round(8 + 8 * share)] if number else ["--samples", 3000]
+            words += ["--guided", "--samples", round(16 + 10 * share)] if number else ["--samples", 3000]
             words += [f"--problem={problem}" for problem in sweep.problems(args.cpu)]
             added = b"".join(run("collect", sweep.kernel, *words).split()).decode()
             print(sweep.kernel, sweep.options, added, flush=True)

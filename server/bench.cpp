@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/error.h"
 #include "kernels/records.h"
@@ -212,6 +213,23 @@ std::vector<v1::Trial> Bench::race(std::span<const Entry> entries) {
     for (size_t i = 0; i < running.size(); ++i) running[i]->MergeFrom(results[i]);
   }
   return trials;
+}
+
+double Bench::fastest_ms(std::span<const kernels::Config> configs) {
+  std::vector<Entry> entries;
+  for (const kernels::Config& config : configs) {
+    if (task_.is_valid(config)) entries.push_back(start_build(config));
+  }
+  if (entries.empty()) entries.push_back(start_build(default_config_.config));
+  if (lacks_reference()) measure(start_build(default_config_.config), 0);
+  const std::vector<v1::Trial> trials = race(entries);
+  const v1::Trial& best = *std::ranges::min_element(trials, {}, [](const v1::Trial& trial) {
+    return trial.status() == v1::Trial::OK ? trial.time_ms() : INFINITY;
+  });
+  if (best.status() == v1::Trial::OK) return best.time_ms();
+  throw std::runtime_error(fmt::format("{} failed at {} ({}): {}", task_.spec().name(),
+                                       kernels::to_string(task_.problem()),
+                                       kernels::status_name(best.status()), best.message()));
 }
 
 // If a plan costs the runner its life, only those that had failed by then have a status.

@@ -49,6 +49,8 @@ class Bench {
   v1::Trial measure(const Entry& entry, double best_ms);
   // Verifies the entries again and times them in turns, so that a drift favours none.
   std::vector<v1::Trial> race(std::span<const Entry> entries);
+  // Races those of the configs that are valid here, or else the default. Throws if none works.
+  double fastest_ms(std::span<const kernels::Config> configs);
 
   // With the binary, if it has been built.
   v1::Plan plan(const kernels::Config& config) const;

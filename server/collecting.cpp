@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "kernels/error.h"
@@ -15,9 +16,9 @@
 namespace shortlist::server {
 namespace {
 
-// For each builder. A batch must be large enough to pay for putting its problem on the device, and
-// small enough that a time limit leaves every problem with a fair share.
-constexpr size_t kBatchPerBuilder = 4;
+// For each builder. A batch must be large enough to pay for putting its problem on the device. The
+// first ones are smaller, so that a short time limit leaves every problem with a share.
+constexpr size_t kMostBatchPerBuilder = 4;
 constexpr uint32_t kMaxSamples = 500'000;
 
 // One problem's part of the work.
@@ -29,12 +30,24 @@ struct Part {
   std::vector<Bench::Entry> batch;
   double best_ms = 0;
 
-  void start_batch(size_t size) {
-    const auto end = configs.begin() + std::min(size, configs.size());
+  void fill_batch(size_t size) {
+    const auto end = configs.begin() + std::min(size - std::min(size, batch.size()), configs.size());
     for (auto config = configs.begin(); config != end; ++config) {
       batch.push_back(bench.start_build(*config));
     }
     configs.erase(configs.begin(), end);
+  }
+
+  // Whether no more than this share of the batch is still being built.
+  bool is_ready(double stragglers) const {
+    return std::ranges::count(batch, false, &Bench::Entry::is_built) <= stragglers * batch.size();
+  }
+
+  std::vector<Bench::Entry> take_built() {
+    const auto built = std::ranges::stable_partition(batch, std::not_fn(&Bench::Entry::is_built));
+    std::vector<Bench::Entry> taken(built.begin(), built.end());
+    batch.erase(built.begin(), built.end());
+    return taken;
   }
 
   void skip_known() {
@@ -77,7 +90,6 @@ uint64_t collect(const v1::CollectRequest& request, const std::vector<kernels::T
     return request.has_seconds() && Clock::now() - start > Seconds(request.seconds());
   };
 
-  const size_t batch_size = kBatchPerBuilder * device.builders().count();
   std::vector<Part> parts;
   size_t total = 0;
   for (size_t i = 0; i < tasks.size(); ++i) {
@@ -85,17 +97,21 @@ uint64_t collect(const v1::CollectRequest& request, const std::vector<kernels::T
                                     History(store, tasks[i]), std::move(sweeps[i]));
     part.skip_known();
     total += part.configs.size();
-    part.start_batch(batch_size);
   }
 
   uint64_t added = 0;
   std::vector<std::string> failures;
-  while (added < total && !is_late()) {
+  for (size_t round = 1; added < total && !is_late(); ++round) {
+    const size_t size = std::min(round, kMostBatchPerBuilder) * device.builders().count();
     for (Part& part : parts) {
-      const std::vector<Bench::Entry> batch = std::exchange(part.batch, {});
+      if (!is_late()) part.fill_batch(size);
+      // A slow build joins a later batch, except on a CPU device, where it would disturb timings.
+      device.builders().wait_until(
+          [&] { return is_late() || part.is_ready(device.is_cpu() ? 0 : 0.4); }, caller);
+      const std::vector<Bench::Entry> batch = part.take_built();
       if (batch.empty() || is_late()) continue;
       // The next batch compiles while this one runs.
-      part.start_batch(batch_size);
+      if (!device.is_cpu()) part.fill_batch(size);
       if (part.bench.lacks_reference()) {
         part.bench.measure(part.bench.start_build(part.bench.default_config().config), 0);
       }

@@ -6,6 +6,7 @@
 #include "model/strategy.h"
 #include "server/budget.h"
 #include "server/collecting.h"
+#include "server/padding.h"
 #include "server/tuning.h"
 
 namespace shortlist::server {
@@ -187,6 +188,38 @@ uint64_t Engine::collect(const v1::CollectRequest& request, const Caller& caller
   }
   return server::collect(request, tasks, current_model(caller), device, *store_, blobs_, limits,
                          caller);
+}
+
+v1::PadAdvice Engine::pad(const v1::PadRequest& request, const Caller& caller) {
+  const Limits limits = make_limits(request.limits());
+  const std::vector<v1::Target> targets = padding_targets(request);
+  // A wrong target is refused before any is timed.
+  for (const v1::Target& target : targets) {
+    check_runnable(make_task(target, own_device(target).known_profile()));
+  }
+  std::vector<v1::PadAdvice::Routine> routines;
+  for (const v1::Target& target : targets) {
+    Device& device = own_device(target);
+    const v1::Device profile = device.profile(caller);
+    v1::TuneRequest tuning;
+    *tuning.mutable_target() = target;
+    *tuning.mutable_search() = request.search();
+    *tuning.mutable_limits() = request.limits();
+    const auto tune_one = [&](const kernels::Problem& problem) {
+      *tuning.mutable_target()->mutable_problem() = kernels::to_proto(problem);
+      return kernels::from_proto(tune(tuning, caller, [](const auto& /*trial*/) {}).config());
+    };
+    const auto race = [&](const kernels::Problem& problem, auto configs) {
+      *tuning.mutable_target()->mutable_problem() = kernels::to_proto(problem);
+      const kernels::Task task = make_task(tuning.target(), profile);
+      check_runnable(task);
+      const Device::Turn turn(device, caller);
+      caller.progress("timing paddings", routines.size(), targets.size());
+      return Bench(turn, *store_, blobs_, task, limits, caller).fastest_ms(configs);
+    };
+    routines.push_back(measure_paddings(make_task(target, profile), {tune_one, race}));
+  }
+  return advise(std::move(routines));
 }
 
 v1::SuggestResponse::Best Engine::suggest(const v1::SuggestRequest::Start& start,

@@ -36,6 +36,7 @@ class Engine {
   v1::Choice tune(const v1::TuneRequest& request, const Caller& caller,
                   const std::function<void(const v1::FinishedTrial&)>& on_trial);
   uint64_t collect(const v1::CollectRequest& request, const Caller& caller);
+  v1::PadAdvice pad(const v1::PadRequest& request, const Caller& caller);
 
   // Gives the caller a config and returns their answer, or nothing if they have stopped.
   using Ask = std::function<std::optional<v1::SuggestRequest>(const v1::Prediction&)>;

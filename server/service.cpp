@@ -129,6 +129,15 @@ class Handlers final : public v1::Tuner::Service {
     });
   }
 
+  Status Pad(ServerContext* context, const v1::PadRequest* request,
+             grpc::ServerWriter<v1::PadResponse>* writer) override {
+    return answer_and_trim([&] {
+      v1::PadResponse last;
+      *last.mutable_advice() = engine_.pad(*request, streaming_caller(context, writer));
+      writer->Write(last);
+    });
+  }
+
   Status Suggest(
       ServerContext* context,
       grpc::ServerReaderWriter<v1::SuggestResponse, v1::SuggestRequest>* stream) override {

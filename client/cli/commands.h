@@ -16,10 +16,13 @@ namespace shortlist::cli {
 struct Options {
   bool json = false;
   std::string server;
-  std::string device;
+  // Only pad takes several.
+  std::vector<std::string> devices;
 
   // KERNEL, or --spec. For init and export it is a kernel's name.
   std::string kernel;
+  // For pad.
+  std::vector<std::string> kernels;
   // One for each --problem, with text for values.
   std::vector<kernels::Problem> problems;
   std::string device_file;
@@ -54,6 +57,7 @@ void predict(const Options& options, Daemon& daemon);
 void explain(const Options& options, Daemon& daemon);
 void tune(const Options& options, Daemon& daemon);
 void collect(const Options& options, Daemon& daemon);
+void pad(const Options& options, Daemon& daemon);
 void suggest(const Options& options, Daemon& daemon);
 
 void train(const Options& options, Daemon& daemon);

@@ -52,7 +52,7 @@ double parse_seconds(std::string_view text) {
 }
 
 // Protobuf's strings hold nothing else.
-Text utf8(Text text) {
+std::string utf8(Text text) {
   if (!is_utf8(text)) throw Expected("UTF-8 text");
   return text;
 }
@@ -96,7 +96,8 @@ class CommandLine {
            options_.server);
     option(&app_, "--device", "DEVICE",
            "An index, cpu, gpu or part of a name (default: the first GPU, else the first device)",
-           [this](Text text) { options_.device = utf8(text); })
+           [this](Text text) { options_.devices.push_back(utf8(text)); })
+        ->take_all()
         ->envname("SHORTLIST_DEVICE");
     add_search_commands();
     add_inventory_commands();
@@ -115,6 +116,9 @@ class CommandLine {
       throw kernels::BadInput(explain_mistake(error));
     }
     if (command_ == nullptr) throw kernels::BadInput("name a command\n\n" + app_.help());
+    if (options_.devices.size() > 1 && command_ != pad) {
+      throw kernels::BadInput("--device is given twice, and only pad takes several");
+    }
     Daemon daemon(options_.server);
     command_(options_, daemon);
   }
@@ -242,6 +246,16 @@ class CommandLine {
            [this](Text text) { read_shard(text); });
     app->add_flag("--guided", options_.guided, "Sample the model's leaders, not the whole space");
     add_seed_and_seconds(app);
+    add_limits(app);
+
+    app = add("pad", pad, "Measure which padding to allocate matrices with",
+              "pad gemm fft --problem m=1000,n=1000,k=1000\n\n"
+              "Several kernels, or --device more than once, get one compromise.");
+    option(app, "KERNEL", "", "Built-ins' names, or spec files", [this](Text text) {
+      options_.kernels.push_back(text);
+    })->required()->expected(1, -1)->allow_extra_args()->take_all();
+    add_problem(app, "Sizes and options. Each kernel gets those that it has");
+    add_search(app);
     add_limits(app);
 
     app = add("suggest", suggest, "Search with times that the caller measures",

@@ -64,8 +64,8 @@ Subject load_subject(const Options& options, const kernels::Problem& problem) {
   *subject.target.mutable_problem() = kernels::to_proto(problem);
   if (!options.device_file.empty()) {
     *subject.target.mutable_device_profile() = kernels::load_device_file(options.device_file);
-  } else if (!options.device.empty()) {
-    subject.target.set_device_selector(options.device);
+  } else if (!options.devices.empty()) {
+    subject.target.set_device_selector(options.devices[0]);
   }
   return subject;
 }

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "shortlist/kernel.h"
+#include "shortlist/padding.h"
 #include "shortlist/plan.h"
 
 namespace shortlist {
@@ -50,6 +51,10 @@ class Client {
   // nothing is enqueued on `queue`. Each call makes a new plan. Throws Error.
   Plan tune(cl_command_queue queue, const Kernel& kernel, const Problem& problem = {},
             const TuneOptions& options = {}) const;
+
+  // Measures which padding to allocate with, as one compromise for all the routines. It blocks, and
+  // tunes each routine first. Throws Error.
+  Padding pad(const std::vector<Routine>& routines, const TuneOptions& options = {}) const;
 
  private:
   class State;
