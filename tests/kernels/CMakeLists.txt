@@ -1,0 +1,1 @@
+shortlist_test(kernels_test shortlist_kernels)

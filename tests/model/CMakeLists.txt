@@ -1,0 +1,1 @@
+shortlist_test(model_test shortlist_model)

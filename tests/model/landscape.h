@@ -1,0 +1,71 @@
+#pragma once
+
+// A made-up kernel whose times are a formula, for testing the machinery.
+
+#include <cmath>
+#include <functional>
+
+#include "kernels/space.h"
+#include "model/strategy.h"
+#include "model/training.h"
+#include "tests/support/tasks.h"
+
+namespace shortlist::testing {
+
+inline kernels::Task landscape(int n = 1, const std::string& name = "hill") {
+  v1::Device device;
+  device.set_name("Card");
+  return task_of("name = '" + name + R"('
+      conditions = ["A * B <= 600"]
+      [problem]
+      n = 1
+      [parameters]
+      A = "range(1, 33)"
+      B = "range(1, 33)"
+      MODE = ["x", "y"])",
+                 {{"n", n}}, device);
+}
+
+// At best it is 1 ms, at A = `peak`, B = 5 and MODE = y.
+inline v1::Trial timed(const kernels::Config& config, double peak = 12) {
+  v1::Trial trial;
+  *trial.mutable_config() = kernels::to_proto(config);
+  trial.set_status(v1::Trial::OK);
+  trial.set_time_ms(1 + std::pow(std::log(config.at("A").real() / peak), 2) +
+                    std::pow(std::log(config.at("B").real() / 5), 2) +
+                    (config.at("MODE") == "x" ? 0.5 : 0));
+  return trial;
+}
+
+using Measure = std::function<v1::Trial(const kernels::Config&)>;
+
+inline v1::Timings searched(model::Strategy& strategy, const kernels::Task& task, int budget,
+                            const Measure& measure) {
+  v1::Timings timings;
+  *timings.mutable_group() = task.group();
+  for (int i = 0; i < budget; ++i) {
+    for (const kernels::Config& config : strategy.propose(1)) {
+      strategy.tell(*timings.add_trials() = measure(config));
+    }
+  }
+  return timings;
+}
+
+inline v1::Search search_by(const std::string& strategy, uint64_t seed = 0) {
+  v1::Search search;
+  search.set_strategy(strategy);
+  search.set_seed(seed);
+  return search;
+}
+
+inline v1::Timings sampled(const kernels::Task& task, int count, double peak = 12) {
+  const auto random =
+      model::make_strategy(search_by("random", task.problem().at("n").integer()), {}, task, {});
+  return searched(*random, task, count, [=](const auto& config) { return timed(config, peak); });
+}
+
+inline model::GroupSource source_of(const v1::Timings& timings) {
+  return {[timings] { return timings; }};
+}
+
+}  // namespace shortlist::testing

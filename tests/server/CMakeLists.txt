@@ -1,0 +1,1 @@
+shortlist_test(server_test shortlist_server)
