@@ -17,7 +17,7 @@ using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-constexpr const char* kNative = R"(format = 1
+constexpr const char* kNative = R"toml(format = 1
 source = "k.cl"
 [problem]
 n = 100
@@ -30,7 +30,7 @@ n = { type = "int", value = "n" }
 kernel = "k"
 global = "round_up(n, GROUP)"
 local = "GROUP"
-)";
+)toml";
 
 constexpr const char* kT1 = R"json({
 "Budget": [{"Type": "ConfigurationCount", "BudgetValue": 10}],

@@ -15,14 +15,14 @@ namespace shortlist::testing {
 inline kernels::Task landscape(int n = 1, const std::string& name = "hill") {
   v1::Device device;
   device.set_name("Card");
-  return task_of("name = '" + name + R"('
+  return task_of("name = '" + name + R"toml('
       conditions = ["A * B <= 600"]
       [problem]
       n = 1
       [parameters]
       A = "range(1, 33)"
       B = "range(1, 33)"
-      MODE = ["x", "y"])",
+      MODE = ["x", "y"])toml",
                  {{"n", n}}, device);
 }
 
