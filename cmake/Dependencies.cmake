@@ -6,6 +6,8 @@ find_package(OpenSSL REQUIRED)
 find_package(OpenMP REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(ZLIB REQUIRED)
+# The shared Wave allocates tokens from a pool of its own, to which our code never returns them.
+set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost REQUIRED COMPONENTS filesystem iostreams thread wave)
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)

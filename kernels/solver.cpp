@@ -211,12 +211,21 @@ Solutions Solver::sample(size_t count, uint64_t seed) {
   size_t probes = 0;
   size_t hits = 0;
   while (found.size < count && work() < kSamplingWork) {
-    const double weight = probe(random);
-    weights += weight;
-    ++probes;
-    hits += static_cast<size_t>(weight > 0);
     // Where paths often succeed, another is cheaper than a repair and less biased.
-    if (weight == 0 && (hits * 20 > probes || !repair(random))) continue;
+    const bool are_rare = hits * 20 <= probes;
+    if (are_rare && found.size > 0 && random() % 32 != 0) {
+      // The quickest way to a rare solution is from another.
+      std::ranges::copy(found.row(random() % found.size), at_.begin());
+      const size_t input = random() % at_.size();
+      at_[input] = (at_[input] + values(input) * 4 + random() % 9 - 4) % values(input);
+      if (!repair(random)) continue;
+    } else {
+      const double weight = probe(random);
+      weights += weight;
+      ++probes;
+      hits += static_cast<size_t>(weight > 0);
+      if (weight == 0 && (!are_rare || !repair(random))) continue;
+    }
     if (!seen.insert(at_).second) continue;
     found.positions.insert(found.positions.end(), at_.begin(), at_.end());
     ++found.size;
@@ -229,7 +238,7 @@ Solutions Solver::sample(size_t count, uint64_t seed) {
 Solutions Solver::solve(size_t most, size_t sample_size, uint64_t seed) {
   Solutions listed{.width = at_.size()};
   listed.exact = list(0, most, listed);
-  if (listed.is_complete() || (listed.exact && sample_size == 0)) return listed;
+  if (listed.is_complete() || at_.empty() || (listed.exact && sample_size == 0)) return listed;
   Solutions sampled = sample(std::max<size_t>(sample_size, 2000), seed);
   if (sampled.size == 0) return listed;
   sampled.exact = listed.exact;

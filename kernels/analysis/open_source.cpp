@@ -93,13 +93,16 @@ class Search {
   // Looks for macros whose absence explains a failure.
   void mend(const Preprocessed& text, const Refusal& refusal) {
     add_vector_widths();
+    const auto* unknown = dynamic_cast<const UnknownType*>(&refusal);
+    if (!changed_ && unknown != nullptr && is_upper_case(unknown->name())) add_type(*unknown);
     if (changed_) return;
     for (const std::string& name : text.failure.empty() ? text.compared : text.tested) {
       if (!text.fallbacks.contains(name)) add(name, {{1, 2, 4}, 1});
     }
-    const auto* unknown = dynamic_cast<const UnknownType*>(&refusal);
-    if (!changed_ && unknown != nullptr) changed_ = found_.types.insert(unknown->name()).second;
+    if (!changed_ && unknown != nullptr) add_type(*unknown);
   }
+
+  void add_type(const UnknownType& type) { changed_ = found_.types.insert(type.name()).second; }
 
   OpenSource found_;
   std::set<std::string> needed_;
