@@ -5,7 +5,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "model/knob.h"
 
 namespace shortlist::model {
 namespace {
@@ -36,23 +35,23 @@ Atlas::Atlas(const Survey& survey, const Frame& frame) {
       least = std::fmin(least, fact({frame, work}));
       most = std::fmax(most, fact({frame, work}));
     }
-    if (!(most - least > 0.2) || weight <= 0) return;
+    if (!(most - least > 0.2)) return;
     add([=](Point, const Facts& facts) { return (fact(facts) - least) / (most - least); }, weight);
   };
-  add_fact([](const Facts& f) { return std::log2(f.group_size); }, KNOB(GEO, 1));
-  add_fact([](const Facts& f) { return std::log2(f.work_items); }, KNOB(GEO, 1));
-  add_fact([](const Facts& f) { return std::log2(f.groups); }, KNOB(GEO, 1));
+  add_fact([](const Facts& f) { return std::log2(f.group_size); }, 1);
+  add_fact([](const Facts& f) { return std::log2(f.work_items); }, 1);
+  add_fact([](const Facts& f) { return std::log2(f.groups); }, 1);
   add_fact([](const Facts& f) { return std::log2(f.shape.global[0] / f.shape.local[0]); },
-           KNOB(GRID, 0.5));
+           0.5);
   add_fact([](const Facts& f) { return std::log2(f.shape.global[1] / f.shape.local[1]); },
-           KNOB(GRID, 0.5));
-  add_fact([](const Facts& f) { return f.subgroup_fill; }, KNOB(FILL, 0.5));
-  add_fact([](const Facts& f) { return std::log2(f.shape.registers); }, KNOB(HINT, 1));
-  add_fact([](const Facts& f) { return std::log2(f.roofline_us); }, KNOB(HINT, 1));
+           0.5);
+  add_fact([](const Facts& f) { return f.subgroup_fill; }, 0.5);
+  add_fact([](const Facts& f) { return std::log2(f.shape.registers); }, 1);
+  add_fact([](const Facts& f) { return std::log2(f.roofline_us); }, 1);
 
   // The more coordinates there are, the less each is likely to matter.
   const double total = std::accumulate(rates_.begin(), rates_.end(), 0.0);
-  for (float& rate : rates_) rate *= static_cast<float>(KNOB(RATE, 1.2) / std::sqrt(total));
+  for (float& rate : rates_) rate *= static_cast<float>(1.4 / std::sqrt(total));
 }
 
 void Atlas::add_axis(size_t index, const kernels::Axis& axis) {
@@ -80,13 +79,13 @@ void Atlas::add_axis(size_t index, const kernels::Axis& axis) {
         if (!point[index].is_number()) return kernels::kUnknown;
         return std::log((point[index].real() + shift) / least) / range;
       },
-      values.size() == 2 ? KNOB(BINARY, 0.7) : 1);
+      values.size() == 2 ? 0.7 : 1);
   // Hardware comes in powers of two, so those values often stand apart from their neighbours.
   const auto powers = static_cast<size_t>(std::ranges::count_if(values, is_power_of_two));
   if (powers > 1 && powers < values.size()) {
     add([=](Point point,
             const Facts&) { return static_cast<double>(is_power_of_two(point[index])); },
-        KNOB(POW2, 0.25));
+        0.15);
   }
 }
 

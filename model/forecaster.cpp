@@ -7,7 +7,6 @@
 #include "kernels/identity.h"
 #include "kernels/records.h"
 #include "model/features.h"
-#include "model/knob.h"
 #include "model/parallel.h"
 
 namespace shortlist::model {
@@ -39,7 +38,7 @@ double likeness(const v1::Device& one, const v1::Device& other) {
     return hardware.bandwidth_gbps / (hardware.compute_units * hardware.clock_mhz);
   };
   const double distance = 0.2 + 3 * differ(one.type(), other.type()) +
-                          KNOB(VENDOR, 0.7) * differ(one.vendor(), other.vendor()) +
+                          0.7 * differ(one.vendor(), other.vendor()) +
                           0.3 * differ(one.architecture(), other.architecture()) +
                           0.3 * doublings_apart(a.subgroup_size, b.subgroup_size) +
                           0.3 * doublings_apart(bytes_per_cycle(a), bytes_per_cycle(b)) +
@@ -118,7 +117,7 @@ void Forecaster::add_views() {
 
   // Timings from another kind of device altogether say little.
   family_weight_ = knows_device_ ? 1 : std::min(1.0, 0.2 + 4 * total);
-  const double own = knows_device_ ? 1 : KNOB(OWN, 0.15);
+  const double own = knows_device_ ? 1 : 0.15;
   views_.push_back({frame_, {family_->columns, task(), device}, own, 0});
   for (const auto& [like, other] : others) {
     if (knows_device_ && like < 0.1) continue;
@@ -223,7 +222,7 @@ std::vector<Forecast> Forecaster::model_forecast(std::span<const Point> points) 
     for (size_t view = 1; view < views_.size(); ++view) {
       forecast.doubts.push_back(views_[view].doubt * (opinions[view][i] - share));
     }
-    const double rule_doubt = family_ == nullptr ? 1 : KNOB(RULEDOUBT, 0.2);
+    const double rule_doubt = family_ == nullptr ? 1 : 0.2;
     forecast.doubts.push_back(rule_doubt * (general_base(facts.rule_of_thumb) - share));
   }
   return forecasts;
@@ -259,9 +258,9 @@ std::vector<Forecast> Forecaster::forecast(std::span<const Point> points) const 
 }
 
 Process::Prior Forecaster::errors() const {
-  double error = KNOB(ERR0, 0.17);
+  double error = 0.17;
   if (family_ != nullptr) {
-    const double learnt = knows_device_ ? KNOB(ERR2, 0.07) : KNOB(ERR1, 0.09);
+    const double learnt = knows_device_ ? 0.07 : 0.09;
     error = std::lerp(error, learnt, family_weight_ * (1 - family_->prior_weight));
   }
   return {error, atlas_.rates()};

@@ -5,7 +5,6 @@
 #include <numeric>
 #include <random>
 
-#include "model/knob.h"
 #include "model/parallel.h"
 
 namespace shortlist::model {
@@ -13,6 +12,8 @@ namespace {
 
 using kernels::Point;
 
+constexpr size_t kLeaders = 2048;
+constexpr size_t kOthers = 1024;
 constexpr size_t kRefill = 512;
 
 std::vector<float> rough_shares(const Forecaster& forecaster, const kernels::Space& space) {
@@ -35,8 +36,8 @@ Pool::Pool(Forecaster forecaster, uint64_t seed, size_t least_leaders)
   std::mt19937_64 random(seed);
   std::iota(reserve_.begin(), reserve_.end(), 0);
   std::ranges::shuffle(reserve_, random);
-  const size_t leaders = std::max<size_t>(KNOB(LEADERS, 2048), least_leaders);
-  const size_t size = leaders + KNOB(OTHERS, 1024);
+  const size_t leaders = std::max(kLeaders, least_leaders);
+  const size_t size = leaders + kOthers;
   if (reserve_.size() > size) {
     const std::vector<float> shares = rough_shares(forecaster_, *space_);
     std::ranges::stable_sort(reserve_, {}, [&](uint32_t row) { return shares[row]; });

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <random>
 
-#include "model/knob.h"
 
 namespace shortlist::model {
 namespace {
@@ -36,7 +35,7 @@ struct Inputs {
       for (Index i = 0; i < places.cols(); ++i) places(row, i) = forecast.place[i];
       for (Index i = 0; i < doubts.cols(); ++i) doubts(row, i) = forecast.doubts[i];
     }
-    const float floor = KNOB(FLOOR, 0.4);
+    const float floor = 0.4;
     spreads = floor + (1 - floor) * shares / 0.7F;
   }
 
@@ -175,12 +174,11 @@ Process::Process(const Prior& prior) {
   const Index count = kTerms + static_cast<Index>(prior.rates.size());
   const auto variance = static_cast<float>(prior.error * prior.error);
   ArrayXf values(count);
-  values.head(kTerms) << KNOB(OFFSET, 0.5) * variance, KNOB(SLOPE, 0.05), KNOB(DOUBT, 1), variance,
-      KNOB(NOISE, 0.03) * variance;
+  values.head(kTerms) << 0.5 * variance, 0.02, 1, variance,
+      0.03 * variance;
   std::ranges::copy(prior.rates, values.data() + kTerms);
   fit->centres = fit->logarithms = values.log();
-  fit->widths = ArrayXf::Constant(count, KNOB(WIDTH, 1));
-  fit->widths.head(kTerms) = KNOB(WIDTH0, 1);
+  fit->widths = ArrayXf::Ones(count);
   fit_ = std::move(fit);
 }
 

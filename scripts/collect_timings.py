@@ -91,7 +91,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shortlist", type=Path, help="the program; give it an empty SHORTLIST_HOME")
     parser.add_argument("output", type=Path, help="such as datasets/timings/h200.csv.gz")
-    parser.add_argument("--seconds", type=float, nargs="+", required=True, help="for each round")
+    parser.add_argument("--seconds", type=float, nargs="+", required=True, help="for each round, or 0")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cpu", action="store_true", help="small problems, on the CPU device")
     args = parser.parse_args()
@@ -103,7 +103,7 @@ def main() -> None:
     for number, seconds in enumerate(args.seconds):
         if number > 0:
             run("train")
-        for index, sweep in enumerate(SWEEPS):
+        for index, sweep in enumerate(SWEEPS if seconds else []):
             share = seconds * sweep.weight / total
             words = ["--seconds", share, "--seed", args.seed + 100 * number + index]
             words += ["--device", "cpu" if args.cpu else "gpu", "--json"]

@@ -6,7 +6,6 @@
 #include <map>
 
 #include "model/features.h"
-#include "model/knob.h"
 #include "model/parallel.h"
 
 namespace shortlist::model {
@@ -92,14 +91,14 @@ void fit_general(const std::vector<Notes>& pairs, Survey::Sight sight,
       add_general_rows(record, Survey::Sight::kGeometry, weight, lesson);
     }
   }
-  state.general = lesson.fit({.trees = static_cast<int>(KNOB(GTREES, 100)),
-                              .leaves = static_cast<int>(KNOB(GLEAVES, 16)),
+  state.general = lesson.fit({.trees = 100,
+                              .leaves = 16,
                               .learning_rate = 0.08,
-                              .least_leaf_weight = KNOB(GLEAF, 100),
+                              .least_leaf_weight = 100,
                               .threads = thread_count(options)},
                              options);
   const auto kernels = static_cast<double>(families.size());
-  state.general_weight = kernels / (kernels + KNOB(GSHRINK, 3));
+  state.general_weight = kernels / (kernels + 3);
   state.general_pairs = pairs.size();
 }
 
@@ -124,7 +123,7 @@ Family fit_family(const Notes& all, const Model::State& state, Survey::Sight sig
                   const TrainingOptions& options) {
   const Notes notes = largest(all, kMostFamilyGroups);
   const FamilyColumns columns = find_columns(notes);
-  const double prior_weight = 1 / (1 + static_cast<double>(count_trials(notes)) / KNOB(PRIOR, 300));
+  const double prior_weight = 1 / (1 + static_cast<double>(count_trials(notes)) / 300);
   const size_t most = quota(notes, kMostFamilyRows);
   std::vector<v1::Device> devices;
   Lesson lesson{.table = {.columns = columns.size()}};
@@ -149,11 +148,11 @@ Family fit_family(const Notes& all, const Model::State& state, Survey::Sight sig
   }
   const auto rows = static_cast<double>(lesson.shares.size());
   const Booster::Settings settings{
-      .trees = static_cast<int>(std::clamp(rows, 30.0, KNOB(TREES, 200))),
+      .trees = static_cast<int>(std::clamp(rows, 30.0, 200.0)),
       .leaves =
-          static_cast<int>(std::clamp(std::sqrt(rows) / KNOB(LEAFDIV, 3), 4.0, KNOB(LEAVES, 64))),
-      .learning_rate = KNOB(ETA, 0.08),
-      .least_leaf_weight = KNOB(LEAFW, 1.5),
+          static_cast<int>(std::clamp(std::sqrt(rows) / 1.5, 4.0, 64.0)),
+      .learning_rate = 0.08,
+      .least_leaf_weight = std::clamp(rows / 10'000, 0.7, 3.0),
       .threads = rows < 5000 ? 1 : thread_count(options)};
   return {lesson.fit(settings, options), columns, devices, fingerprints(all), prior_weight};
 }

@@ -6,7 +6,6 @@
 
 #include "kernels/identity.h"
 #include "kernels/records.h"
-#include "model/knob.h"
 
 namespace shortlist::model {
 
@@ -82,7 +81,7 @@ void Lesson::end_group(const Record& record, double weight) {
     shares.push_back(share);
     // Only the order of the fast ones matters.
     weights.push_back(
-        static_cast<float>(weight * (KNOB(WFLOOR, 0.3) + std::pow(share, KNOB(WPOW, 2)))));
+        static_cast<float>(weight * (0.3 + share * share)));
   }
   groups.push_back({shares.size(), record.likely_top, record.certainty});
 }

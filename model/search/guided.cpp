@@ -5,7 +5,6 @@
 #include <set>
 
 #include "kernels/records.h"
-#include "model/knob.h"
 #include "model/search/strategies.h"
 
 namespace shortlist::model {
@@ -21,6 +20,12 @@ constexpr size_t kContenders = 200;
 constexpr size_t kDraws = 200;
 // A config that spills this much is expected to run at half its speed.
 constexpr double kSpillBytesForHalfSpeed = 512;
+// A config that is built ahead may never be picked.
+constexpr double kChanceOfTiming = 0.7;
+constexpr double kWidestMargin = 0.35;
+constexpr double kResultsForHalfMargin = 35;
+constexpr size_t kLeastAutomatic = 6;
+constexpr double kSatisfyingShare = 0.97;
 
 double expected_improvement(double mean, double deviation, double best) {
   const double z = (mean - best) / deviation;
@@ -44,7 +49,7 @@ class Guided : public PoolStrategy {
     Posterior posterior = posterior_of(entries);
     double best = best_share_;
     const auto assume_timed = [&](size_t i) {
-      posterior.expect_timing(i, KNOB(PENDING, 0.7));
+      posterior.expect_timing(i, kChanceOfTiming);
       best = std::max(best, posterior.mean(i));
     };
     for (size_t i = open; i < entries.size(); ++i) assume_timed(i);
@@ -109,20 +114,23 @@ class Guided : public PoolStrategy {
       const std::vector<double> maxima =
           posterior_of(contenders(entries)).draw_maxima(kDraws, search_.seed());
       for (size_t i = 0; i < kDraws; ++i) {
-        shares[i] = std::pow(best_share_ / std::max(best_share_, maxima[i]), KNOB(CALIB, 1));
+        shares[i] = best_share_ / std::max(best_share_, maxima[i]);
       }
     }
     std::ranges::sort(shares);
     v1::Estimate estimate;
-    estimate.set_expected_share(std::reduce(shares.begin(), shares.end()) / kDraws);
-    estimate.set_low_share(std::pow(shares[kDraws / 10], KNOB(CALIBLOW, 1)));
+    // The process is too sure of itself. These corrections were fitted on the shipped timings.
+    const double doubt = entries.empty() ? 0 : 1;
+    const double mean = std::reduce(shares.begin(), shares.end()) / kDraws;
+    estimate.set_expected_share(mean * (1 - 0.015 * doubt));
+    estimate.set_low_share(std::min(mean, shares[kDraws / 10]) * (1 - 0.055 * doubt));
     return estimate;
   }
 
   bool is_satisfied() override {
-    if (results_.size() < KNOB(AUTOMIN, 5)) return false;
+    if (results_.size() < kLeastAutomatic) return false;
     const std::optional<v1::Estimate> now = estimate();
-    return now && now->expected_share() >= KNOB(AUTO, 0.96);
+    return now && now->expected_share() >= kSatisfyingShare;
   }
 
  private:
@@ -140,9 +148,12 @@ class Guided : public PoolStrategy {
     is_stale_ = true;
   }
 
-  // With no time to improve on, the best forecast goes first.
-  static double promise(double mean, double deviation, double best) {
-    return expected_improvement(mean, KNOB(EXPLORE, 1) * deviation, best);
+  // The longer a search has run, the less is left near its best config, so it asks for a wider
+  // margin and looks further afield.
+  double promise(double mean, double deviation, double best) const {
+    const auto count = static_cast<double>(results_.size());
+    const double margin = kWidestMargin * count / (count + kResultsForHalfMargin);
+    return expected_improvement(mean, deviation, best * (1 + margin));
   }
 
   // What the compiler's report and time say of a config's speed, beyond its forecast.
@@ -204,7 +215,7 @@ class Guided : public PoolStrategy {
       compile_ms += result.compile_ms;
       ++count;
     }
-    best_share_ = std::min(KNOB(CAP, 1), forecast / found);
+    best_share_ = std::min(1.0, forecast / found);
     optimum_ms_ = best_share_ * best_ms;
     mean_compile_ms_ = compile_ms / count;
   }
@@ -223,7 +234,7 @@ class Guided : public PoolStrategy {
       // A failure is a cliff: it says less about its neighbours than a slow time does.
       observations.push_back(
           std::isinf(result.cost_ms)
-              ? Observation{&forecast, KNOB(FAILSHARE, 0.3) * forecast.share, KNOB(FAILNOISE, 0.02)}
+              ? Observation{&forecast, 0.3 * forecast.share, 0.02}
               : Observation{&forecast, optimum_ms_ / result.cost_ms});
     }
     process_.fit(observations);
