@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
 #include <set>
 #include <sstream>
 
@@ -36,7 +37,8 @@ std::vector<model::GroupSource> shipped_groups(const std::filesystem::path& shar
   for (const auto& entry : std::filesystem::directory_iterator(share / "timings", no_folder)) {
     if (entry.path().extension() == ".gz") files.insert(entry.path());
   }
-  std::vector<model::GroupSource> groups;
+  // Serialised, they take a tenth of the memory, and appending one to another merges them.
+  std::map<std::string, std::string> by_group;
   for (const std::filesystem::path& file : files) {
     for (v1::Timings& timings : datasets::read_timings(file).timings) {
       v1::Spec& spec = *timings.mutable_group()->mutable_spec();
@@ -44,15 +46,19 @@ std::vector<model::GroupSource> shipped_groups(const std::filesystem::path& shar
           kernels::family_id(spec) == kernels::family_id(kernels::built_in(spec.name()))) {
         spec = kernels::built_in(spec.name());
       }
-      // Serialised, they take a tenth of the memory.
-      const auto bytes = std::make_shared<const std::string>(timings.SerializeAsString());
-      const auto load = [bytes] {
-        v1::Timings parsed;
-        parsed.ParseFromString(*bytes);
-        return parsed;
-      };
-      groups.push_back({.load = load, .shipped = true});
+      std::string& bytes = by_group[kernels::group_id(timings.group())];
+      if (!bytes.empty()) timings.clear_group();
+      timings.AppendToString(&bytes);
     }
+  }
+  std::vector<model::GroupSource> groups;
+  for (auto& entry : by_group) {
+    const auto load = [bytes = std::make_shared<const std::string>(std::move(entry.second))] {
+      v1::Timings parsed;
+      parsed.ParseFromString(*bytes);
+      return parsed;
+    };
+    groups.push_back({.load = load, .shipped = true});
   }
   return groups;
 }
