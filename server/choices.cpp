@@ -58,14 +58,20 @@ std::shared_ptr<const v1::GetChoiceResponse> Choices::recall(const v1::GetChoice
 void Choices::remember(const v1::GetChoiceRequest& request, const v1::GetChoiceResponse& response,
                        uint64_t as_of) {
   std::string asked = words(request);
+  // As an unknown field it is copied and sent as plain bytes, and arrives as the same message.
+  auto packed = std::make_shared<v1::GetChoiceResponse>();
+  v1::GetChoiceResponse::GetReflection()
+      ->MutableUnknownFields(packed.get())
+      ->AddLengthDelimited(v1::GetChoiceResponse::kChoiceFieldNumber,
+                           response.choice().SerializeAsString());
   const std::scoped_lock lock(mutex_);
   if (as_of != revision_) return;
   if (recent_bytes_ > kMaxRecentBytes) {
     recent_.clear();
     recent_bytes_ = 0;
   }
-  recent_bytes_ += asked.size() + response.SpaceUsedLong();
-  recent_[std::move(asked)] = std::make_shared<const v1::GetChoiceResponse>(response);
+  recent_bytes_ += asked.size() + packed->SpaceUsedLong();
+  recent_[std::move(asked)] = std::move(packed);
 }
 
 uint64_t Choices::revision() {

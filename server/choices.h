@@ -23,7 +23,7 @@ class Choices {
   void put(const kernels::Task& task, const v1::Search& search, const v1::Choice& choice);
 
   // Answers to recent requests, by their words, which spares a repeated one from compiling its
-  // spec.
+  // spec. They are good only for sending: their fields cannot be read.
   std::shared_ptr<const v1::GetChoiceResponse> recall(const v1::GetChoiceRequest& request);
   void remember(const v1::GetChoiceRequest& request, const v1::GetChoiceResponse& response,
                 uint64_t as_of);

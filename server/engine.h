@@ -32,6 +32,7 @@ class Engine {
   v1::GetStatusResponse status();
   v1::PredictResponse predict(const v1::PredictRequest& request, const Caller& caller);
   v1::Explanation explain(const v1::ExplainRequest& request, const Caller& caller);
+  // The answer is good only for sending.
   v1::GetChoiceResponse get_choice(const v1::GetChoiceRequest& request);
   v1::Choice tune(const v1::TuneRequest& request, const Caller& caller,
                   const std::function<void(const v1::FinishedTrial&)>& on_trial);

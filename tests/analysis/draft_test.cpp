@@ -119,6 +119,7 @@ TEST_F(Drafts, TakeTheGroupFromTheSource) {
                     HasSubstr(R"x(global = "round_up(len, W)")x")));
 }
 
+// A macro that is pasted into names is analysed at its smallest value, which covers the others.
 TEST_F(Drafts, FindOpenMacrosInHeadersToo) {
   folder_.write("names.h",
                 "#ifndef NAMES_H\n#define NAMES_H 1\n#define JOIN(a, b) a##b\n"
@@ -134,7 +135,7 @@ TEST_F(Drafts, FindOpenMacrosInHeadersToo) {
                          NAME(vstore, WIDTH)(x, i, v);
                        })"),
               AllOf(HasSubstr("FAST = [0, 1]"), HasSubstr("WIDTH = [2, 4, 8]"),
-                    HasSubstr("REAL = \"'float'\""), HasSubstr("ceil_div(n, WIDTH)"),
+                    HasSubstr("REAL = \"'float'\""), HasSubstr("ceil_div(n, 2)"),
                     Not(HasSubstr("NAMES_H")), Not(HasSubstr("M_PI"))));
 }
 

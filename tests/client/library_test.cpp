@@ -78,6 +78,16 @@ TEST_F(App, RemembersAnswersAndOutlivesTheDaemon) {
   EXPECT_EQ(client.tune(queue(), axpy(), {}, {.force = true}).origin(), Origin::kMeasured);
 }
 
+TEST_F(App, GetsLeadingDimensionsToAllocateWith) {
+  const RunningDaemon daemon;
+  const Padding padding =
+      Client().pad({{queue(), "gemv", {{"m", 50}, {"n", 9}}}}, {.top_k = 1});
+  ASSERT_EQ(padding.outcomes.size(), 1);
+  const int64_t lda = padding.outcomes[0].leading_dimensions.at("lda");
+  EXPECT_EQ(lda, (50 + padding.multiple - 1) / padding.multiple * padding.multiple);
+  EXPECT_GT(padding.outcomes[0].time_ms, 0);
+}
+
 TEST_F(App, SharesAClientAndAPlanAmongThreads) {
   const RunningDaemon daemon;
   const Client client;

@@ -28,6 +28,7 @@ def test_its_commands_lead_to_its_output(cli: Shortlist) -> None:
     )
     assert result.returncode == 0, result.stdout + result.stderr
     assert "wrong_result" not in result.stdout
+    assert blocks("toml")[0] in result.stdout
     assert blocks("text")[-1] in result.stdout
 
 
