@@ -42,16 +42,16 @@ v1::TuneRequest to_request(const TuneOptions& options) {
 
 // All but the device.
 v1::Target to_target(const client::Definition& definition, const Problem& problem) {
-v1::Target target;
-    if (definition.built_in.empty()) {
-      *target.mutable_spec() = definition.spec;
-    } else {
-      target.set_built_in(definition.built_in);
-    }
-    for (const auto& [name, value] : problem) {
-      (*target.mutable_problem())[name] = kernels::to_proto(client::to_internal(value));
-    }
-return target;
+  v1::Target target;
+  if (definition.built_in.empty()) {
+    *target.mutable_spec() = definition.spec;
+  } else {
+    target.set_built_in(definition.built_in);
+  }
+  for (const auto& [name, value] : problem) {
+    (*target.mutable_problem())[name] = kernels::to_proto(client::to_internal(value));
+  }
+  return target;
 }
 
 // The addresses are safe to use, since a remembered program keeps its context alive.

@@ -18,6 +18,7 @@ constexpr int kRepairMoves = 60;
 
 std::vector<Part> split(const BoundVariant& variant) {
   std::vector<Inputs> sets;
+  sets.reserve(variant.domains.size());
   for (const Domain& domain : variant.domains) sets.push_back(Inputs().set(domain.axis));
   for (const Rule& rule : variant.rules) {
     Inputs merged = rule.test.inputs();

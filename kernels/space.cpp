@@ -123,6 +123,7 @@ std::string why_empty(const Task& task, size_t variant, const Part& part, bool e
 
 std::vector<Product> solve_all(const Task& task, const Space::Options& options) {
   std::vector<Product> products;
+  products.reserve(task.compiled().variants.size());
   for (size_t i = 0; i < task.compiled().variants.size(); ++i) {
     products.emplace_back(task, i, options);
   }

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <numeric>
 
-
 namespace shortlist::model {
 namespace {
 
@@ -41,10 +40,8 @@ Atlas::Atlas(const Survey& survey, const Frame& frame) {
   add_fact([](const Facts& f) { return std::log2(f.group_size); }, 1);
   add_fact([](const Facts& f) { return std::log2(f.work_items); }, 1);
   add_fact([](const Facts& f) { return std::log2(f.groups); }, 1);
-  add_fact([](const Facts& f) { return std::log2(f.shape.global[0] / f.shape.local[0]); },
-           0.5);
-  add_fact([](const Facts& f) { return std::log2(f.shape.global[1] / f.shape.local[1]); },
-           0.5);
+  add_fact([](const Facts& f) { return std::log2(f.shape.global[0] / f.shape.local[0]); }, 0.5);
+  add_fact([](const Facts& f) { return std::log2(f.shape.global[1] / f.shape.local[1]); }, 0.5);
   add_fact([](const Facts& f) { return f.subgroup_fill; }, 0.5);
   add_fact([](const Facts& f) { return std::log2(f.shape.registers); }, 1);
   add_fact([](const Facts& f) { return std::log2(f.roofline_us); }, 1);

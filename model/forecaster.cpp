@@ -157,6 +157,7 @@ void Forecaster::add_precedents(std::span<const v1::Timings> related) {
     const std::vector<Forecast> forecasts = model_forecast(points);
     const double top = std::ranges::max_element(forecasts, {}, &Forecast::share)->share;
     std::vector<Observation> observations;
+    observations.reserve(trials.size());
     for (size_t i = 0; i < trials.size(); ++i) {
       observations.push_back(
           {&forecasts[i], std::max(top, 0.85) * trials[0]->time_ms() / trials[i]->time_ms()});

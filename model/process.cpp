@@ -6,7 +6,6 @@
 #include <cmath>
 #include <random>
 
-
 namespace shortlist::model {
 namespace {
 
@@ -174,8 +173,7 @@ Process::Process(const Prior& prior) {
   const Index count = kTerms + static_cast<Index>(prior.rates.size());
   const auto variance = static_cast<float>(prior.error * prior.error);
   ArrayXf values(count);
-  values.head(kTerms) << 0.5 * variance, 0.02, 1, variance,
-      0.03 * variance;
+  values.head(kTerms) << 0.5 * variance, 0.02, 1, variance, 0.03 * variance;
   std::ranges::copy(prior.rates, values.data() + kTerms);
   fit->centres = fit->logarithms = values.log();
   fit->widths = ArrayXf::Ones(count);

@@ -58,7 +58,9 @@ SWEEPS = [
     Sweep("gemm", 2, "transpose=nt", "m n k", ODD_SHAPES),
     Sweep("gemm", 3, F64, "m n k", FEW_SHAPES),
     Sweep("reduce", 2, F32, "n", LENGTHS),
-    Sweep("reduce", 1, "operation=dot," + F64, "n", "500 5000 30000 100000 1000000 | 4000000 20000000"),
+    Sweep(
+        "reduce", 1, "operation=dot," + F64, "n", "500 5000 30000 100000 1000000 | 4000000 20000000"
+    ),
     Sweep("scan", 3, F32, "n", LENGTHS),
     Sweep("gemv", 2, "transpose=n", "m n", MATRICES),
     Sweep("gemv", 2, "transpose=t", "m n", MATRICES),
@@ -91,7 +93,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shortlist", type=Path, help="the program; give it an empty SHORTLIST_HOME")
     parser.add_argument("output", type=Path, help="such as datasets/timings/h200.csv.gz")
-    parser.add_argument("--seconds", type=float, nargs="+", required=True, help="for each round, or 0")
+    parser.add_argument(
+        "--seconds", type=float, nargs="+", required=True, help="for each round, or 0"
+    )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cpu", action="store_true", help="small problems, on the CPU device")
     args = parser.parse_args()
@@ -107,7 +111,9 @@ def main() -> None:
             share = seconds * sweep.weight / total
             words = ["--seconds", share, "--seed", args.seed + 100 * number + index]
             words += ["--device", "cpu" if args.cpu else "gpu", "--json"]
-            words += ["--guided", "--samples", round(16 + 10 * share)] if number else ["--samples", 3000]
+            words += (
+                ["--guided", "--samples", round(16 + 10 * share)] if number else ["--samples", 3000]
+            )
             words += [f"--problem={problem}" for problem in sweep.problems(args.cpu)]
             added = b"".join(run("collect", sweep.kernel, *words).split()).decode()
             print(sweep.kernel, sweep.options, added, flush=True)

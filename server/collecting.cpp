@@ -31,7 +31,8 @@ struct Part {
   double best_ms = 0;
 
   void fill_batch(size_t size) {
-    const auto end = configs.begin() + std::min(size - std::min(size, batch.size()), configs.size());
+    const auto end =
+        configs.begin() + std::min(size - std::min(size, batch.size()), configs.size());
     for (auto config = configs.begin(); config != end; ++config) {
       batch.push_back(bench.start_build(*config));
     }

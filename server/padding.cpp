@@ -63,9 +63,10 @@ std::vector<v1::Target> padding_targets(const v1::PadRequest& request) {
   for (v1::Target& target : targets) {
     const v1::Spec& spec = target.has_spec() ? target.spec() : kernels::built_in(target.built_in());
     if (std::ranges::none_of(spec.problem(), &v1::ProblemKey::is_padded)) {
-      throw BadInput(fmt::format("{} has no leading dimension to pad; a spec marks one in "
-                                 "[problem] with pad = true",
-                                 spec.name()));
+      throw BadInput(
+          fmt::format("{} has no leading dimension to pad; a spec marks one in "
+                      "[problem] with pad = true",
+                      spec.name()));
     }
     for (const v1::ProblemKey& key : spec.problem()) {
       known.insert(key.name());

@@ -251,9 +251,12 @@ class CommandLine {
     app = add("pad", pad, "Measure which padding to allocate matrices with",
               "pad gemm fft --problem m=1000,n=1000,k=1000\n\n"
               "Several kernels, or --device more than once, get one compromise.");
-    option(app, "KERNEL", "", "Built-ins' names, or spec files", [this](Text text) {
-      options_.kernels.push_back(text);
-    })->required()->expected(1, -1)->allow_extra_args()->take_all();
+    option(app, "KERNEL", "", "Built-ins' names, or spec files",
+           [this](Text text) { options_.kernels.push_back(text); })
+        ->required()
+        ->expected(1, -1)
+        ->allow_extra_args()
+        ->take_all();
     add_problem(app, "Sizes and options. Each kernel gets those that it has");
     add_search(app);
     add_limits(app);

@@ -45,7 +45,8 @@ v1::Spec infer_spec(const Section& section, const kernels::Problem& problem) {
   for (int row = 0; row < section.timings.trials_size(); ++row) {
     const kernels::SettingsProto& config = section.timings.trials(row).config();
     const bool is_named = config.contains(kVariantKey);
-    const auto own = variants.find(is_named ? kernels::from_proto(config.at(kVariantKey)).str() : "");
+    const auto own =
+        variants.find(is_named ? kernels::from_proto(config.at(kVariantKey)).str() : "");
     if (own == variants.end()) continue;
     for (const auto& parameter : own->second) {
       if (config.contains(parameter.first)) continue;

@@ -118,7 +118,7 @@ const RowFitter::Parameters& RowFitter::take_variant(kernels::Settings& given,
 Value RowFitter::convert(const std::string& name, const Value& value,
                          const std::set<Value>& listed) {
   if (const auto exact = listed.find(value); exact != listed.end()) return *exact;
-  const Value meant = meaning(value);
+  Value meant = meaning(value);
   const auto is_alike = [&](const Value& other) {
     return meaning(other) == meant || equal_but_for_case(other, value);
   };

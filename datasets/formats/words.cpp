@@ -27,7 +27,7 @@ template <typename Number>
 std::optional<Number> parse_whole_text(std::string_view text) {
   Number number{};
   const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  const auto [stop, error] = std::from_chars(text.begin(), end, number);
   if (error != std::errc() || stop != end) return std::nullopt;
   return number;
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "kernels/analysis/interpreter.h"
 #include "kernels/analysis/refusal.h"
@@ -34,7 +35,8 @@ size_t fewest_arguments(Builtin::Kind kind) {
   }
 }
 
-const Datum& as_pointer(const Datum& argument) {
+const Datum& as_pointer(std::reference_wrapper<const Datum> given) {
+  const Datum& argument = given;
   if (!argument.type->is_address()) throw Refusal("a built-in function needs a pointer");
   return argument;
 }

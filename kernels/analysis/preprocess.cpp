@@ -117,7 +117,7 @@ class Hooks : public wave::context_policies::default_preprocessing_hooks {
   template <typename Context>
   const Token& generated_token(const Context&, const Token& token) {
     in_condition_ = false;
-    return token;
+    return token;  // NOLINT(bugprone-return-const-ref-from-parameter): Wave fixes the type.
   }
 
   template <typename Context, typename Parameters, typename Tokens>
@@ -238,7 +238,8 @@ Preprocessed preprocess(std::string_view source, const Macros& macros) {
   Preprocessed result;
   try {
     std::string text;
-    for (const auto& [name, value] : macros) text += "#define " + name + ' ' + value + '\n';
+    for (const auto& [name, value] : macros)
+      text.append("#define ").append(name).append(" ").append(value) += '\n';
     if (source.starts_with("\xEF\xBB\xBF")) source.remove_prefix(3);
     if (text.size() + source.size() > kMaxSourceBytes) throw Refusal("the source is over 1 MiB");
     // Wave looks past a macro's name for arguments, and must find some token there.

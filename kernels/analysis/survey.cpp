@@ -18,7 +18,7 @@ constexpr double kSizeUnit = 1024;
 constexpr size_t kMaxScalingKnobs = 64;
 
 template <typename... Words>
-bool mentions(std::string name, Words... words) {
+bool mentions(std::string name, const Words&... words) {
   for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return ((('^' + name + '$').find(words) != std::string::npos) || ...);
 }

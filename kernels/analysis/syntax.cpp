@@ -101,7 +101,7 @@ std::optional<Number> parse_number(std::string_view text) {
   if (text.find_first_of(hex ? "pP" : ".eE") != std::string_view::npos) {
     double value = 0;
     const auto format = hex ? std::chars_format::hex : std::chars_format::general;
-    const char* const stop = std::from_chars(text.data(), end, value, format).ptr;
+    const char* const stop = std::from_chars(text.begin(), end, value, format).ptr;
     if (stop == text.data() || end - stop > 1) return std::nullopt;
     const int suffix = stop == end ? 'l' : std::tolower(static_cast<unsigned char>(*stop));
     if (suffix != 'f' && suffix != 'h' && suffix != 'l') return std::nullopt;
@@ -109,7 +109,7 @@ std::optional<Number> parse_number(std::string_view text) {
   }
   uint64_t value = 0;
   const int base = hex ? 16 : text.starts_with('0') ? 8 : 10;
-  const auto [stop, error] = std::from_chars(text.data(), end, value, base);
+  const auto [stop, error] = std::from_chars(text.begin(), end, value, base);
   const std::string_view suffix(stop, end);
   if (error != std::errc() || suffix.find_first_not_of("uUlL") != std::string_view::npos) {
     return std::nullopt;

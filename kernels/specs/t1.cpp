@@ -26,7 +26,7 @@ std::string opencl_type(const Field& field) {
       {"bool", "uchar"},    {"int8", "char"},    {"uint8", "uchar"},   {"int16", "short"},
       {"uint16", "ushort"}, {"int32", "int"},    {"uint32", "uint"},   {"int64", "long"},
       {"uint64", "ulong"},  {"custom", "bytes"}, {"float32", "float"}, {"float64", "double"}};
-  const std::string name = boost::to_lower_copy(field.text());
+  std::string name = boost::to_lower_copy(field.text());
   if (kNames.contains(name)) return kNames.at(name);
   if (parse_type(name)) return name;
   Words known{"half", "float", "double"};

@@ -87,6 +87,7 @@ std::optional<Curve> other_devices_curve(const GroupNote& note, const Record& re
   }
   std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return means[i]; });
   std::vector<float> shares;
+  shares.reserve(order.size());
   for (const size_t i : order) shares.push_back(record.shares[i]);
   return best_so_far(shares);
 }
@@ -112,6 +113,7 @@ std::vector<std::pair<std::string, Curve>> score_group(const GroupNote& note, co
   std::iota(order.begin(), order.end(), 0);
   std::ranges::shuffle(order, std::mt19937_64(note.fingerprint));
   std::vector<kernels::Point> points;
+  points.reserve(order.size());
   for (const size_t i : order) points.push_back(record.points[i]);
   const Pool pool({model, Survey(record.task, sight), {}}, points);
   std::vector<std::pair<std::string, Curve>> curves{

@@ -149,8 +149,7 @@ Family fit_family(const Notes& all, const Model::State& state, Survey::Sight sig
   const auto rows = static_cast<double>(lesson.shares.size());
   const Booster::Settings settings{
       .trees = static_cast<int>(std::clamp(rows, 30.0, 200.0)),
-      .leaves =
-          static_cast<int>(std::clamp(std::sqrt(rows) / 1.5, 4.0, 64.0)),
+      .leaves = static_cast<int>(std::clamp(std::sqrt(rows) / 1.5, 4.0, 64.0)),
       .learning_rate = 0.08,
       .least_leaf_weight = std::clamp(rows / 10'000, 0.7, 3.0),
       .threads = rows < 5000 ? 1 : thread_count(options)};

@@ -80,8 +80,7 @@ void Lesson::end_group(const Record& record, double weight) {
   for (const float share : record.shares) {
     shares.push_back(share);
     // Only the order of the fast ones matters.
-    weights.push_back(
-        static_cast<float>(weight * (0.3 + share * share)));
+    weights.push_back(static_cast<float>(weight * (0.3 + share * share)));
   }
   groups.push_back({shares.size(), record.likely_top, record.certainty});
 }

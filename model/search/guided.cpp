@@ -177,6 +177,7 @@ class Guided : public PoolStrategy {
   std::vector<size_t> contenders(std::span<const size_t> entries) {
     const Posterior posterior = posterior_of(entries);
     std::vector<std::pair<double, size_t>> ranked;
+    ranked.reserve(entries.size());
     for (size_t i = 0; i < entries.size(); ++i) {
       ranked.emplace_back((best_share_ - posterior.mean(i)) / posterior.deviation(i), entries[i]);
     }
@@ -232,10 +233,9 @@ class Guided : public PoolStrategy {
     for (const Result& result : results) {
       const Forecast& forecast = pool()[result.entry].forecast;
       // A failure is a cliff: it says less about its neighbours than a slow time does.
-      observations.push_back(
-          std::isinf(result.cost_ms)
-              ? Observation{&forecast, 0.3 * forecast.share, 0.02}
-              : Observation{&forecast, optimum_ms_ / result.cost_ms});
+      observations.push_back(std::isinf(result.cost_ms)
+                                 ? Observation{&forecast, 0.3 * forecast.share, 0.02}
+                                 : Observation{&forecast, optimum_ms_ / result.cost_ms});
     }
     process_.fit(observations);
   }

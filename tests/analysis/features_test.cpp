@@ -195,10 +195,11 @@ TEST(Preprocessing, TakesWhatCompilersTake) {
   const std::string body = kernel_with("for (int j = 0; j < COUNT; ++j) barrier(0);");
   for (const std::string head : {
            "\xEF\xBB\xBF#define COUNT \\\r\n 6\r\n",
-           "#line 40 \"C:\\a b.cl\"\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n#define COUNT "
-           "6\n",
-           "#define SUM(a, ...) ADD(a, __VA_ARGS__)\n#define ADD(a, b) a + b\n#define COUNT SUM(2, "
-           "4)\n",
+           ("#line 40 \"C:\\a b.cl\"\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n#define COUNT "
+            "6\n"),
+           ("#define SUM(a, ...) ADD(a, __VA_ARGS__)\n#define ADD(a, b) a + b\n#define COUNT "
+            "SUM(2, "
+            "4)\n"),
            "#define JOIN(a, b) a##b\n#define COUNT JOIN(0x, 6u)\n",
            "#define COUNT 1\n#define COUNT 6\n",
            "#define COUNT 2 /* caf\xC3\xA9\n */ * 3 // it's six\n",
@@ -244,6 +245,7 @@ TEST(Analyser, KeepsConfigsApartOnSeveralThreads) {
   const Task task = subject.task();
   const SourceAnalyser shared(task);
   std::vector<std::jthread> threads;
+  threads.reserve(4);
   for (int seed = 0; seed < 4; ++seed) {
     threads.emplace_back([&, seed] {
       std::mt19937 random(seed);

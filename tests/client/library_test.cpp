@@ -80,8 +80,7 @@ TEST_F(App, RemembersAnswersAndOutlivesTheDaemon) {
 
 TEST_F(App, GetsLeadingDimensionsToAllocateWith) {
   const RunningDaemon daemon;
-  const Padding padding =
-      Client().pad({{queue(), "gemv", {{"m", 50}, {"n", 9}}}}, {.top_k = 1});
+  const Padding padding = Client().pad({{queue(), "gemv", {{"m", 50}, {"n", 9}}}}, {.top_k = 1});
   ASSERT_EQ(padding.outcomes.size(), 1);
   const int64_t lda = padding.outcomes[0].leading_dimensions.at("lda");
   EXPECT_EQ(lda, (50 + padding.multiple - 1) / padding.multiple * padding.multiple);
@@ -268,8 +267,7 @@ TEST_F(App, BuildsForItsDeviceAloneAndFallsBackToTheSource) {
 
   // PoCL keeps one build status for all devices, but a binary for each.
   std::array<size_t, 2> built{};
-  clGetProgramInfo(program.get(), CL_PROGRAM_BINARY_SIZES, sizeof built,
-                   built.data(), nullptr);
+  clGetProgramInfo(program.get(), CL_PROGRAM_BINARY_SIZES, sizeof built, built.data(), nullptr);
   EXPECT_EQ(std::ranges::count(built, 0), 1);
 }
 

@@ -192,8 +192,8 @@ TEST_F(Import, ReadsCsvAsItIsReallySaved) {
            "sep=;\rKernel;tile x;Time (µs);STATUS\rf;1;1250,0;OK\rf;2;;Compile failed\r;;;\r",
            "Results, May\n\nTime [s]\ttile_x\tkernel\tstatus\n1.25e-3\t1\tf\t\n0\t2\tf\tcompile\n",
            "kernel, tile_x, time_s,\n\"f\", 1.0, 1.25 ms,\n# later\nf, 2.0, compile error,\n",
-           ",kernel,tile_x,time,GFLOP/s,framework_time,notes\n0,f,1,\"1,25\",3.5,9.1,x\n"
-           ",kernel,tile_x,time,GFLOP/s,framework_time,notes\n1,f,2,build failed,,9.2,y\n",
+           (",kernel,tile_x,time,GFLOP/s,framework_time,notes\n0,f,1,\"1,25\",3.5,9.1,x\n"
+            ",kernel,tile_x,time,GFLOP/s,framework_time,notes\n1,f,2,build failed,,9.2,y\n"),
        }) {
     v1::Timings timings = read(text).timings.at(0);
     timings.mutable_trials(1)->clear_message();

@@ -43,7 +43,9 @@ SCALE = SPECS / "scale.toml"
         ("export --format xml", ["t4, csv, header"]),
     ],
 )
-def test_bad_input_gets_its_cause_and_remedy(cli: Shortlist, command: str, words: list[str]) -> None:
+def test_bad_input_gets_its_cause_and_remedy(
+    cli: Shortlist, command: str, words: list[str]
+) -> None:
     message = cli.error(*command.split())
     assert [word for word in words if word not in message] == [], message
 

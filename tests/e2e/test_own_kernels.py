@@ -12,7 +12,9 @@ CAUGHT = {0: "ok", 1: "wrong_result"}
 
 def write_spec(cli: Shortlist, source: str, body: str, bugs: str = "[0, 1]") -> str:
     cli.write("kernel.cl", source)
-    cli.write("kernel.toml", f'format = 1\nsource = "kernel.cl"\n[parameters]\nBUG = {bugs}\n{body}')
+    cli.write(
+        "kernel.toml", f'format = 1\nsource = "kernel.cl"\n[parameters]\nBUG = {bugs}\n{body}'
+    )
     return "kernel.toml"
 
 

@@ -54,7 +54,8 @@ class Loading : public ::testing::Test {
   }
 
   LoadedSpec load(const std::string& text) {
-    return load_spec_file(folder_.write(text.find("\"Kernel") < text.size() ? "k.json" : "k.toml", text));
+    return load_spec_file(
+        folder_.write(text.find("\"Kernel") < text.size() ? "k.json" : "k.toml", text));
   }
   v1::Plan plan(const std::string& text) {
     v1::Group group;
@@ -78,7 +79,9 @@ TEST_F(Loading, GivesTheSameSpecHoweverTheFileWasSaved) {
   for (const std::string text : {kNative, kT1}) {
     EXPECT_EQ(spec_id(load("\xEF\xBB\xBF" + replace_all_copy(text, "\n", "\r\n")).spec),
               spec_id(load(text).spec));
-    EXPECT_EQ(spec_id(load(replace_all_copy(replace_all_copy(text, "\"out\"", "\"OUT\""), "Vector", "vector")).spec),
+    EXPECT_EQ(spec_id(load(replace_all_copy(replace_all_copy(text, "\"out\"", "\"OUT\""), "Vector",
+                                            "vector"))
+                          .spec),
               spec_id(load(text).spec));
   }
 }
@@ -128,8 +131,9 @@ TEST_F(Loading, T1MeansWhatItDoesToKtt) {
 
 TEST_F(Loading, T1WithAProblemSizeMeansWhatItDoesToKernelTuner) {
   std::string text = kT1;
-  boost::replace_all(text, "\"GlobalSize\"",
-                     R"("ProblemSize": [1000, 5], "GridDivX": ["block_size_x", "tile"], "GlobalSize")");
+  boost::replace_all(
+      text, "\"GlobalSize\"",
+      R"("ProblemSize": [1000, 5], "GridDivX": ["block_size_x", "tile"], "GlobalSize")");
   boost::replace_all(text, "\"Size\": 1000", R"x("Size": "ProblemSize[0] + max(block_size_x)")x");
   const v1::Plan planned = plan(text);
   EXPECT_THAT(planned.launches(0).global(), ElementsAre(11 * 32, 5, 1));

@@ -26,7 +26,8 @@ std::set<Config> configs_of(const Space& space) {
 
 Task wide_task(const std::string& conditions) {
   std::string toml = "conditions = [" + conditions + "]\n[parameters]\n";
-  for (const char name : std::string("ABCDEFGHIJKL")) toml += name + std::string(" = 'range(100)'\n");
+  for (const char name : std::string("ABCDEFGHIJKL"))
+    toml += name + std::string(" = 'range(100)'\n");
   return task_of(toml);
 }
 
@@ -71,7 +72,8 @@ TEST(Space, FindsConfigsThatAreFarTooRareToDraw) {
 
 TEST(Space, NamesWhatLeavesNothing) {
   const auto refusal = [](const std::string& conditions) {
-    return [=] { Space(task_of("conditions = [" + conditions + "]\n[parameters]\nA = [1, 2, 4]")); };
+    return
+        [=] { Space(task_of("conditions = [" + conditions + "]\n[parameters]\nA = [1, 2, 4]")); };
   };
   EXPECT_THAT(refusal("'A > 0', 'A % 3 == 0', 'A < 9'"),
               ThrowsMessage<BadInput>(HasSubstr("`A % 3 == 0` leaves nothing")));

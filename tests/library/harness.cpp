@@ -67,8 +67,8 @@ void add_data(v1::Group& group, const Definition& definition, std::mt19937& rand
   definition(host);
   for (const kernels::Memory& memory : task.memories()) {
     if (memory.layout.access() == v1::Argument::IN) continue;
-    entry(memory)->mutable_expected()->set_raw(to_bytes(
-        host.arguments[memory.layout.name()], *kernels::parse_type(memory.layout.type())));
+    entry(memory)->mutable_expected()->set_raw(
+        to_bytes(host.arguments[memory.layout.name()], *kernels::parse_type(memory.layout.type())));
   }
 }
 

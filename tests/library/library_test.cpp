@@ -33,15 +33,29 @@ void gemm(Host& h) {
 }
 
 TEST(Library, gemm) {
-  check_kernel(
-      "gemm", gemm,
-      {{{"m", 1}, {"n", 1}, {"k", 1}},
-       {{"m", 36}, {"n", 20}, {"k", 132}, {"transpose", "nt"}, {"ending", "beta"}},
-       {{"m", 17}, {"n", 33}, {"k", 20}, {"transpose", "tn"}, {"ending", "exp"}, {"precision", "f64"}},
-       {{"m", 13}, {"n", 9}, {"k", 131}, {"transpose", "tt"}, {"ending", "add"}, {"inc_a", 2},
-        {"inc_b", 3}, {"inc_c", 2}, {"lda", 300}, {"ldc", 31}, {"offset_a", 1}, {"offset_b", 6},
-        {"offset_c", 3}}},
-      {{"alpha", 0.5}, {"beta", -1.5}});
+  check_kernel("gemm", gemm,
+               {{{"m", 1}, {"n", 1}, {"k", 1}},
+                {{"m", 36}, {"n", 20}, {"k", 132}, {"transpose", "nt"}, {"ending", "beta"}},
+                {{"m", 17},
+                 {"n", 33},
+                 {"k", 20},
+                 {"transpose", "tn"},
+                 {"ending", "exp"},
+                 {"precision", "f64"}},
+                {{"m", 13},
+                 {"n", 9},
+                 {"k", 131},
+                 {"transpose", "tt"},
+                 {"ending", "add"},
+                 {"inc_a", 2},
+                 {"inc_b", 3},
+                 {"inc_c", 2},
+                 {"lda", 300},
+                 {"ldc", 31},
+                 {"offset_a", 1},
+                 {"offset_b", 6},
+                 {"offset_c", 3}}},
+               {{"alpha", 0.5}, {"beta", -1.5}});
   check_kernel("gemm", gemm, {{{"m", 8}, {"n", 5}, {"k", 3}, {"ending", "beta"}}}, {{"beta", 0}});
 }
 
@@ -90,8 +104,9 @@ void scan(Host& h) {
 }
 
 TEST(Library, scan) {
-  check_kernel("scan", scan,
-               {{{"n", 1}}, {{"n", 1531}}, {{"n", 1027}, {"kind", "exclusive"}, {"precision", "f64"}}});
+  check_kernel(
+      "scan", scan,
+      {{{"n", 1}}, {{"n", 1531}}, {{"n", 1027}, {"kind", "exclusive"}, {"precision", "f64"}}});
 }
 
 void transpose(Host& h) {
@@ -122,10 +137,11 @@ void conv2d(Host& h) {
 }
 
 TEST(Library, conv2d) {
-  check_kernel("conv2d", conv2d,
-               {{{"width", 1}, {"height", 1}, {"filter_width", 1}},
-                {{"width", 37}, {"height", 19}, {"filter_width", 6}, {"filter_height", 3}},
-                {{"width", 18}, {"height", 9}, {"in_pitch", 29}, {"out_pitch", 32}, {"precision", "f64"}}});
+  check_kernel(
+      "conv2d", conv2d,
+      {{{"width", 1}, {"height", 1}, {"filter_width", 1}},
+       {{"width", 37}, {"height", 19}, {"filter_width", 6}, {"filter_height", 3}},
+       {{"width", 18}, {"height", 9}, {"in_pitch", 29}, {"out_pitch", 32}, {"precision", "f64"}}});
 }
 
 void nbody(Host& h) {

@@ -30,8 +30,9 @@ double mean_best_ms(const std::string& strategy, int budget) {
 }
 
 TEST(Strategies, ProposeEachValidConfigOnceAndThenStop) {
-  const kernels::Task task = task_of("conditions = ['A != B']\n[parameters]\nA = 'range(1, 7)'\n"
-                                     "B = 'range(1, 7)'\nMODE = ['x']");
+  const kernels::Task task = task_of(
+      "conditions = ['A != B']\n[parameters]\nA = 'range(1, 7)'\n"
+      "B = 'range(1, 7)'\nMODE = ['x']");
   for (const std::string name : {"guided", "top-k", "exhaustive", "random", "grouped"}) {
     const auto strategy = make_strategy(search_by(name), {}, task, {});
     std::set<Config> seen{{{"A", 1}, {"B", 2}, {"MODE", "x"}}};

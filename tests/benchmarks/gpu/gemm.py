@@ -54,7 +54,9 @@ def sweep(product: Product, samples: int) -> None:
         times = sorted(float(trial["time_ms"] or "inf") for trial in own)
         shares.append(times[0] / time_ms)
         # The chance that each is the best of ten.
-        ways = [math.comb(len(times) - 1 - i, 9) / math.comb(len(times), 10) for i in range(len(times))]
+        ways = [
+            math.comb(len(times) - 1 - i, 9) / math.comb(len(times), 10) for i in range(len(times))
+        ]
         random_shares.append(sum(way * times[0] / t for way, t in zip(ways, times, strict=True)))
         report(problem=text(problem), swept=len(times), share=shares[-1], random=random_shares[-1])
     report(

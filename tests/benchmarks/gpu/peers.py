@@ -76,7 +76,17 @@ def clfft(n: int, batch: int) -> float:
     check(library.clfftSetPlanDistance(plan, size(n), size(n)))
     check(library.clfftBakePlan(plan, 1, line, None, None))
     buffers = [buffer(2 * n * batch, np.float32) for _ in range(2)]
-    arguments = [plan, forward, 1, line, 0, None, None, *(c.byref(handle(b)) for b in buffers), None]
+    arguments = [
+        plan,
+        forward,
+        1,
+        line,
+        0,
+        None,
+        None,
+        *(c.byref(handle(b)) for b in buffers),
+        None,
+    ]
     return batch_ms(lambda: check(library.clfftEnqueueTransform(*arguments)), queue().finish)
 
 

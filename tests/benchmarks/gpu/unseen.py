@@ -44,7 +44,9 @@ class Kernel:
         ]
         conditions = [{"Expression": condition} for condition in self.conditions]
         kernel = {"KernelName": self.name, "KernelFile": str(SOURCES / f"{self.name}.cl")}
-        kernel |= {f"GridDiv{axis}": names for axis, names in zip("XYZ", self.divisors, strict=False)}
+        kernel |= {
+            f"GridDiv{axis}": names for axis, names in zip("XYZ", self.divisors, strict=False)
+        }
         return {
             "ConfigurationSpace": {"TuningParameters": parameters, "Conditions": conditions},
             "KernelSpecification": kernel | {"ProblemSize": self.sizes, "Arguments": arguments},
@@ -58,7 +60,13 @@ KERNELS = [
     Kernel(
         "heat",
         [256, 256, 256],
-        BLOCKS | {"tile_x": [1, 2, 4], "tile_y": [1, 2, 4], "tile_z": [*POWERS, 16, 64], "strided": [0, 1]},
+        BLOCKS
+        | {
+            "tile_x": [1, 2, 4],
+            "tile_y": [1, 2, 4],
+            "tile_z": [*POWERS, 16, 64],
+            "strided": [0, 1],
+        },
         [GROUP, "tile_x > 1 or strided == 0"],
         [*TILES, ["tile_z"]],
         [256**3, 256**3],
@@ -121,7 +129,11 @@ def main() -> None:
     parser.add_argument("--strategy", default="genetic_algorithm", help="Kernel Tuner's")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, running() as product:
-        os.environ |= {"CUDA_CACHE_PATH": folder, "POCL_CACHE_DIR": folder, "PYOPENCL_NO_CACHE": "1"}
+        os.environ |= {
+            "CUDA_CACHE_PATH": folder,
+            "POCL_CACHE_DIR": folder,
+            "PYOPENCL_NO_CACHE": "1",
+        }
         report(device=product.device()["name"])
         for kernel in KERNELS:
             spec = Path(folder) / f"{kernel.name}.json"

@@ -49,14 +49,16 @@ void rank() {
   v1::Group group;
   *group.mutable_spec() = kernels::built_in("gemm");
   *group.mutable_device() = groups.at(0).load().group().device();
-  v1::Parameter& pad = *std::ranges::find(
-      *group.mutable_spec()->mutable_variants(0)->mutable_parameters(), "PAD", &v1::Parameter::name);
+  v1::Parameter& pad =
+      *std::ranges::find(*group.mutable_spec()->mutable_variants(0)->mutable_parameters(), "PAD",
+                         &v1::Parameter::name);
   while (kernels::Space(kernels::Task(group)).size() < 100'000) {
     const int next = pad.values_size();
     pad.add_values()->set_integer(next);
   }
   const double time_ms = least_ms(5, [&] { model.predict(kernels::Task(group), 10); });
-  fmt::print("{} configs ranked in {:.0f} ms\n", kernels::Space(kernels::Task(group)).size(), time_ms);
+  fmt::print("{} configs ranked in {:.0f} ms\n", kernels::Space(kernels::Task(group)).size(),
+             time_ms);
 }
 
 // The shipped timings over and over, each time as if from other devices. The model is dropped.
@@ -96,7 +98,8 @@ int main(int argc, char** argv) {
   } else if (job == "searches") {
     searches(shipped());
   } else {
-    fmt::print(stderr, "usage: model_benchmark space SPEC | rank | train TRIALS | rounds | searches\n");
+    fmt::print(stderr,
+               "usage: model_benchmark space SPEC | rank | train TRIALS | rounds | searches\n");
     return 2;
   }
 }

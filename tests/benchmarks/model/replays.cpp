@@ -134,7 +134,8 @@ void add_searches(Replay& replay, const Model& model, Means& means) {
   means.add("top-k, 10", replay.run(*make_top_k(pool), 10));
   means.add("grouped, 10", replay.run(*make_grouped({}, pool), 10));
   trials.Clear();
-  means.add("auto: share", replay.run(*make_guided({}, pool), server::kAutomaticTopK, trials, true));
+  means.add("auto: share",
+            replay.run(*make_guided({}, pool), server::kAutomaticTopK, trials, true));
   means.add("auto: benchmarks", trials.trials_size());
 }
 
@@ -143,7 +144,8 @@ void add_searches(Replay& replay, const Model& model, Means& means) {
 void rounds(const std::vector<model::GroupSource>& groups) {
   const std::vector<GroupNote> notes = take_notes(groups, {});
   Notes gemm = those(notes, [](const GroupNote& note) {
-    return note.kernel == "gemm" && note.device.name().ends_with("H200") && note.trials >= kLeastTrials;
+    return note.kernel == "gemm" && note.device.name().ends_with("H200") &&
+           note.trials >= kLeastTrials;
   });
   std::ranges::shuffle(gemm, std::mt19937_64(1));
   Model model = fitted({}, those(notes, [](const auto& note) { return note.kernel != "gemm"; }));
@@ -184,7 +186,8 @@ void searches(const std::vector<model::GroupSource>& groups) {
     const Record record(note->source->load());
     auto& sizes = good[pattern_of(record)];
     for (size_t i = 0; i < std::min<size_t>(record.points.size(), 10); ++i) {
-      if (record.shares[i] > 0.95) sizes.emplace(group_size(record.task, record.points[i]), note->kernel);
+      if (record.shares[i] > 0.95)
+        sizes.emplace(group_size(record.task, record.points[i]), note->kernel);
     }
   }
   good.erase(kernels::Pattern::kUnknown);
@@ -206,7 +209,8 @@ void searches(const std::vector<model::GroupSource>& groups) {
   const auto is_held_out = [](const GroupNote& note) {
     return std::hash<std::string>()(kernels::to_string(note.problem)) % 4 == 0;
   };
-  const Notes held_out = those(notes, [&](const auto& n) { return is_held_out(n) && is_scored(n); });
+  const Notes held_out =
+      those(notes, [&](const auto& n) { return is_held_out(n) && is_scored(n); });
   const Model model = fitted(held_out, those(notes, std::not_fn(is_held_out)));
   Means new_problem;
   for (const GroupNote* note : held_out) {
