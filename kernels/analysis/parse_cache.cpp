@@ -8,6 +8,7 @@ namespace {
 
 // About 60 MB.
 constexpr size_t kMaxCachedNodes = 300'000;
+constexpr size_t kMaxSources = 16;
 constexpr size_t kNodesPerEntry = 10;
 // After this many, a source is refused at once whatever its macros.
 constexpr int kMaxExhaustions = 3;
@@ -23,6 +24,10 @@ std::shared_ptr<const Program> ParseCache::parse(const std::string& source, cons
 ParseCache::Outcome ParseCache::find_or_parse(const std::string& text, const Macros& macros) {
   // It is held while parsing too, since only one thread can preprocess at a time anyway.
   const std::scoped_lock lock(mutex_);
+  if (sources_.size() >= kMaxSources && !sources_.contains(text)) {
+    sources_.clear();
+    cached_nodes_ = 0;
+  }
   Source& source = sources_[text];
   while (true) {
     const auto stays_symbol = [&](const std::string& name, const std::string& value) {

@@ -84,14 +84,22 @@ analysis::Launch describe(const v1::Plan& plan, const v1::PlanLaunch& planned) {
   return launch;
 }
 
+// Preprocessing is most of the cost, and a kernel's tasks have their programs in common.
+analysis::ParseCache& cache_for(const v1::Device& device) {
+  using analysis::ParseCache;
+  using analysis::predefined_macros;
+  static std::array<ParseCache, 4> caches{
+      ParseCache(predefined_macros(false, false)), ParseCache(predefined_macros(false, true)),
+      ParseCache(predefined_macros(true, false)), ParseCache(predefined_macros(true, true))};
+  const bool has_double = !device.has_has_double() || device.has_double();
+  const bool has_images = !device.has_has_images() || device.has_images();
+  return caches.at((has_double ? 2 : 0) + (has_images ? 1 : 0));
+}
+
 }  // namespace
 
 struct SourceAnalyser::State {
-  explicit State(const Task& analysed)
-      : task(analysed),
-        cache(analysis::predefined_macros(
-            !task.device().has_has_double() || task.device().has_double(),
-            !task.device().has_has_images() || task.device().has_images())) {}
+  explicit State(const Task& analysed) : task(analysed), cache(cache_for(task.device())) {}
 
   SourceFeatures analyse(std::span<const Value> point) {
     if (!task.spec().cannot_run().empty()) throw Refusal(task.spec().cannot_run());
@@ -118,7 +126,7 @@ struct SourceAnalyser::State {
   }
 
   Task task;
-  analysis::ParseCache cache;
+  analysis::ParseCache& cache;
 };
 
 SourceAnalyser::SourceAnalyser(const Task& task) : state_(std::make_shared<State>(task)) {}

@@ -13,9 +13,10 @@ namespace {
 
 // These bound training's time and memory, whatever the size of the store.
 constexpr size_t kMostFamilyRows = 150'000;
-constexpr size_t kMostFamilyGroups = 4000;
+constexpr size_t kMostFamilyGroups = 1500;
 constexpr size_t kGeneralRowsPerPair = 2400;
 constexpr size_t kGeneralGroupsPerPair = 16;
+constexpr size_t kMostGeneralPairs = 64;
 constexpr size_t kLeastPairTrials = 50;
 // The general booster is fitted again once it could learn from this many times the pairs.
 constexpr double kGeneralGrowth = 1.5;
@@ -76,7 +77,10 @@ void fit_general(const std::vector<Notes>& pairs, Survey::Sight sight,
                  const TrainingOptions& options, Model::State& state) {
   Lesson lesson{.table = {.columns = general_features().size()}};
   std::set<std::string> families;
-  for (const Notes& pair : pairs) {
+  // They are in the order of their kernels, so an even spread leaves out the fewest of those.
+  const size_t count = std::min(pairs.size(), kMostGeneralPairs);
+  for (size_t i = 0; i < count; ++i) {
+    const Notes& pair = pairs[i * pairs.size() / count];
     const Notes notes = largest(pair, kGeneralGroupsPerPair);
     const size_t most = quota(notes, kGeneralRowsPerPair);
     families.insert(notes[0]->family);
