@@ -114,7 +114,9 @@ const Field& Field::need(std::string_view name) const {
   if (const Field& found = (*this)[name]) return found;
   for (const Field& entry : entries()) {
     const std::string advice = suggest_spelling(entry.key, {std::string(name)});
-    if (entry && advice.ends_with('?')) entry.refuse("is not a known key; " + advice);
+    // 'local' is near 'global', but no slip for it.
+    const bool is_slip = advice.ends_with('?') && boost::istarts_with(entry.key, name.substr(0, 1));
+    if (entry && is_slip) entry.refuse("is not a known key; " + advice);
   }
   refuse(fmt::format("needs the key '{}'", name));
 }

@@ -105,6 +105,7 @@ TEST_F(Loading, AMistakeGetsItsLineAndTheNearestMatch) {
   EXPECT_THAT(refusal(kNative, "[8, 16]", "8"), says("k.toml:6", "such as [8]"));
   EXPECT_THAT(refusal(kNative, "[8, 16]", "{ values = [8], default = 4 }"),
               says("k.toml:6", "not among its values"));
+  EXPECT_THAT(refusal(kNative, "global", "# global"), says("k.toml:10", "needs the key 'global'"));
   EXPECT_THAT(refusal(kNative, "format = 1", "format = 2"), says("k.toml:1", "reads format 1"));
   EXPECT_THAT(refusal(kT1, "\"Conditions", "\"conditions"), says("k.json:6", "'Conditions'?"));
   EXPECT_THAT(refusal(kT1, "* tile <", "* tiel <"), says("k.json:6", "'tile'?"));
