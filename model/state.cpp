@@ -62,7 +62,7 @@ std::vector<float> general_shares(const Model::State& state, const Frame& frame,
   if (ask && state.general) {
     const std::vector<float> outputs = state.general->predict(table, most_trees);
     // From launch sizes alone, what held for other kernels is much less likely to hold.
-    const double weight = state.general_weight * (std::isnan(frame.least_operations) ? 0.5 : 1);
+    const double weight = state.general_weight * (std::isnan(frame.least_operations) ? 0.1 : 1);
     for (size_t i = 0; i < shares.size(); ++i) shares[i] += weight * outputs[i];
   }
   return shares;

@@ -35,9 +35,10 @@ def curves(folder: Path, device: str, strategy: str) -> tuple[np.ndarray, np.nda
     for row in cache["cache"].values():
         row |= dict.fromkeys(["compile_time", "verification_time", "benchmark_time"], 0)
     cache |= {"kernel_name": "k", "problem_size": [1], "objective": "time", "tune_params": values}
+    # Kernel Tuner reopens a cache by cutting its end off, so the rows go last.
+    cache["cache"] = cache.pop("cache")
     theirs = []
     with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
-        # Kernel Tuner takes a file that ends in any other way for an interrupted one.
         file.write(json.dumps(cache)[:-1] + "\n}")
         file.flush()
         for seed in range(SEEDS):
