@@ -51,7 +51,7 @@ Hardware::Hardware(const v1::Device& device)
       peak_gflops(known(device.peak_gflops())) {}
 
 Frame::Frame(const v1::Device& device, double footprint, std::span<const Work> sample)
-    : hardware(device), footprint_bytes(footprint) {
+    : device_name(device.name()), hardware(device), footprint_bytes(footprint) {
   for (const Work& work : sample) {
     const Facts facts(*this, work);
     most_work_items = std::fmax(most_work_items, facts.work_items);

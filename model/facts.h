@@ -3,6 +3,7 @@
 // What can be worked out about a config on a device without running it. An unknown is NaN.
 
 #include <span>
+#include <string>
 
 #include "kernels/analysis/source_features.h"
 #include "kernels/task.h"
@@ -38,6 +39,7 @@ struct Frame {
   // `sample` stands for the space.
   Frame(const v1::Device& device, double footprint, std::span<const Work> sample);
 
+  std::string device_name;
   Hardware hardware;
   // Of the app's buffers and images.
   double footprint_bytes;

@@ -102,6 +102,8 @@ Model Model::load(std::string_view bytes) {
     state->general = read_trees(contents.general(), general_features().size());
     state->general_weight = contents.general_weight();
     state->general_pairs = contents.general_pairs();
+    state->general_devices.insert(contents.general_devices().begin(),
+                                  contents.general_devices().end());
   }
   for (const file::Family& family : contents.families()) {
     const FamilyColumns columns{{family.axes().begin(), family.axes().end()},
@@ -124,6 +126,7 @@ std::string Model::save() const {
     *contents.mutable_general() = write_trees(*state_->general);
     contents.set_general_weight(state_->general_weight);
     contents.set_general_pairs(state_->general_pairs);
+    for (const std::string& name : state_->general_devices) contents.add_general_devices(name);
   }
   for (const auto& [id, family] : state_->families) {
     file::Family& saved = *contents.add_families();

@@ -61,8 +61,12 @@ std::vector<float> general_shares(const Model::State& state, const Frame& frame,
   }
   if (ask && state.general) {
     const std::vector<float> outputs = state.general->predict(table, most_trees);
-    // From launch sizes alone, what held for other kernels is much less likely to hold.
-    const double weight = state.general_weight * (std::isnan(frame.least_operations) ? 0.1 : 1);
+    // From launch sizes alone, what held for other kernels is less likely to hold, and on another
+    // device much less.
+    double weight = state.general_weight;
+    if (std::isnan(frame.least_operations)) {
+      weight *= state.general_devices.contains(frame.device_name) ? 0.5 : 0.1;
+    }
     for (size_t i = 0; i < shares.size(); ++i) shares[i] += weight * outputs[i];
   }
   return shares;

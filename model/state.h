@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -58,6 +59,7 @@ struct Model::State {
   double general_weight = 0;
   // How many pairs of a kernel and a device it learnt from.
   uint32_t general_pairs = 0;
+  std::set<std::string> general_devices;
   // By family id.
   std::map<std::string, Family> families;
 };

@@ -77,6 +77,7 @@ void fit_general(const std::vector<Notes>& pairs, Survey::Sight sight,
                  const TrainingOptions& options, Model::State& state) {
   Lesson lesson{.table = {.columns = general_features().size()}};
   std::set<std::string> families;
+  state.general_devices.clear();
   // They are in the order of their kernels, so an even spread leaves out the fewest of those.
   const size_t count = std::min(pairs.size(), kMostGeneralPairs);
   for (size_t i = 0; i < count; ++i) {
@@ -84,6 +85,7 @@ void fit_general(const std::vector<Notes>& pairs, Survey::Sight sight,
     const Notes notes = largest(pair, kGeneralGroupsPerPair);
     const size_t most = quota(notes, kGeneralRowsPerPair);
     families.insert(notes[0]->family);
+    state.general_devices.insert(notes[0]->device.name());
     const double weight = std::sqrt(
         std::max(1.0, 1.0 * kGeneralRowsPerPair / static_cast<double>(count_trials(notes))));
     for (const GroupNote* note : notes) {
