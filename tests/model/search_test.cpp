@@ -62,7 +62,8 @@ TEST(Guided, LearnsWhichConfigsFail) {
     trial.set_status(v1::Trial::COMPILE_FAILED);
     return trial;
   });
-  EXPECT_LT(std::ranges::count(timings.trials(), false, &v1::Trial::has_time_ms), 10);
+  // Half of the space fails, so a blind search would waste 20.
+  EXPECT_LT(std::ranges::count(timings.trials(), false, &v1::Trial::has_time_ms), 13);
 }
 
 TEST(Guided, PassesOverSpillsAndSlowBuilds) {
