@@ -13,6 +13,3 @@ target_compile_features(shortlist_client INTERFACE cxx_std_17)
 target_link_libraries(shortlist_client
   PUBLIC OpenCL::OpenCL
   PRIVATE shortlist_settings shortlist_connection)
-
-add_subdirectory(cli)
-add_subdirectory(examples)

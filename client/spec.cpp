@@ -62,17 +62,6 @@ v1::Sampler::Addressing to_addressing(cl_addressing_mode mode) {
   }
 }
 
-// A launch that names no arguments takes the spec's, then those of its variant or reference.
-template <typename Section>
-void complete_launches(const Records<v1::Argument>& shared, Section& section) {
-  for (v1::Launch& launch : *section.mutable_launches()) {
-    if (!launch.arguments().empty()) continue;
-    for (const auto* arguments : {&shared, &section.arguments()}) {
-      for (const v1::Argument& argument : *arguments) launch.add_arguments(argument.name());
-    }
-  }
-}
-
 }  // namespace
 
 struct Spec::State {
@@ -333,9 +322,8 @@ client::Definition Spec::finish() const {
   if (spec.variants().empty()) *spec.add_variants() = state_->top;
   for (v1::Variant& variant : *spec.mutable_variants()) {
     if (variant.launches().empty()) refuse("the spec has nothing to run: call launch()");
-    complete_launches(spec.arguments(), variant);
   }
-  if (spec.has_reference()) complete_launches(spec.arguments(), *spec.mutable_reference());
+  kernels::complete_launches(spec);
   if (spec.name().empty()) spec.set_name(spec.variants(0).launches(0).kernel());
   return definition;
 }

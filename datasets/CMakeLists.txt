@@ -1,5 +1,6 @@
-# The store, and timings in and out of files.
-shortlist_library(shortlist_datasets store formats)
+# The stores, and timings in and out of files.
+shortlist_library(shortlist_datasets store postgres formats)
 target_link_libraries(shortlist_datasets
   PUBLIC shortlist_kernels
-  PRIVATE nlohmann_json::nlohmann_json SQLite::SQLite3 Threads::Threads ZLIB::ZLIB ${CSV_LIBRARY})
+  PRIVATE nlohmann_json::nlohmann_json PostgreSQL::PostgreSQL SQLite::SQLite3 Threads::Threads
+          ZLIB::ZLIB ${CSV_LIBRARY})

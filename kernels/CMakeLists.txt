@@ -7,5 +7,3 @@ target_link_libraries(shortlist_kernels
 set(library ${CMAKE_CURRENT_SOURCE_DIR}/library)
 file(GLOB_RECURSE built_ins CONFIGURE_DEPENDS RELATIVE ${library} library/*.toml library/*.cl)
 shortlist_embed(shortlist_kernels shortlist::kernels::library_files ${library} ${built_ins})
-
-add_subdirectory(analysis)

@@ -1,6 +1,7 @@
 #include "kernels/records.h"
 
 #include <boost/algorithm/string/case_conv.hpp>
+#include <chrono>
 
 namespace shortlist::kernels {
 
@@ -56,6 +57,10 @@ std::optional<v1::Trial::Status> parse_status(std::string_view name) {
     return std::nullopt;
   }
   return status;
+}
+
+int64_t unix_ms_now() {
+  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
 }
 
 }  // namespace shortlist::kernels

@@ -23,4 +23,7 @@ SettingsProto to_proto(const Settings& settings);
 std::string status_name(v1::Trial::Status status);
 std::optional<v1::Trial::Status> parse_status(std::string_view name);
 
+// The time stamp that records carry.
+int64_t unix_ms_now();
+
 }  // namespace shortlist::kernels

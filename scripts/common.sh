@@ -2,6 +2,8 @@
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/shortlist
+build_folder=$root/build
+cmake_options=()
 
 # install_packages PACKAGE...: installs those that are missing.
 install_packages() {
@@ -22,18 +24,18 @@ install_packages() {
 build() {
   local packages
   mapfile -t packages < <(grep -v '^#' "$root/scripts/packages.txt")
-  mkdir -p "$root/build"
+  mkdir -p "$build_folder"
   (
     flock 9
     install_packages "${packages[@]}"
     # With relative paths, every checkout shares one ccache.
     export CCACHE_BASEDIR=$root
-    [[ -f $root/build/build.ninja ]] ||
-      cmake -S "$root" -B "$root/build" -G Ninja --log-level=WARNING \
-        -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold
-    cmake --build "$root/build" --parallel "${SHORTLIST_JOBS:-$(nproc)}" --target "$@" |
+    [[ -f $build_folder/build.ninja ]] ||
+      cmake -S "$root" -B "$build_folder" -G Ninja --log-level=WARNING \
+        -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold "${cmake_options[@]}"
+    cmake --build "$build_folder" --parallel "${SHORTLIST_JOBS:-$(nproc)}" --target "$@" |
       sed -u '/^ninja: no work to do/d; /Re-checking globbed/d'
-  ) 9>"$root/build/.lock"
+  ) 9>"$build_folder/.lock"
 } >&2 </dev/null
 
 # python_tools: puts the packages of scripts/requirements.txt, and their Python, on the PATH.
@@ -48,3 +50,11 @@ python_tools() {
   fi
   export PATH=$venv/bin:$PATH
 } >&2 </dev/null
+
+# run_tests CTEST_ARGUMENT...: installs what the tests need, builds everything, and runs them.
+run_tests() {
+  install_packages chromium git oclgrind openssl patchelf postgresql
+  python_tools
+  build all
+  ctest --test-dir "$build_folder" --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"
+}

@@ -9,11 +9,13 @@
 
 #include "kernels/error.h"
 #include "kernels/identity.h"
-#include "server/files.h"
+#include "kernels/posix.h"
 
 namespace shortlist::server {
 
 namespace fs = std::filesystem;
+using kernels::Descriptor;
+using kernels::throw_errno;
 
 Blobs::Blobs(fs::path folder, uint64_t max_total_bytes)
     : folder_(std::move(folder)), max_total_bytes_(max_total_bytes) {}

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <random>
 #include <ranges>
 #include <set>
@@ -19,10 +18,6 @@ constexpr uint64_t kMaxRelatedTrials = 20'000;
 constexpr size_t kMaxRelatedGroups = 32;
 
 }  // namespace
-
-int64_t unix_ms_now() {
-  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
-}
 
 History::History(datasets::Store& store, const kernels::Task& task)
     : store_(store), task_(task), group_id_(kernels::group_id(task.group())) {}
@@ -61,7 +56,7 @@ void History::record(v1::Trial& trial, v1::Trial::Source source) {
   std::random_device entropy;
   trial.set_id(fmt::format("{:08x}{:04x}", entropy(), entropy() & 0xFFFF));
   trial.set_source(source);
-  trial.set_unix_ms(unix_ms_now());
+  trial.set_unix_ms(kernels::unix_ms_now());
   store_.add_trial(group_id_, trial);
 }
 

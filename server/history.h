@@ -11,8 +11,6 @@
 
 namespace shortlist::server {
 
-int64_t unix_ms_now();
-
 class History {
  public:
   History(datasets::Store& store, const kernels::Task& task);

@@ -167,9 +167,9 @@ class Tuning {
     // Only a time from this request may cut another short: a stored one may be anybody's.
     trial = bench_.measure(entry, best_ms_);
     if (is_ok(trial) && (best_ms_ == 0 || trial.time_ms() < best_ms_)) best_ms_ = trial.time_ms();
+    if (const auto score = strategy_->score(entry.config)) trial.set_score(*score);
     history_.record(trial, v1::Trial::TUNED);
     learn(trial);
-    if (const auto score = strategy_->score(entry.config)) finished.set_score(*score);
     finished.set_is_default(entry.config == default_config());
     job_.on_trial(finished);
   }

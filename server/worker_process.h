@@ -6,11 +6,16 @@
 #include <stdexcept>
 #include <string>
 
+#include "kernels/posix.h"
 #include "server/caller.h"
-#include "server/files.h"
 #include "server/worker/worker.pb.h"
 
 namespace shortlist::server {
+
+using kernels::Descriptor;
+using kernels::program_folder;
+using kernels::throw_errno;
+using kernels::try_lock;
 
 // What one config may take.
 struct Limits {

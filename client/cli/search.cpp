@@ -54,7 +54,7 @@ void print_trials(const std::vector<v1::FinishedTrial>& trials, const v1::Choice
       role += role.empty() ? "chosen" : ", chosen";
     }
     table.add({std::to_string(i + 1),
-               trials[i].has_score() ? fmt::format("{:.2f}", trials[i].score()) : "-",
+               trial.has_score() ? fmt::format("{:.2f}", trial.score()) : "-",
                ok ? fmt::format("{:.2f}", best_ms / trial.time_ms()) : "-",
                ok ? format_time(trial.time_ms()) : status, role, describe(trial.config())});
     if (!ok) failures.push_back(fmt::format("#{} {}: {}", i + 1, status, gist(trial.message())));
@@ -89,7 +89,7 @@ Json tuning_to_json(const std::vector<v1::FinishedTrial>& trials, const v1::Choi
   json["trials"] = Json::array();
   for (const v1::FinishedTrial& finished : trials) {
     Json trial = record_to_json(finished.trial());
-    trial["score"] = finished.has_score() ? Json(finished.score()) : Json();
+    trial["score"] = finished.trial().has_score() ? Json(finished.trial().score()) : Json();
     trial["is_default"] = finished.is_default();
     json["trials"].push_back(std::move(trial));
   }

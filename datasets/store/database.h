@@ -22,6 +22,8 @@ class Database {
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
 
+  const std::filesystem::path& file() const { return writer_.file(); }
+
   void read(const Job& job);
   // The job is one transaction.
   void write(const Job& job);

@@ -6,9 +6,10 @@
 #include <filesystem>
 #include <map>
 #include <memory>
-#include <stdexcept>
 #include <string>
 #include <string_view>
+
+#include "datasets/store.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -16,7 +17,7 @@ struct sqlite3_stmt;
 namespace shortlist::datasets::sqlite {
 
 // The file is not a sound database.
-class Damaged : public std::runtime_error {
+class Damaged : public StoreError {
  public:
   Damaged(const std::filesystem::path& file, std::string_view cause);
 };

@@ -1,12 +1,11 @@
 #include <fmt/core.h>
 
-#include <chrono>
-#include <cmath>
 #include <mutex>
 #include <utility>
 
 #include "datasets/store.h"
 #include "datasets/store/database.h"
+#include "datasets/store/records.h"
 #include "kernels/error.h"
 #include "kernels/identity.h"
 #include "kernels/records.h"
@@ -20,27 +19,9 @@ using sqlite::Blob;
 using sqlite::Connection;
 using sqlite::Rows;
 
-// Protobuf writes text that is not UTF-8 but refuses to read it, which would pass for damage.
-template <typename Record>
-std::string encode(const Record& record) {
-  std::string bytes = record.SerializeAsString();
-  if (!Record().ParseFromString(bytes)) {
-    throw BadInput(fmt::format("cannot store a {} whose text is not UTF-8", record.GetTypeName()));
-  }
-  return bytes;
-}
-
 void decode(const Connection& connection, std::string_view bytes, MessageLite& record) {
   if (!record.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
     throw sqlite::Damaged(connection.file(), "a " + record.GetTypeName() + " is unreadable");
-  }
-}
-
-void check_trial(const v1::Trial& trial) {
-  if (trial.id().empty()) throw BadInput("a trial needs an id to be stored");
-  if (trial.status() == v1::Trial::OK && !(std::isfinite(trial.time_ms()) && trial.time_ms() > 0)) {
-    throw BadInput(fmt::format("trial {} is ok, so its time must be finite and above 0, not {}",
-                               trial.id(), trial.time_ms()));
   }
 }
 
@@ -57,10 +38,8 @@ std::string insert_group(Connection& connection, const v1::Group& group) {
   connection.change("INSERT INTO specs VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", spec_id,
                     group.spec().name(), kernels::family_id(group.spec()),
                     Blob{encode(group.spec())});
-  v1::Group rest = group;
-  rest.clear_spec();
   connection.change("INSERT INTO trial_groups (id, spec_id, record) VALUES (?, ?, ?)", id, spec_id,
-                    Blob{encode(rest)});
+                    Blob{encode_group(group)});
   return id;
 }
 
@@ -71,17 +50,19 @@ int64_t insert_trials(Connection& connection, const std::string& group_id, const
   if (group == 0) throw std::runtime_error("the store has no group " + group_id);
   int64_t added = 0;
   for (const v1::Trial& trial : trials) {
-    check_trial(trial);
+    const std::string record = encode_trial(trial);
     added += connection.change(
         "INSERT INTO trials (group_number, id, unix_ms, record) VALUES (?, ?, ?, ?) "
         "ON CONFLICT DO NOTHING",
-        group, trial.id(), trial.unix_ms(), Blob{encode(trial)});
+        group, trial.id(), trial.unix_ms(), Blob{record});
+    if (!trial.disturbed()) continue;
+    connection.change("UPDATE trials SET record = ? WHERE group_number = ? AND id = ?",
+                      Blob{record}, group, trial.id());
   }
   if (added == 0) return 0;
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
   connection.change(
       "UPDATE trial_groups SET trials = trials + ?, changed_unix_ms = ? WHERE number = ?", added,
-      std::chrono::duration_cast<std::chrono::milliseconds>(now).count(), group);
+      kernels::unix_ms_now(), group);
   return added;
 }
 
@@ -171,15 +152,27 @@ class SqliteStore final : public Store {
 
   uint64_t trial_count() override { return read_integer("SELECT sum(trials) FROM trial_groups"); }
 
-  void put_choice(const std::string& key, const v1::Choice& choice) override {
-    v1::Choice slim = choice;
-    if (slim.plan().has_program()) {
-      slim.mutable_plan()->mutable_program()->clear_source();
-      slim.mutable_plan()->mutable_program()->clear_binary();
+  uint64_t prune_trials(int64_t before_unix_ms, const std::string& kernel) override {
+    uint64_t pruned = 0;
+    for (const GroupSummary& group : groups(std::nullopt)) {
+      if (!kernel.empty() && group.kernel != kernel) continue;
+      // A group at a time, so that no tuning waits long for the lock.
+      database_.write([&](Connection& connection) {
+        const int64_t number = group_number(connection, group.id);
+        const int64_t gone = connection.change(
+            "DELETE FROM trials WHERE group_number = ? AND coalesce(nullif(unix_ms, 0), ?) < ?",
+            number, group.changed_unix_ms, before_unix_ms);
+        connection.change("UPDATE trial_groups SET trials = trials - ? WHERE number = ?", gone,
+                          number);
+        pruned += gone;
+      });
     }
+    return pruned;
+  }
+
+  void put_choice(const std::string& key, const v1::Choice& choice) override {
     database_.write([&](Connection& connection) {
-      connection.change("REPLACE INTO choices VALUES (?, ?, ?)", key, slim.plan().program().id(),
-                        Blob{encode(slim)});
+      connection.change("REPLACE INTO choices VALUES (?, ?, ?)", key, choice.plan().program().id(), Blob{encode_choice(choice)});
       save_uses(connection);
     });
   }
@@ -191,13 +184,26 @@ class SqliteStore final : public Store {
   std::vector<v1::Choice> choices() override {
     std::vector<v1::Choice> found;
     database_.read([&](Connection& connection) {
-      Rows rows = connection.query("SELECT record FROM choices ORDER BY rowid");
-      while (rows.next()) decode(connection, rows.bytes(0), found.emplace_back());
+      Rows rows = connection.query("SELECT record, key FROM choices ORDER BY rowid");
+      while (rows.next()) {
+        decode(connection, rows.bytes(0), found.emplace_back());
+        found.back().set_id(std::string(rows.bytes(1)));
+      }
     });
     return found;
   }
 
   uint64_t choice_count() override { return read_integer("SELECT count(*) FROM choices"); }
+
+  uint64_t forget_choices(std::span<const std::string> keys) override {
+    uint64_t forgotten = 0;
+    database_.write([&](Connection& connection) {
+      for (const std::string& key : keys) {
+        forgotten += connection.change("DELETE FROM choices WHERE key = ?", key);
+      }
+    });
+    return forgotten;
+  }
 
   void put_program(const v1::Program& program) override {
     v1::Program slim = program;
@@ -287,6 +293,29 @@ class SqliteStore final : public Store {
   }
 
   uint32_t active_model() override { return read_integer("SELECT version FROM active_model"); }
+
+  // A file belongs to one node, whose daemons take turns by the devices' locks.
+  std::shared_ptr<void> try_claim(const std::string& /*job*/) override {
+    return std::make_shared<bool>();
+  }
+
+  std::string name() override { return database_.file(); }
+  std::string trouble() override { return ""; }
+
+  void check() override {
+    // A connection of the pool would answer from the pages that it has cached.
+    database_.read([](Connection& pooled) {
+      Connection connection(pooled.file());
+      Rows rows = connection.query("PRAGMA integrity_check(1)");
+      if (rows.next() && rows.bytes(0) != "ok") throw sqlite::Damaged(pooled.file(), rows.bytes(0));
+    });
+  }
+
+  void back_up(const std::filesystem::path& file) override {
+    database_.read([&](Connection& connection) {
+      connection.change("VACUUM INTO ?", absolute(file).string());
+    });
+  }
 
  private:
   template <typename... Values>

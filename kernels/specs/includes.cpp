@@ -82,25 +82,14 @@ bool opens_file(Cursor cursor) {
   return std::ranges::count(kOpeners, *name) != 0;
 }
 
-// The text with spaces in place of its comments, line ends inside them included.
-std::string without_comments(std::string text) {
-  for (size_t i = 0; i < text.size(); ++i) {
-    const std::string_view pair = std::string_view(text).substr(i, 2);
-    size_t end = i;
-    if (pair == "/*") {
-      end = std::min(text.find("*/", i + 2), text.size() - 2) + 2;
-    } else if (pair == "//") {
-      while (end < text.size() && (text[end] != '\n' || text[end - 1] == '\\')) ++end;
-    } else if (const char quote = text[i]; quote == '"' || quote == '\'') {
-      for (++i; i < text.size() && text[i] != quote && text[i] != '\n'; ++i) {
-        if (text[i] == '\\') ++i;
-      }
-    }
-    if (end <= i) continue;
-    std::fill(&text[i], &text[end], ' ');
-    i = end - 1;
+// The same for what needs no directive: operators, and the assembler's words.
+bool names_file(Cursor cursor) {
+  if (cursor.accept("_Pragma")) {
+    const std::string_view rest = cursor.rest().substr(0, 200);
+    return rest.substr(0, rest.find(')')).find("dependency") != kNone;
   }
-  return text;
+  return cursor.accept("__has_include") || cursor.accept("__has_embed") ||
+         cursor.accept(".incbin") || cursor.accept(".include \\");
 }
 
 std::string line_directive(size_t line, std::string name) {
@@ -209,6 +198,26 @@ class Expander {
 
 }  // namespace
 
+std::string without_comments(std::string text) {
+  for (size_t i = 0; i < text.size(); ++i) {
+    const std::string_view pair = std::string_view(text).substr(i, 2);
+    size_t end = i;
+    if (pair == "/*") {
+      end = std::min(text.find("*/", i + 2), text.size() - 2) + 2;
+    } else if (pair == "//") {
+      while (end < text.size() && (text[end] != '\n' || text[end - 1] == '\\')) ++end;
+    } else if (const char quote = text[i]; quote == '"' || quote == '\'') {
+      for (++i; i < text.size() && text[i] != quote && text[i] != '\n'; ++i) {
+        if (text[i] == '\\') ++i;
+      }
+    }
+    if (end <= i) continue;
+    std::fill(&text[i], &text[end], ' ');
+    i = end - 1;
+  }
+  return text;
+}
+
 std::optional<std::string> read_if_present(const fs::path& file) {
   std::error_code ignored;
   if (!fs::is_regular_file(file, ignored)) return std::nullopt;
@@ -230,13 +239,7 @@ size_t find_file_access(std::string_view source) {
     if (is_blank(letter)) continue;
     const bool is_hash = letter == '#' || letter == '%' || letter == '?';
     if (may_start && is_hash && opens_file(Cursor(source.substr(i)))) return i;
-    if (letter == '_' || letter == '.') {
-      Cursor cursor(source.substr(i));
-      if (cursor.accept("__has_include") || cursor.accept("__has_embed") ||
-          cursor.accept(".incbin")) {
-        return i;
-      }
-    }
+    if ((letter == '_' || letter == '.') && names_file(Cursor(source.substr(i)))) return i;
     may_start =
         letter == '\n' || letter == '\r' || (letter == '/' && (i == 0 || source[i - 1] != '/'));
   }

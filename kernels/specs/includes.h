@@ -27,6 +27,9 @@ struct Includes {
                      const std::string& name);
 };
 
+// The text with spaces in place of its comments, line ends inside them included.
+std::string without_comments(std::string text);
+
 // Where the source might make a compiler open a file, or npos. Compilers differ on where comments
 // and strings end, so it errs towards finding something.
 size_t find_file_access(std::string_view source);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 #include <mutex>
 
@@ -51,6 +52,22 @@ LoadedSpec load_spec_text(std::string_view toml, std::string_view source) {
   read_native(clean_text(toml, loader.name()), source, loader);
   loader.check();
   return loader.take();
+}
+
+void complete_launches(v1::Spec& spec) {
+  const auto complete = [&](auto& part) {
+    for (v1::Launch& launch : *part.mutable_launches()) {
+      if (!launch.arguments().empty()) continue;
+      for (const auto* arguments : {&spec.arguments(), &part.arguments()}) {
+        for (const v1::Argument& argument : *arguments) {
+          if (std::ranges::count(launch.arguments(), argument.name()) != 0) continue;
+          launch.add_arguments(argument.name());
+        }
+      }
+    }
+  };
+  for (v1::Variant& variant : *spec.mutable_variants()) complete(variant);
+  if (spec.has_reference()) complete(*spec.mutable_reference());
 }
 
 std::vector<std::string> built_in_names() {

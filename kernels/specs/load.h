@@ -26,6 +26,9 @@ LoadedSpec load_spec_file(const std::filesystem::path& file);
 // headers are looked for in the current folder.
 LoadedSpec load_spec_text(std::string_view toml, std::string_view source);
 
+// Gives a launch that names no arguments the spec's, then those of its variant or reference.
+void complete_launches(v1::Spec& spec);
+
 // In alphabetical order.
 std::vector<std::string> built_in_names();
 bool is_built_in(std::string_view name);

@@ -9,6 +9,7 @@
 #include "kernels/expression/expression.h"
 #include "kernels/records.h"
 #include "kernels/specs/field.h"
+#include "kernels/specs/load.h"
 #include "kernels/specs/loader.h"
 #include "kernels/spelling.h"
 
@@ -25,20 +26,6 @@ std::vector<std::string> with_variant_keys(std::vector<std::string> keys) {
   keys.insert(keys.end(), {"source", "conditions", "groups", "parameters", "let", "define",
                            "arguments", "launch", "hints"});
   return keys;
-}
-
-// A launch that names no arguments takes the spec's, then those of its variant or reference.
-template <typename Part>
-void complete_launches(const v1::Spec& spec, Part& part) {
-  for (v1::Launch& launch : *part.mutable_launches()) {
-    if (!launch.arguments().empty()) continue;
-    for (const auto* arguments : {&spec.arguments(), &part.arguments()}) {
-      for (const Argument& argument : *arguments) {
-        if (std::ranges::count(launch.arguments(), argument.name()) != 0) continue;
-        launch.add_arguments(argument.name());
-      }
-    }
-  }
 }
 
 class Reader {
@@ -286,7 +273,6 @@ class Reader {
       *spec_.add_variants() = std::move(variant);
     }
     if (names.empty()) *spec_.add_variants() = std::move(base);
-    for (v1::Variant& variant : *spec_.mutable_variants()) complete_launches(spec_, variant);
   }
 
   void read_reference(const Field& section) {
@@ -295,7 +281,6 @@ class Reader {
     append_sources(section["source"], *reference.mutable_source());
     read_arguments(section["arguments"], *reference.mutable_arguments());
     read_launches(section.need("launch"), *reference.mutable_launches());
-    complete_launches(spec_, reference);
   }
 
   Loader& loader_;
@@ -306,6 +291,7 @@ class Reader {
 
 void read_native(const std::string& toml, std::string_view source, Loader& loader) {
   Reader(loader).read(Field::from_toml(toml, loader.name()), source);
+  complete_launches(loader.spec());
 }
 
 }  // namespace shortlist::kernels

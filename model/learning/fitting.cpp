@@ -1,10 +1,10 @@
 #include "model/learning/fitting.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <map>
 
+#include "kernels/records.h"
 #include "model/features.h"
 #include "model/parallel.h"
 
@@ -170,8 +170,7 @@ v1::ModelInfo describe(const Notes& notes) {
     devices.insert(note->device.name());
   }
   v1::ModelInfo info;
-  info.set_unix_ms(std::chrono::system_clock::now().time_since_epoch() /
-                   std::chrono::milliseconds(1));
+  info.set_unix_ms(kernels::unix_ms_now());
   info.set_trials(count_trials(notes));
   info.set_groups(notes.size());
   info.mutable_kernels()->Assign(kernels.begin(), kernels.end());

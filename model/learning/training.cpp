@@ -99,6 +99,8 @@ Retrained retrain(const Model& current, const std::vector<GroupSource>& groups,
       "on {} held-out groups its first picks reach {:.3f} of the "
       "best, and the last model's {:.3f}",
       test.size(), after, before);
+  state->info.set_quality(after);
+  state->info.set_previous_quality(before);
   bool promote = after >= before - kTestNoise;
   const auto is_new = [&](const auto& entry) {
     return !current.state().families.contains(entry.first);

@@ -170,6 +170,7 @@ TEST_P(AnyStore, ReplacesChoicesAndDropsTheirBulk) {
   expected.mutable_plan()->mutable_program()->clear_source();
   expected.mutable_plan()->mutable_program()->clear_binary();
   EXPECT_EQ(differences(expected, store->choice("key").value()), "");
+  expected.set_id("key");
   EXPECT_EQ(differences(expected, store->choices().at(0)), "");
   EXPECT_EQ(store->choice_count(), 1);
 }

@@ -9,7 +9,7 @@
 
 #include "kernels/space.h"
 #include "kernels/specs/load.h"
-#include "server/files.h"
+#include "kernels/posix.h"
 #include "server/models.h"
 #include "tests/benchmarks/model/replays.h"
 
@@ -28,7 +28,7 @@ double least_ms(int runs, const std::function<void()>& work) {
 }
 
 std::vector<model::GroupSource> shipped() {
-  return server::shipped_groups(server::program_folder().parent_path() / "share/shortlist");
+  return server::shipped_groups(kernels::program_folder().parent_path() / "share/shortlist");
 }
 
 // Reading the file is included.

@@ -1,11 +1,13 @@
 #pragma once
 
+// Descriptors, file locks and errno.
+
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <utility>
 
-namespace shortlist::server {
+namespace shortlist::kernels {
 
 // An open file descriptor, or none.
 class Descriptor {
@@ -28,9 +30,12 @@ class Descriptor {
 // ends with the descriptor or the process. Absent if another has it.
 std::optional<Descriptor> try_lock(const std::filesystem::path& file);
 
-// The folder of the running program, where the workers' program is too.
+// The same, but it waits.
+Descriptor lock(const std::filesystem::path& file);
+
+// The folder of the running program, where the product's other programs are too.
 std::filesystem::path program_folder();
 
 [[noreturn]] void throw_errno(const std::string& what);
 
-}  // namespace shortlist::server
+}  // namespace shortlist::kernels

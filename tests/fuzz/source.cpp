@@ -1,0 +1,42 @@
+// OpenCL C: includes, packing, the analysis, and the draft of a spec.
+
+#include <array>
+
+#include "kernels/analysis/draft.h"
+#include "kernels/analysis/source_features.h"
+#include "kernels/packing.h"
+#include "kernels/specs/load.h"
+#include "tests/fuzz/target.h"
+#include "tests/support/temporary_folder.h"
+
+namespace {
+
+constexpr std::string_view kSpec = R"(
+[parameters]
+TILE = [4]
+[arguments]
+out = { type = "float", size = 1024, access = "out" }
+in = { type = "float", size = 1024 }
+n = { type = "int", value = 1024 }
+[[launch]]
+kernel = "k"
+global = 256
+local = 64
+)";
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace shortlist;
+  return testing::try_input(data, size, [](std::string_view source) {
+    v1::Group group;
+    *group.mutable_spec() = kernels::load_spec_text(kSpec, source).spec;
+    const kernels::Task task(group);
+    const kernels::Config config{{"TILE", 4}};
+    kernels::SourceAnalyser(task).features(task.point(config));
+    const v1::Plan plan = task.plan(config);
+    kernels::pack(std::array{&plan, &plan});
+    static const testing::TemporaryFolder folder;
+    kernels::draft_spec(folder.write("k.cl", source), "k");
+  });
+}

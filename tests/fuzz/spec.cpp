@@ -1,0 +1,22 @@
+// Native and T1 specs, from the file to a plan.
+
+#include "kernels/space.h"
+#include "kernels/specs/load.h"
+#include "tests/fuzz/target.h"
+#include "tests/support/temporary_folder.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace shortlist;
+  return testing::try_input(data, size, [](std::string_view text) {
+    static const testing::TemporaryFolder folder;
+    static const auto source = folder.write("k.cl", "__kernel void k() {}");
+    v1::Group group;
+    *group.mutable_spec() = kernels::load_spec_file(folder.write("spec", text)).spec;
+    const kernels::Task task(group);
+    task.memories();
+    const kernels::Config config = kernels::default_config(task).config;
+    task.shape(task.point(config));
+    task.plan(config);
+    task.reference_plan(config);
+  });
+}
