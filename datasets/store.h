@@ -117,6 +117,11 @@ std::unique_ptr<Store> open_postgres_store(
     const std::string& url, const std::filesystem::path& folder,
     uint64_t program_cache_bytes = kDefaultProgramCacheBytes);
 
+std::filesystem::path usual_store_file(const std::filesystem::path& home);
+
+// The store that `url` names: postgresql://..., sqlite:PATH or a path. Empty means the home's.
+std::unique_ptr<Store> open_store(const std::string& url, const std::filesystem::path& home);
+
 // What `to` gained.
 struct Copied {
   uint64_t trials = 0;

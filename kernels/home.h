@@ -10,6 +10,8 @@
 namespace shortlist::kernels {
 
 inline constexpr int kMaxMessageBytes = 64 << 20;
+// How often a client with a call under way asks whether the daemon is still there.
+inline constexpr int kClientPingMs = 10000;
 // Calls with the same value in this header are one client's.
 inline constexpr const char* kClientHeader = "shortlist-client";
 

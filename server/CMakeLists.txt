@@ -16,18 +16,20 @@ add_library(shortlist_worker STATIC
 shortlist_embed(shortlist_worker shortlist::worker::worker_files
   ${CMAKE_CURRENT_SOURCE_DIR}/worker probe.cl)
 target_link_libraries(shortlist_worker
-  PUBLIC shortlist_kernels shortlist_worker_protocol
+  PUBLIC shortlist_device shortlist_kernels shortlist_worker_protocol
   PRIVATE shortlist_settings OpenCL::OpenCL OpenMP::OpenMP_CXX)
 add_executable(shortlist-worker worker/main.cpp)
 target_link_libraries(shortlist-worker PRIVATE shortlist_settings shortlist_worker OpenMP::OpenMP_CXX)
 
-shortlist_library(shortlist_server .)
+shortlist_library(shortlist_server . rpc)
 target_link_libraries(shortlist_server
   PUBLIC shortlist_datasets shortlist_kernels shortlist_model shortlist_worker_protocol
-  PRIVATE gRPC::grpc++_reflection shortlist_service spdlog::spdlog)
+  PRIVATE gRPC::grpc++_reflection shortlist_service spdlog::spdlog CLI11::CLI11
+          nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
+          ${PROMETHEUS_PULL_LIBRARY} ${PROMETHEUS_CORE_LIBRARY})
 
 add_executable(shortlistd main.cpp)
-target_link_libraries(shortlistd PRIVATE shortlist_settings shortlist_server CLI11::CLI11)
+target_link_libraries(shortlistd PRIVATE shortlist_settings shortlist_server)
 add_dependencies(shortlistd shortlist-worker)
 
 # The daemon finds the shipped model and timings at ../share/shortlist from its own folder.

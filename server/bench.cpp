@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/erase.hpp>
 #include <cmath>
 
 #include "kernels/error.h"
+#include "kernels/packing.h"
 #include "kernels/records.h"
 #include "server/outputs.h"
 
@@ -18,61 +20,35 @@ constexpr uint32_t kMinRuns = 5;
 constexpr uint32_t kMinRacedRuns = 9;
 // A reference is written to be plainly right, not fast.
 constexpr double kReferencePatience = 10;
-// At least the worker's guard zones.
-constexpr uint64_t kOverheadBytes = 128 << 10;
+// A turn's slice, and how many times as long as putting the buffers back it is at least.
+constexpr Seconds kSlice{2};
+constexpr double kSliceOverPreparing = 4;
+// On a CPU device: the buffers, their spares, the staging area, the expected data and scratch.
+constexpr uint64_t kBufferCopies = 6;
 
-std::string size_text(uint64_t bytes) {
-  return fmt::format("{} bytes ({:.1f} GiB)", bytes, static_cast<double>(bytes) / (1 << 30));
-}
+bool is_ok(const v1::Trial& trial) { return trial.status() == v1::Trial::OK; }
 
 }  // namespace
 
-void check_runnable(const kernels::Task& task) {
-  if (!task.spec().cannot_run().empty()) {
-    throw BadInput(
-        fmt::format("'{}' cannot be run: {}", task.spec().name(), task.spec().cannot_run()));
-  }
-  const v1::Device& device = task.device();
-  uint64_t total = 0;
-  for (const kernels::Memory& memory : task.memories()) {
-    const v1::PlanArgument& layout = memory.layout;
-    if (layout.size_bytes() > device.max_allocation_bytes() - kOverheadBytes) {
-      throw BadInput(
-          fmt::format("argument '{}' takes {}, but the limit for one buffer on {} is {}: tune a "
-                      "smaller problem",
-                      layout.name(), size_text(layout.size_bytes()), device.name(),
-                      size_text(device.max_allocation_bytes())));
-    }
-    if (layout.kind() == v1::Argument::IMAGE && !device.has_images()) {
-      throw BadInput(fmt::format("argument '{}' is an image, and {} has none: pick another device",
-                                 layout.name(), device.name()));
-    }
-    total += layout.size_bytes();
-  }
-  if (2 * total > device.global_memory_bytes()) {
-    throw BadInput(fmt::format(
-        "the arguments take {}, and tuning keeps a second copy to restore them from, but {} has "
-        "{}: tune a smaller problem",
-        size_text(total), device.name(), size_text(device.global_memory_bytes())));
-  }
-}
-
-Bench::Bench(const Device::Turn& turn, datasets::Store& store, const Blobs& blobs,
-             kernels::Task task, const Limits& limits, const Caller& caller)
-    : runner_(turn.runner()),
+Bench::Bench(Device::Turn& turn, datasets::Store& store, const Blobs& blobs, kernels::Task task,
+             const Limits& limits, const Caller& caller)
+    : turn_(turn),
+      runner_(turn.runner()),
       builders_(turn.device().builders()),
       is_cpu_(turn.device().is_cpu()),
       store_(store),
       task_(std::move(task)),
       limits_(limits),
       caller_(caller),
-      default_config_(kernels::default_config(task_)) {
+      default_config_(kernels::default_config(task_)),
+      control_(is_cpu_) {
   // If even the default has no plan, the spec is at fault and not one config.
   task_.plan(default_config_.config);
 
   worker::Prepare& prepare = *preparation_.mutable_prepare();
   *prepare.mutable_group() = task_.group();
   for (const kernels::Memory& memory : task_.memories()) {
+    limits_.buffer_bytes += kBufferCopies * memory.layout.size_bytes();
     for (const v1::Fill* fill : {&memory.argument->fill(), &memory.argument->expected()}) {
       if (!fill->has_blob()) continue;
       const auto file = blobs.find(fill->blob());
@@ -103,6 +79,54 @@ Bench::Entry Bench::start_build(const kernels::Config& config) {
   return {config, builders_.submit(std::move(program), limits_)};
 }
 
+std::vector<Bench::Entry> Bench::start_builds(std::span<const kernels::Config> configs,
+                                              Packer& packer) {
+  std::vector<Entry> entries;
+  std::vector<size_t> packable;
+  std::vector<v1::Plan> plans;
+  for (const kernels::Config& config : configs) {
+    entries.push_back({config});
+    try {
+      v1::Plan plan = task_.plan(config);
+      if (!Packer::suits(task_.device(), plan)) continue;
+      builders_.identify(*plan.mutable_program());
+      plans.push_back(std::move(plan));
+      packable.push_back(entries.size() - 1);
+    } catch (const BadInput& error) {
+      entries.back().plan_error = error.what();
+    }
+  }
+  const std::vector<std::optional<Packer::Member>> places = packer.place(plans);
+  for (size_t i = 0; i < places.size(); ++i) {
+    if (const auto& place = places[i]) {
+      entries[packable[i]].build = place->pack;
+      entries[packable[i]].member = place->index;
+    }
+  }
+  for (Entry& entry : entries) {
+    if (!entry.member) entry = start_build(entry.config);
+  }
+  return entries;
+}
+
+void Bench::unpack_if_failed(Entry& entry) {
+  if (entry.member && entry.is_built() && !is_ok(entry.build->outcome())) {
+    entry = start_build(entry.config);
+  }
+}
+
+v1::Plan Bench::plan(const Entry& entry) const {
+  if (!entry.member) return plan(entry.config);
+  v1::Plan plan = task_.plan(entry.config);
+  for (v1::PlanLaunch& launch : *plan.mutable_launches()) {
+    launch.mutable_kernel()->insert(0, kernels::pack_prefix(*entry.member));
+  }
+  plan.mutable_program()->set_id(entry.build->program_id());
+  plan.mutable_program()->set_source("#error the pack's binary has left the cache\n");
+  add_binary(*plan.mutable_program());
+  return plan;
+}
+
 v1::Plan Bench::plan(const kernels::Config& config) const {
   v1::Plan plan = task_.plan(config);
   builders_.identify(*plan.mutable_program());
@@ -122,38 +146,42 @@ void Bench::wait_for(const Build& build) {
 
 void Bench::prepare() {
   if (is_prepared_) return;
-  runner_.call(preparation_, limits_, caller_);
-  is_prepared_ = true;
-  if (reference_) run_reference();
+  const auto start = Clock::now();
+  for (bool is_last_try = false; !is_prepared_; is_last_try = true) {
+    runner_.call(preparation_, limits_, caller_);
+    is_prepared_ = true;
+    const v1::Trial outcome = reference_ ? run_reference() : v1::Trial();
+    if (!reference_ || is_ok(outcome)) break;
+    if (is_last_try || outcome.status() != v1::Trial::CRASHED) {
+      throw std::runtime_error(fmt::format("the reference failed ({}): {}",
+                                           kernels::status_name(outcome.status()),
+                                           outcome.message()));
+    }
+  }
+  preparing_ = Clock::now() - start;
 }
 
 void Bench::release() {
   is_prepared_ = false;
-  if (!runner_.is_running()) return;
-  worker::Request request;
-  request.set_release(true);
-  runner_.call(request, limits_, caller_);
+  runner_.release();
 }
 
-void Bench::run_reference() {
-  v1::Trial outcome;
-  outcome.set_status(v1::Trial::OK);
+v1::Trial Bench::run_reference() {
+  v1::Plan& reference = reference_.value();
   if (reference_build_) {
     wait_for(*reference_build_);
-    outcome = reference_build_->outcome();
-    add_binary(*reference_->mutable_program());
+    if (!is_ok(reference_build_->outcome())) {
+      is_prepared_ = false;
+      return reference_build_->outcome();
+    }
+    add_binary(*reference.mutable_program());
   }
-  if (outcome.status() == v1::Trial::OK) {
-    worker::Measure measure;
-    *measure.add_plans() = *reference_;
-    measure.set_adopt(true);
-    outcome = run(measure, {limits_.compile, limits_.trial * kReferencePatience}).front();
-  }
-  if (outcome.status() != v1::Trial::OK) {
-    throw std::runtime_error(fmt::format("the reference failed ({}): {}",
-                                         kernels::status_name(outcome.status()),
-                                         outcome.message()));
-  }
+  worker::Measure measure;
+  *measure.add_plans() = reference;
+  measure.set_adopt(true);
+  Limits limits = limits_;
+  limits.trial *= kReferencePatience;
+  return run(measure, limits).front();
 }
 
 // Its status is OK if the config can be run.
@@ -162,6 +190,10 @@ v1::Trial Bench::built_trial(const Entry& entry) {
   if (entry.build) {
     wait_for(*entry.build);
     trial = entry.build->outcome();
+    if (entry.member && is_ok(trial)) {
+      trial.clear_compile_ms();
+      *trial.mutable_report() = entry.build->report(*entry.member);
+    }
   } else {
     trial.set_status(v1::Trial::LAUNCH_FAILED);
     trial.set_message(entry.plan_error);
@@ -171,11 +203,47 @@ v1::Trial Bench::built_trial(const Entry& entry) {
 }
 
 v1::Trial Bench::measure(const Entry& entry, double best_ms) {
+  if (turn_.give_way(std::max(kSlice, preparing_ * kSliceOverPreparing))) is_prepared_ = false;
+  v1::Trial trial = measure_once(entry, best_ms);
+  // A failure counts against a config only once it has happened to that config alone.
+  if (entry.member && !is_ok(trial) && trial.status() != v1::Trial::LAUNCH_FAILED) {
+    return measure(start_build(entry.config), best_ms);
+  }
+  // The worker may have been killed, or its context lost, through no fault of this config's.
+  if (trial.status() == v1::Trial::CRASHED && is_ok(entry.build->outcome())) {
+    trial = measure_once(entry, best_ms);
+  }
+  const auto is_disturbed = [&] {
+    return is_ok(trial) && control_.is_disturbed(plan(entry), trial, [&](const v1::Plan& control) {
+      return time_control(control);
+    });
+  };
+  if (is_disturbed()) {
+    trial = measure_once(entry, best_ms);
+    trial.set_disturbed(is_disturbed());
+  }
+  if (entry.member) boost::erase_all(*trial.mutable_message(), kernels::pack_prefix(*entry.member));
+  return trial;
+}
+
+std::optional<double> Bench::time_control(const v1::Plan& plan) {
+  worker::Measure measure;
+  *measure.add_plans() = plan;
+  measure.set_skip_checks(true);
+  // With a best time that it cannot come near, it gets the fewest runs.
+  measure.set_best_ms(std::numeric_limits<double>::min());
+  measure.set_min_runs(1);
+  prepare();
+  const v1::Trial trial = run(measure, limits_).front();
+  return is_ok(trial) ? std::optional(trial.time_ms()) : std::nullopt;
+}
+
+v1::Trial Bench::measure_once(const Entry& entry, double best_ms) {
   v1::Trial trial = built_trial(entry);
   if (trial.status() != v1::Trial::OK) return trial;
   prepare();
   worker::Measure measure;
-  *measure.add_plans() = plan(entry.config);
+  *measure.add_plans() = plan(entry);
   measure.set_adopt(lacks_reference());
   measure.set_best_ms(best_ms);
   measure.set_min_runs(kMinRuns);
@@ -196,6 +264,7 @@ v1::Trial Bench::measure(const Entry& entry, double best_ms) {
 std::vector<v1::Trial> Bench::race(std::span<const Entry> entries) {
   std::vector<v1::Trial> trials;
   for (const Entry& entry : entries) trials.push_back(built_trial(entry));
+  bool is_first = true;
   // One entry's crash takes the others' times with it, and then they go again.
   for (bool is_whole = false; !is_whole;) {
     worker::Measure measure;
@@ -209,6 +278,10 @@ std::vector<v1::Trial> Bench::race(std::span<const Entry> entries) {
     if (running.empty()) break;
     prepare();
     const std::vector<v1::Trial> results = run(measure, limits_);
+    const bool is_doubtful = std::ranges::any_of(results, [&](const v1::Trial& trial) {
+      return trial.status() == v1::Trial::CRASHED || control_.is_wide(trial);
+    });
+    if (std::exchange(is_first, false) && is_doubtful) continue;
     is_whole = is_prepared_;
     for (size_t i = 0; i < running.size(); ++i) running[i]->MergeFrom(results[i]);
   }

@@ -7,6 +7,9 @@
 namespace shortlist::server {
 namespace {
 
+// A build that nobody wants may run this much longer, since ending it costs a new worker.
+constexpr Seconds kUnwantedGrace{2};
+
 v1::Trial built(const v1::Program& program) {
   v1::Trial outcome;
   outcome.set_status(v1::Trial::OK);
@@ -22,11 +25,12 @@ const v1::Trial& Build::outcome() const {
   return outcome_;
 }
 
-Builders::Builders(datasets::Store& store, const v1::Device& device, size_t count)
+Builders::Builders(datasets::Store& store, WorkerProcess::Setup setup, size_t count)
     : store_(store),
-      device_index_(device.index()),
-      device_id_(kernels::device_id(device)),
-      is_nvidia_(device.architecture().starts_with("sm_")) {
+      setup_(std::move(setup)),
+      device_id_(kernels::device_id(setup_.device.value())),
+      is_nvidia_(setup_.device.value().architecture().starts_with("sm_")) {
+  setup_.is_builder = true;
   for (size_t i = 0; i < count; ++i) {
     threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
   }
@@ -50,8 +54,20 @@ std::shared_ptr<const Build> Builders::submit(v1::Program program, const Limits&
     build->done_ = true;
     return build;
   }
-  build->program_ = std::move(program);
+  *build->request_.mutable_program() = std::move(program);
   build->limits_ = limits;
+  enqueue(build);
+  return build;
+}
+
+std::shared_ptr<const Build> Builders::submit_pack(v1::Program program, size_t members,
+                                                   const Limits& limits) {
+  auto build = std::make_shared<Build>();
+  build->id_ = program.id();
+  *build->request_.mutable_program() = std::move(program);
+  build->request_.set_members(members);
+  build->limits_ = limits;
+  const std::scoped_lock lock(mutex_);
   enqueue(build);
   return build;
 }
@@ -62,7 +78,7 @@ void Builders::warm_up() {
     const auto& build = warm_ups_.emplace_back(std::make_shared<Build>());
     build->id_ = fmt::format("warm-up {}", i);
     // A text that no driver has in its cache, or the compiler would not be loaded.
-    build->program_.set_source(
+    build->request_.mutable_program()->set_source(
         fmt::format("__kernel void warm_up(__global long* x) {{ *x = {}; }}",
                     std::chrono::system_clock::now().time_since_epoch().count()));
     enqueue(build);
@@ -70,8 +86,8 @@ void Builders::warm_up() {
 }
 
 void Builders::enqueue(const std::shared_ptr<Build>& build) {
-  if (!unfinished_.insert_or_assign(build->id_, build).second) return;
-  queue_.push_back(build->id_);
+  unfinished_[build->id_] = build;
+  (build->request_.members() > 0 ? packs_ : queue_).push_back(build);
   ++busy_;
   submitted_.notify_one();
 }
@@ -86,27 +102,42 @@ void Builders::wait_until(const std::function<bool()>& is_enough, const Caller& 
 
 std::shared_ptr<Build> Builders::next(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  while (submitted_.wait(lock, stop, [&] { return !queue_.empty(); }) && !stop.stop_requested()) {
-    const std::string id = std::move(queue_.front());
-    queue_.pop_front();
-    if (auto build = unfinished_.at(id).lock()) return build;
-    unfinished_.erase(id);
+  while (submitted_.wait(lock, stop, [&] { return !queue_.empty() || !packs_.empty(); }) &&
+         !stop.stop_requested()) {
+    auto& queue = queue_.empty() ? packs_ : queue_;
+    std::shared_ptr<Build> build = std::move(queue.front());
+    queue.pop_front();
+    if (build.use_count() > 1) return build;
+    forget(build);
     --busy_;
   }
   return nullptr;
 }
 
+// From now on, no new request shares it.
+void Builders::forget(const std::shared_ptr<Build>& build) {
+  const auto found = unfinished_.find(build->id_);
+  if (found != unfinished_.end() && found->second.lock() == build) unfinished_.erase(found);
+}
+
 void Builders::work(const std::stop_token& stop) {
-  WorkerProcess process(device_index_);
-  const Caller daemon{.is_gone = [&] { return stop.stop_requested(); }};
+  WorkerProcess process(setup_);
   while (const std::shared_ptr<Build> build = next(stop)) {
+    auto wanted = Clock::now();
+    const auto is_abandoned = [&] {
+      const std::scoped_lock lock(mutex_);
+      if (build.use_count() > 1) wanted = Clock::now();
+      if (Clock::now() - wanted < kUnwantedGrace) return stop.stop_requested();
+      forget(build);
+      return true;
+    };
     try {
-      compile(*build, process, daemon);
+      compile(*build, process, {.is_gone = is_abandoned});
     } catch (...) {
       build->fault_ = std::current_exception();
     }
     const std::scoped_lock lock(mutex_);
-    unfinished_.erase(build->id_);
+    forget(build);
     build->done_ = true;
     --busy_;
     finished_.notify_all();
@@ -115,7 +146,7 @@ void Builders::work(const std::stop_token& stop) {
 
 void Builders::compile(Build& build, WorkerProcess& process, const Caller& caller) {
   worker::Request request;
-  *request.mutable_build() = std::move(build.program_);
+  *request.mutable_build() = std::move(build.request_);
   try {
     const worker::Response response = process.call(request, build.limits_, caller);
     if (response.has_build_error()) {
@@ -126,6 +157,7 @@ void Builders::compile(Build& build, WorkerProcess& process, const Caller& calle
     // A warm-up's program has no id.
     if (!response.program().id().empty()) store_.put_program(response.program());
     build.outcome_ = built(response.program());
+    build.reports_.assign(response.reports().begin(), response.reports().end());
   } catch (const WorkerLost& lost) {
     if (lost.step.kind() == worker::Step::OWN) throw;
     build.outcome_.set_status(lost.status);

@@ -16,8 +16,7 @@
 
 namespace shortlist::server {
 
-// One program on its way into the store's cache. If nobody holds it any longer before a worker
-// has taken it, it is dropped.
+// One program on its way into the store's cache. It is dropped if nobody holds it any longer.
 class Build {
  public:
   const std::string& program_id() const { return id_; }
@@ -26,14 +25,17 @@ class Build {
   // Once it is done: the compile time and report, with status OK, or how it failed. Throws if
   // the failure was not the program's, such as a device that cannot be opened.
   const v1::Trial& outcome() const;
+  // Of a pack whose outcome is OK.
+  const v1::CompilerReport& report(size_t member) const { return reports_.at(member); }
 
  private:
   friend class Builders;
 
   std::string id_;
-  v1::Program program_;
+  worker::Build request_;
   Limits limits_;
   v1::Trial outcome_;
+  std::vector<v1::CompilerReport> reports_;
   std::exception_ptr fault_;
   std::atomic<bool> done_ = false;
 };
@@ -41,7 +43,7 @@ class Build {
 // One device's worker processes that compile side by side. Builds scale only across processes.
 class Builders {
  public:
-  Builders(datasets::Store& store, const v1::Device& device, size_t count);
+  Builders(datasets::Store& store, WorkerProcess::Setup setup, size_t count);
 
   size_t count() const { return threads_.size(); }
 
@@ -49,6 +51,9 @@ class Builders {
   void identify(v1::Program& program) const;
 
   std::shared_ptr<const Build> submit(v1::Program program, const Limits& limits);
+  // Packs wait until no other build does.
+  std::shared_ptr<const Build> submit_pack(v1::Program program, size_t members,
+                                           const Limits& limits);
 
   // Has each worker open its context and load the compiler now, so that no request waits for that.
   void warm_up();
@@ -60,18 +65,20 @@ class Builders {
  private:
   void enqueue(const std::shared_ptr<Build>& build);
   std::shared_ptr<Build> next(const std::stop_token& stop);
+  void forget(const std::shared_ptr<Build>& build);
   void work(const std::stop_token& stop);
   void compile(Build& build, WorkerProcess& process, const Caller& caller);
 
   datasets::Store& store_;
-  uint32_t device_index_;
+  WorkerProcess::Setup setup_;
   std::string device_id_;
   bool is_nvidia_;
 
   std::mutex mutex_;
   std::condition_variable_any submitted_;
   std::condition_variable finished_;
-  std::deque<std::string> queue_;
+  std::deque<std::shared_ptr<Build>> queue_;
+  std::deque<std::shared_ptr<Build>> packs_;
   // Queued or being compiled, by id.
   std::map<std::string, std::weak_ptr<Build>> unfinished_;
   std::vector<std::shared_ptr<Build>> warm_ups_;

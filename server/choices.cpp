@@ -10,11 +10,7 @@ namespace shortlist::server {
 namespace {
 
 constexpr size_t kMaxRecentBytes = 16 << 20;
-
-std::string key(const kernels::Task& task, const v1::Search& search) {
-  return kernels::hash_parts(
-      {kernels::group_id(task.group()), std::to_string(search.expected_launches())});
-}
+constexpr std::chrono::seconds kRecentFor{1};
 
 // Good only within this process, where equal bytes mean equal requests.
 std::string words(const v1::GetChoiceRequest& request) {
@@ -30,8 +26,13 @@ std::string words(const v1::GetChoiceRequest& request) {
 
 }  // namespace
 
+std::string Choices::id(const kernels::Task& task, const v1::Search& search) {
+  return kernels::hash_parts(
+      {kernels::group_id(task.group()), std::to_string(search.expected_launches())});
+}
+
 std::optional<v1::Choice> Choices::find(const kernels::Task& task, const v1::Search& search) {
-  std::optional<v1::Choice> choice = store_.choice(key(task, search));
+  std::optional<v1::Choice> choice = store_.choice(id(task, search));
   if (!choice) return choice;
   choice->set_origin(v1::Choice::CACHED);
   v1::Program& program = *choice->mutable_plan()->mutable_program();
@@ -41,7 +42,17 @@ std::optional<v1::Choice> Choices::find(const kernels::Task& task, const v1::Sea
 }
 
 void Choices::put(const kernels::Task& task, const v1::Search& search, const v1::Choice& choice) {
-  store_.put_choice(key(task, search), choice);
+  store_.put_choice(id(task, search), choice);
+  note_change();
+}
+
+uint64_t Choices::forget(std::span<const std::string> ids) {
+  const uint64_t count = store_.forget_choices(ids);
+  note_change();
+  return count;
+}
+
+void Choices::note_change() {
   const std::scoped_lock lock(mutex_);
   recent_.clear();
   recent_bytes_ = 0;
@@ -52,7 +63,8 @@ std::shared_ptr<const v1::GetChoiceResponse> Choices::recall(const v1::GetChoice
   const std::string asked = words(request);
   const std::scoped_lock lock(mutex_);
   const auto found = recent_.find(asked);
-  return found != recent_.end() ? found->second : nullptr;
+  return found != recent_.end() && Clock::now() < found->second.expiry ? found->second.answer
+                                                                       : nullptr;
 }
 
 void Choices::remember(const v1::GetChoiceRequest& request, const v1::GetChoiceResponse& response,
@@ -71,7 +83,7 @@ void Choices::remember(const v1::GetChoiceRequest& request, const v1::GetChoiceR
     recent_bytes_ = 0;
   }
   recent_bytes_ += asked.size() + packed->SpaceUsedLong();
-  recent_[std::move(asked)] = std::move(packed);
+  recent_[std::move(asked)] = {std::move(packed), Clock::now() + kRecentFor};
 }
 
 uint64_t Choices::revision() {

@@ -8,6 +8,7 @@
 
 #include "datasets/store.h"
 #include "kernels/task.h"
+#include "server/caller.h"
 #include "shortlist/v1/calls.pb.h"
 
 namespace shortlist::server {
@@ -21,19 +22,29 @@ class Choices {
   // With its program's source and, if the cache still has it, the binary.
   std::optional<v1::Choice> find(const kernels::Task& task, const v1::Search& search);
   void put(const kernels::Task& task, const v1::Search& search, const v1::Choice& choice);
+  uint64_t forget(std::span<const std::string> ids);
+  static std::string id(const kernels::Task& task, const v1::Search& search);
 
   // Answers to recent requests, by their words, which spares a repeated one from compiling its
-  // spec. They are good only for sending: their fields cannot be read.
+  // spec. They are good only for sending: their fields cannot be read. They last a second, so that
+  // what another daemon stores or forgets soon shows.
   std::shared_ptr<const v1::GetChoiceResponse> recall(const v1::GetChoiceRequest& request);
   void remember(const v1::GetChoiceRequest& request, const v1::GetChoiceResponse& response,
                 uint64_t as_of);
-  // Counts the calls of `put`. An answer from before the last is not remembered.
+  // Counts the changes. An answer from before the last is not remembered.
   uint64_t revision();
 
  private:
+  struct Recent {
+    std::shared_ptr<const v1::GetChoiceResponse> answer;
+    Clock::time_point expiry;
+  };
+
+  void note_change();
+
   datasets::Store& store_;
   std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<const v1::GetChoiceResponse>> recent_;
+  std::map<std::string, Recent> recent_;
   size_t recent_bytes_ = 0;
   uint64_t revision_ = 0;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "model/model.h"
@@ -9,9 +9,15 @@
 
 namespace shortlist::server {
 
-// Times each task's sweep, less the configs that have a trial, and returns how many it added.
-uint64_t collect(const v1::CollectRequest& request, const std::vector<kernels::Task>& tasks,
-                 const model::Model& model, Device& device, datasets::Store& store,
-                 const Blobs& blobs, const Limits& limits, const Caller& caller);
+struct CollectingJob {
+  const v1::CollectRequest& request;
+  std::vector<kernels::Task> tasks;
+  Limits limits;
+  std::function<void(const v1::Trial&)> on_trial;
+};
+
+// Times each task's sweep, less the configs that have a trial, storing each trial as it ends.
+void collect(const CollectingJob& job, const model::Model& model, Device& device,
+             datasets::Store& store, const Blobs& blobs, const Caller& caller);
 
 }  // namespace shortlist::server

@@ -1,76 +1,53 @@
 #include "server/engine.h"
 
 #include "kernels/error.h"
+#include "kernels/identity.h"
 #include "kernels/records.h"
-#include "kernels/specs/load.h"
-#include "model/strategy.h"
 #include "server/budget.h"
 #include "server/collecting.h"
+#include "server/log.h"
 #include "server/padding.h"
+#include "server/requests.h"
 #include "server/tuning.h"
 
 namespace shortlist::server {
 namespace {
 
-using kernels::BadInput;
-
-kernels::Task make_task(const v1::Target& target, const v1::Device& device) {
-  if (target.kernel_case() == v1::Target::KERNEL_NOT_SET) {
-    throw BadInput("the request names no kernel: give a built-in's name or a spec");
-  }
-  v1::Group group;
-  *group.mutable_spec() = target.has_spec() ? target.spec() : kernels::built_in(target.built_in());
-  *group.mutable_problem() = target.problem();
-  *group.mutable_device() = device;
-  return kernels::Task(std::move(group));
-}
-
-Limits make_limits(const v1::Limits& asked) {
-  Limits limits;
-  if (asked.has_compile_seconds()) limits.compile = Seconds(asked.compile_seconds());
-  if (asked.has_trial_seconds()) limits.trial = Seconds(asked.trial_seconds());
-  check_positive(limits.compile.count(), "the compile timeout");
-  check_positive(limits.trial.count(), "the trial timeout");
-  return limits;
-}
-
-v1::Trial answered_trial(const v1::Prediction& asked, const v1::SuggestRequest& answer) {
-  v1::Trial trial;
-  *trial.mutable_config() = asked.config();
-  if (answer.has_time_ms()) {
-    check_positive(answer.time_ms(), "time_ms");
-    trial.set_status(v1::Trial::OK);
-    trial.set_time_ms(answer.time_ms());
-  } else if (answer.has_failed()) {
-    const auto named = kernels::parse_status(answer.failed());
-    trial.set_status(named && *named != v1::Trial::OK ? *named : v1::Trial::LAUNCH_FAILED);
-    trial.set_message(answer.failed());
-  } else {
-    throw BadInput("a config is answered with its time or why it failed");
-  }
-  return trial;
-}
+// Each try opens a connection to a shared store.
+constexpr std::chrono::milliseconds kClaimInterval{200};
 
 }  // namespace
 
-Engine::Engine(const Options& options)
-    : home_(options.home),
-      store_(datasets::open_sqlite_store(options.store_file)),
-      blobs_(options.home / "blobs"),
+Engine::Engine(std::unique_ptr<datasets::Store> store, Options options)
+    : options_(std::move(options)),
+      store_(std::move(store)),
+      blobs_(home() / "blobs"),
       choices_(*store_),
-      models_(*store_, options.share),
-      devices_(*store_, options.home, options.builders) {}
+      models_(*store_, options_.share),
+      devices_(*store_, options_.devices) {}
 
-Device& Engine::own_device(const v1::Target& target) {
+// A driver can be replaced under a running daemon. The job then starts again, as a new device's.
+template <typename Job>
+auto Engine::on_current_devices(const Caller& caller, const Job& job) {
+  try {
+    return job();
+  } catch (const DriverChanged&) {
+    if (devices_.refresh(caller)) log_warning("the devices have changed");
+    return job();
+  }
+}
+
+std::shared_ptr<Device> Engine::own_device(const v1::Target& target) {
   if (target.has_device_profile()) {
-    throw BadInput("this call needs one of the daemon's own devices, not a device file");
+    throw kernels::BadInput("this call needs one of the daemon's own devices, not a device file");
   }
   return devices_.select(target.device_selector());
 }
 
 kernels::Task Engine::task_on_any_device(const v1::Target& target, const Caller& caller) {
-  return make_task(target, target.has_device_profile() ? target.device_profile()
-                                                       : own_device(target).profile(caller));
+  if (target.has_device_profile()) return make_task(target, target.device_profile());
+  return make_task(target,
+                   on_current_devices(caller, [&] { return own_device(target)->profile(caller); }));
 }
 
 model::Model Engine::current_model(const Caller& caller) {
@@ -81,24 +58,30 @@ model::Model Engine::current_model(const Caller& caller) {
 
 v1::ListDevicesResponse Engine::list_devices(const v1::ListDevicesRequest& request,
                                              const Caller& caller) {
-  v1::ListDevicesResponse response;
-  for (const auto& device : devices_.all()) {
-    *response.add_devices() =
-        request.skip_probe() ? device->known_profile() : device->profile(caller);
-  }
-  for (const std::string& note : devices_.notes()) response.add_notes(note);
-  return response;
+  return on_current_devices(caller, [&] {
+    v1::ListDevicesResponse response;
+    for (const auto& device : devices_.all()) {
+      *response.add_devices() =
+          request.skip_probe() ? device->known_profile() : device->profile(caller);
+    }
+    for (const std::string& note : devices_.notes()) response.add_notes(note);
+    return response;
+  });
 }
 
-v1::GetStatusResponse Engine::status() {
+v1::GetStatusResponse Engine::status(const v1::GetStatusRequest& request) {
+  if (request.check_store()) store_->check();
   v1::GetStatusResponse response;
   response.set_version(SHORTLIST_VERSION);
-  response.set_home(home_);
+  response.set_home(home());
+  response.set_store(store_->name());
   response.set_trials(store_->trial_count());
   response.set_choices(store_->choice_count());
+  response.set_queued(devices_.queued());
   const Models::Active active = models_.active();
   if (active.info) *response.mutable_model() = *active.info;
   response.mutable_notes()->Assign(active.notes.begin(), active.notes.end());
+  if (const std::string trouble = store_->trouble(); !trouble.empty()) response.add_notes(trouble);
   return response;
 }
 
@@ -107,6 +90,7 @@ v1::PredictResponse Engine::predict(const v1::PredictRequest& request, const Cal
   check_positive(count, "top-k");
   const kernels::Task task = task_on_any_device(request.target(), caller);
   const Models::Active active = models_.active();
+  const Quota::Share share = rankings_.await(caller);
   v1::PredictResponse response;
   for (v1::Prediction& prediction : active.model.predict(task, count)) {
     *response.add_shortlist() = std::move(prediction);
@@ -116,18 +100,25 @@ v1::PredictResponse Engine::predict(const v1::PredictRequest& request, const Cal
 }
 
 v1::Explanation Engine::explain(const v1::ExplainRequest& request, const Caller& caller) {
-  return current_model(caller).explain(task_on_any_device(request.target(), caller));
+  const kernels::Task task = task_on_any_device(request.target(), caller);
+  const Quota::Share share = rankings_.await(caller);
+  return current_model(caller).explain(task);
 }
 
 v1::GetChoiceResponse Engine::get_choice(const v1::GetChoiceRequest& request) {
-  if (const auto recent = choices_.recall(request)) return *recent;
+  if (const auto recent = choices_.recall(request)) {
+    metrics_.count_lookup(true);
+    return *recent;
+  }
   const uint64_t revision = choices_.revision();
   const v1::Budget budget = full_budget(request.search());
   const kernels::Task task =
-      make_task(request.target(), own_device(request.target()).known_profile());
+      make_task(request.target(), own_device(request.target())->known_profile());
   std::optional<v1::Choice> choice = choices_.find(task, request.search());
+  if (choice && !covers(choice->budget(), budget)) choice.reset();
+  metrics_.count_lookup(choice.has_value());
   v1::GetChoiceResponse response;
-  if (!choice || !covers(choice->budget(), budget)) return response;
+  if (!choice) return response;
   if (request.omit_program()) {
     choice->mutable_plan()->mutable_program()->clear_source();
     choice->mutable_plan()->mutable_program()->clear_binary();
@@ -138,93 +129,153 @@ v1::GetChoiceResponse Engine::get_choice(const v1::GetChoiceRequest& request) {
 }
 
 v1::Choice Engine::tune(const v1::TuneRequest& request, const Caller& caller,
-                        const std::function<void(const v1::FinishedTrial&)>& on_trial) {
-  const v1::Budget budget = full_budget(request.search());
-  const Limits limits = make_limits(request.limits());
-  Device& device = own_device(request.target());
-  // Before the probe, so that a wrong request is refused at once.
-  check_runnable(make_task(request.target(), device.known_profile()));
-  const kernels::Task task = make_task(request.target(), device.profile(caller));
+                        const OnTrial& on_trial) {
+  return on_current_devices(caller, [&] { return choose(request, caller, on_trial); });
+}
 
-  const auto stored = [&] {
-    return request.force() ? std::nullopt : choices_.find(task, request.search());
+v1::Choice Engine::choose(const v1::TuneRequest& request, const Caller& caller,
+                          const OnTrial& on_trial) {
+  const v1::Budget budget = full_budget(request.search());
+  make_limits(request.limits(), options_.limits);
+  const std::shared_ptr<Device> device = own_device(request.target());
+  const kernels::Task task = make_runnable_task(request.target(), device->known_profile());
+  if (!request.force()) {
+    const std::optional<v1::Choice> stored = choices_.find(task, request.search());
+    const bool is_hit = stored && covers(stored->budget(), budget);
+    metrics_.count_lookup(is_hit);
+    if (is_hit) return *stored;
+  }
+
+  const std::string key = kernels::hash_parts(
+      {Choices::id(task, request.search()), request.search().SerializeAsString(),
+       request.limits().SerializeAsString(), request.force() ? "force" : ""});
+  std::optional<History> history;
+  try {
+    // The probe's results are part of what trials are stored with.
+    const kernels::Task probed = make_task(request.target(), device->profile(caller));
+    history.emplace(*store_, probed);
+    while (true) {
+      auto [choice, is_shared] = flights_.run(key, caller, [&] {
+        return lead(request, probed, *device, history.value(), caller, on_trial);
+      });
+      if (!is_shared) return choice;
+      choice.set_origin(v1::Choice::CACHED);
+      // The leader may have had less time.
+      if (covers(choice.budget(), budget)) return choice;
+    }
+  } catch (const Late&) {
+    caller.note("time ran out before the search had ended, so this is the best so far");
+    v1::Choice choice = best_so_far(task, choices_.find(task, request.search()),
+                                    history.value_or(History(*store_, task)));
+    v1::Program& program = *choice.mutable_plan()->mutable_program();
+    if (program.id().empty()) device->builders().identify(program);
+    if (const auto built = store_->program(program.id())) program.MergeFrom(*built);
+    return choice;
+  }
+}
+
+v1::Choice Engine::lead(const v1::TuneRequest& request, const kernels::Task& task, Device& device,
+                        History& history, const Caller& caller, const OnTrial& on_trial) {
+  const v1::Budget budget = full_budget(request.search());
+  std::optional<v1::Choice> earlier;
+  // Whoever had the problem or the device before may have made this very choice.
+  const auto is_answered = [&] {
+    if (!request.force()) earlier = choices_.find(task, request.search());
+    return earlier && covers(earlier->budget(), budget);
   };
-  std::optional<v1::Choice> earlier = stored();
-  if (earlier && covers(earlier->budget(), budget)) return *earlier;
-  const Device::Turn turn(device, caller);
-  // The request that had the device before may have been the same one.
-  earlier = stored();
-  if (earlier && covers(earlier->budget(), budget)) return *earlier;
+  const std::string job_name = "tuning " + Choices::id(task, request.search());
+  std::shared_ptr<void> claim = store_->try_claim(job_name);
+  if (!claim) {
+    caller.progress("waiting for another node", 0, 0);
+    caller.poll([&] { return (claim = store_->try_claim(job_name)) != nullptr; }, kClaimInterval);
+  }
+  if (is_answered()) return earlier.value();
+  Device::Turn turn(device, caller);
+  if (is_answered()) return earlier.value();
 
   if (request.target().device_selector().empty() && device.is_cpu()) {
     for (const std::string& note : devices_.notes()) caller.note(note);
   }
-  TuningJob job{request.search(), request.force(), std::nullopt, on_trial};
+  TuningJob job{request.search(), request.force(), std::nullopt,
+                [&](const v1::FinishedTrial& finished) {
+                  metrics_.count_trial(finished.trial());
+                  on_trial(finished);
+                }};
   if (earlier) job.spent = earlier->budget();
-  Bench bench(turn, *store_, blobs_, task, limits, caller);
-  History history(*store_, task);
+  Bench bench(turn, *store_, blobs_, task, make_limits(request.limits(), options_.limits), caller);
   v1::Choice choice = server::tune(job, current_model(caller), device, bench, history, caller);
   choices_.put(task, request.search(), choice);
+  if (const std::string trouble = store_->trouble(); !trouble.empty()) caller.note(trouble);
+  metrics_.time_tuning(turn.time_held());
+  log_info("tuned", {{"kernel", choice.kernel()},
+                     {"problem", kernels::to_string(task.problem())},
+                     {"device", choice.device()},
+                     {"time_ms", choice.time_ms()},
+                     {"took_ms", static_cast<int64_t>(1e3 * turn.time_held().count())}});
   return choice;
 }
 
 uint64_t Engine::collect(const v1::CollectRequest& request, const Caller& caller) {
-  const Limits limits = make_limits(request.limits());
-  Device& device = own_device(request.target());
-  const v1::Device profile = device.profile(caller);
-  std::vector<kernels::Task> tasks;
-  for (int i = 0; i < std::max(request.problems_size(), 1); ++i) {
-    v1::Target target = request.target();
-    if (i < request.problems_size()) {
-      for (const auto& [key, value] : request.problems(i).values()) {
-        (*target.mutable_problem())[key] = value;
-      }
-    }
-    const kernels::Task task = make_task(target, profile);
-    check_runnable(task);
-    if (std::ranges::count(tasks, task.problem(), &kernels::Task::problem) == 0) {
-      tasks.push_back(task);
-    }
+  const Limits limits = make_limits(request.limits(), options_.limits);
+  uint64_t added = 0;
+  const auto on_trial = [&](const v1::Trial& trial) {
+    metrics_.count_trial(trial);
+    ++added;
+  };
+  try {
+    on_current_devices(caller, [&] {
+      const std::shared_ptr<Device> device = own_device(request.target());
+      server::collect(
+          {request, make_runnable_tasks(request, device->profile(caller)), limits, on_trial},
+          current_model(caller), *device, *store_, blobs_, caller);
+    });
+  } catch (const Late&) {
+    caller.note("time ran out before the sweep had ended; the same request goes on from here");
   }
-  return server::collect(request, tasks, current_model(caller), device, *store_, blobs_, limits,
-                         caller);
+  return added;
 }
 
 v1::PadAdvice Engine::pad(const v1::PadRequest& request, const Caller& caller) {
-  const Limits limits = make_limits(request.limits());
   const std::vector<v1::Target> targets = padding_targets(request);
   // A wrong target is refused before any is timed.
   for (const v1::Target& target : targets) {
-    check_runnable(make_task(target, own_device(target).known_profile()));
+    make_runnable_task(target, own_device(target)->known_profile());
   }
   std::vector<v1::PadAdvice::Routine> routines;
   for (const v1::Target& target : targets) {
-    Device& device = own_device(target);
-    const v1::Device profile = device.profile(caller);
-    v1::TuneRequest tuning;
-    *tuning.mutable_target() = target;
-    *tuning.mutable_search() = request.search();
-    *tuning.mutable_limits() = request.limits();
-    const auto tune_one = [&](const kernels::Problem& problem) {
-      *tuning.mutable_target()->mutable_problem() = kernels::to_proto(problem);
-      return kernels::from_proto(tune(tuning, caller, [](const auto& /*trial*/) {}).config());
-    };
-    const auto race = [&](const kernels::Problem& problem, auto configs) {
-      *tuning.mutable_target()->mutable_problem() = kernels::to_proto(problem);
-      const kernels::Task task = make_task(tuning.target(), profile);
-      check_runnable(task);
-      const Device::Turn turn(device, caller);
-      caller.progress("timing paddings", routines.size(), targets.size());
-      return Bench(turn, *store_, blobs_, task, limits, caller).fastest_ms(configs);
-    };
-    routines.push_back(measure_paddings(make_task(target, profile), {tune_one, race}));
+    caller.progress("timing paddings", routines.size(), targets.size());
+    routines.push_back(
+        on_current_devices(caller, [&] { return pad_one(request, target, caller); }));
   }
   return advise(std::move(routines));
 }
 
+v1::PadAdvice::Routine Engine::pad_one(const v1::PadRequest& request, const v1::Target& target,
+                                       const Caller& caller) {
+  const Limits limits = make_limits(request.limits(), options_.limits);
+  const std::shared_ptr<Device> device = own_device(target);
+  const v1::Device profile = device->profile(caller);
+  v1::TuneRequest tuning;
+  *tuning.mutable_target() = target;
+  *tuning.mutable_search() = request.search();
+  *tuning.mutable_limits() = request.limits();
+  const auto tune_one = [&](const kernels::Problem& problem) {
+    *tuning.mutable_target()->mutable_problem() = kernels::to_proto(problem);
+    return kernels::from_proto(choose(tuning, caller, [](const auto& /*trial*/) {}).config());
+  };
+  const auto race = [&](const kernels::Problem& problem, auto configs) {
+    *tuning.mutable_target()->mutable_problem() = kernels::to_proto(problem);
+    const kernels::Task task = make_runnable_task(tuning.target(), profile);
+    Device::Turn turn(*device, caller);
+    caller.progress("timing paddings", 0, 0);
+    return Bench(turn, *store_, blobs_, task, limits, caller).fastest_ms(configs);
+  };
+  return measure_paddings(make_task(target, profile), {tune_one, race});
+}
+
 v1::SuggestResponse::Best Engine::suggest(const v1::SuggestRequest::Start& start,
                                           const Caller& caller, const Ask& ask) {
-  const v1::Budget budget = full_budget(start.search());
+  const Quota::Share share = searches_.take();
   // With no device named, the caller's is unknown: it may be no OpenCL device at all.
   v1::Device unknown;
   unknown.set_name("unknown device");
@@ -232,46 +283,13 @@ v1::SuggestResponse::Best Engine::suggest(const v1::SuggestRequest::Start& start
                                  ? make_task(start.target(), unknown)
                                  : task_on_any_device(start.target(), caller);
   History history(*store_, task);
-  // The caller's timing may differ from one call to the next, so this task's own stored trials
-  // only guide the search, like any others.
-  std::vector<v1::Timings> related = history.related();
-  if (const std::vector<v1::Trial> own = history.own(); !own.empty()) {
-    v1::Timings& timings = *related.emplace(related.begin());
-    *timings.mutable_group() = task.group();
-    timings.mutable_trials()->Assign(own.begin(), own.end());
-  }
-  const auto strategy = model::make_strategy(start.search(), current_model(caller), task, related);
-
-  v1::SuggestResponse::Best best;
-  const auto started = Clock::now();
-  for (v1::Budget spent; !covers(spent, budget);) {
-    const std::vector<kernels::Config> proposed = strategy->propose(1);
-    if (proposed.empty()) break;
-    v1::Prediction next;
-    *next.mutable_config() = kernels::to_proto(proposed.front());
-    next.set_score(strategy->score(proposed.front()).value_or(0));
-    const std::optional<v1::SuggestRequest> answer = ask(next);
-    if (!answer) break;
-
-    v1::Trial trial = answered_trial(next, *answer);
-    if (!start.no_store()) history.record(trial, v1::Trial::SUGGESTED);
-    strategy->tell(trial);
-    if (trial.has_time_ms() && (!best.has_trial() || trial.time_ms() < best.trial().time_ms())) {
-      *best.mutable_trial() = trial;
-    }
-    spent.set_top_k(spent.top_k() + 1);
-    spent.set_seconds(Seconds(Clock::now() - started).count());
-    spent.set_automatic(budget.automatic() && strategy->is_satisfied());
-  }
-  if (const auto estimate = strategy->estimate()) *best.mutable_estimate() = *estimate;
-  return best;
+  return server::suggest(start, task, current_model(caller), history, ask);
 }
 
 model::TrainingOptions Engine::training_options(const Caller& caller) {
   return {.checkpoint = [this, &caller] {
-    for (caller.check(); devices_.any_in_use(); caller.check()) {
-      std::this_thread::sleep_for(kPollInterval);
-    }
+    caller.check();
+    caller.poll([&] { return !devices_.any_in_use(); });
   }};
 }
 

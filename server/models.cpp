@@ -13,6 +13,7 @@
 #include "kernels/error.h"
 #include "kernels/identity.h"
 #include "kernels/specs/load.h"
+#include "server/caller.h"
 
 namespace shortlist::server {
 namespace {
@@ -78,23 +79,27 @@ model::Model Models::load(uint32_t version) {
 
 Models::Active Models::active() {
   const std::scoped_lock lock(mutex_);
-  const uint32_t wanted = store_.active_model();
+  uint32_t wanted = store_.active_model();
   if (wanted == loaded_version_) return active_;
-  active_ = {};
+  Active loaded;
   for (const uint32_t version : std::set<uint32_t, std::greater<>>{wanted, 0}) {
     try {
-      active_.model = load(version);
-      active_.info = described(active_.model, version, true);
+      loaded.model = load(version);
+      loaded.info = described(loaded.model, version, true);
       break;
+    } catch (const datasets::StoreError& error) {
+      if (error.cause != datasets::StoreError::Cause::kUnreachable) throw;
+      if (active_.info) return active_;
+      wanted = 0;
     } catch (const std::runtime_error& error) {
-      active_.notes.push_back(fmt::format(
+      loaded.notes.push_back(fmt::format(
           "{} is refused, and {}; `shortlist train` makes a new one. The reason: {}",
           version > 0 ? fmt::format("model {}", version) : "the shipped model",
           version > 0 ? "the shipped one stands in" : "rules of thumb stand in", error.what()));
     }
   }
   loaded_version_ = wanted;
-  return active_;
+  return active_ = std::move(loaded);
 }
 
 std::vector<v1::ModelInfo> Models::list() {
@@ -137,6 +142,8 @@ std::vector<model::GroupSource> Models::all_groups() {
 
 v1::ModelInfo Models::train(const model::TrainingOptions& options) {
   const std::scoped_lock lock(training_);
+  const std::shared_ptr<void> claim = store_.try_claim("training");
+  if (!claim) throw Busy("another node is training, and this one will use its model");
   const model::Retrained result = model::retrain(active().model, all_groups(), options);
   const uint32_t version = store_.add_model(result.model.info(), result.model.save());
   if (result.promote) store_.activate_model(version);

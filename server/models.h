@@ -36,6 +36,7 @@ class Models {
   // Throws BadInput if there is no such version, or it cannot be loaded.
   v1::ModelInfo activate(std::optional<uint32_t> version);
 
+  // Throws Busy if another node is training.
   v1::ModelInfo train(const model::TrainingOptions& options);
   v1::Evaluation evaluate(const v1::EvaluateRequest& request,
                           const model::TrainingOptions& options);

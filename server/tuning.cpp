@@ -1,8 +1,10 @@
 #include "server/tuning.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
+#include "kernels/identity.h"
 #include "kernels/records.h"
 #include "model/strategy.h"
 #include "server/budget.h"
@@ -25,6 +27,35 @@ constexpr size_t kBuildsPerPick = 3;
 
 bool is_ok(const v1::Trial& trial) { return trial.status() == v1::Trial::OK; }
 
+v1::Choice make_choice(const kernels::Task& task, const Config& config, v1::Choice::Origin origin) {
+  v1::Choice choice;
+  choice.set_kernel(task.spec().name());
+  *choice.mutable_problem() = task.group().problem();
+  choice.set_device(task.device().name());
+  *choice.mutable_config() = kernels::to_proto(config);
+  choice.set_origin(origin);
+  choice.set_unix_ms(kernels::unix_ms_now());
+  return choice;
+}
+
+// The fastest config that this very problem has had on this card under another driver.
+std::optional<Config> hint(const kernels::Task& task, std::span<const v1::Timings> related) {
+  for (const v1::Timings& timings : related) {
+    const v1::Group& group = timings.group();
+    if (group.device().name() != task.device().name() ||
+        kernels::from_proto(group.problem()) != task.problem() ||
+        kernels::spec_id(group.spec()) != kernels::spec_id(task.spec())) {
+      continue;
+    }
+    const auto best = std::ranges::min_element(timings.trials(), {}, [](const v1::Trial& trial) {
+      return is_ok(trial) ? trial.time_ms() : INFINITY;
+    });
+    if (best == timings.trials().end() || !is_ok(*best)) continue;
+    if (Config config = kernels::from_proto(best->config()); task.is_valid(config)) return config;
+  }
+  return std::nullopt;
+}
+
 // Compiling is most of the cost, so the search goes in waves: it builds as many of the strategy's
 // proposals as there are workers, then benchmarks some of all that are built, each picked in the
 // light of the last.
@@ -45,8 +76,15 @@ class Tuning {
     if (const std::string& note = bench_.default_config().note; !note.empty()) caller_.note(note);
     const Bench::Entry fallback = bench_.start_build(default_config());
     caller_.progress("ranking", 0, 0);
-    strategy_ = model::make_strategy(job_.search, model, bench_.task(), history_.related());
+    const std::vector<v1::Timings> related = history_.related();
+    strategy_ = model::make_strategy(job_.search, model, bench_.task(), related);
     if (!job_.force) recall();
+    if (job_.search.strategy().empty() || job_.search.strategy() == "guided") {
+      hint_ = hint(bench_.task(), related);
+    }
+    if (hint_ && *hint_ != default_config() && !known_.contains(*hint_)) {
+      waiting_.push_back(bench_.start_build(*hint_));
+    }
 
     start_wave();
     bench_.prepare();
@@ -74,12 +112,15 @@ class Tuning {
   v1::Budget spent() const {
     v1::Budget spent;
     spent.set_top_k(is_exhausted_ && waiting_.empty() ? kWholeSpace : picks_);
-    spent.set_seconds(earlier_.seconds() + Seconds(Clock::now() - start_).count());
+    spent.set_seconds(earlier_.seconds() + (bench_.time_held() - start_).count());
     spent.set_automatic(earlier_.automatic() || is_satisfied_);
     return spent;
   }
 
-  bool is_spent() const { return covers(spent(), budget_); }
+  bool is_spent() const {
+    return covers(spent(), budget_) ||
+           caller_.deadline() - Clock::now() < slowest_trial_ * (kFinalists + 2);
+  }
 
   size_t picks_per_wave() const {
     // At least two waves, so that the second is built in the light of the first.
@@ -111,7 +152,7 @@ class Tuning {
       is_exhausted_ = proposed.empty();
       if (is_exhausted_) break;
       for (const Config& config : proposed) {
-        if (config == default_config()) continue;
+        if (config == default_config() || config == hint_) continue;
         waiting_.push_back(bench_.start_build(config));
         --wanted;
       }
@@ -144,7 +185,8 @@ class Tuning {
       }
     }
     if (ready.empty()) return false;
-    const Config& picked = ready.at(strategy_->pick(ready)).config;
+    const bool is_hint = ready.front().config == hint_;
+    const Config& picked = ready.at(is_hint ? 0 : strategy_->pick(ready)).config;
     const auto entry = std::ranges::find(waiting_, picked, &Bench::Entry::config);
     progress("benchmarking");
     benchmark(*entry);
@@ -165,7 +207,17 @@ class Tuning {
     v1::FinishedTrial finished;
     v1::Trial& trial = *finished.mutable_trial();
     // Only a time from this request may cut another short: a stored one may be anybody's.
+    const Seconds before = bench_.time_held();
     trial = bench_.measure(entry, best_ms_);
+    if (is_ok(trial) && entry.config != default_config()) {
+      slowest_trial_ = std::max(slowest_trial_, bench_.time_held() - before);
+    }
+    if (const auto since = bench_.take_doubt_unix_ms()) history_.mark_disturbed(*since);
+    if (trial.disturbed()) {
+      caller_.note(
+          "other work on the device is disturbing the timings, so they are kept out of training. "
+          "Tune again with --force once it is quiet");
+    }
     if (is_ok(trial) && (best_ms_ == 0 || trial.time_ms() < best_ms_)) best_ms_ = trial.time_ms();
     if (const auto score = strategy_->score(entry.config)) trial.set_score(*score);
     history_.record(trial, v1::Trial::TUNED);
@@ -217,12 +269,8 @@ class Tuning {
 
     const v1::Trial& winner = *std::ranges::min_element(
         raced, {}, [&](const v1::Trial& trial) { return cost_ms(trial); });
-    v1::Choice choice;
-    choice.set_kernel(bench_.task().spec().name());
-    *choice.mutable_problem() = bench_.task().group().problem();
-    choice.set_device(bench_.task().device().name());
-    *choice.mutable_config() = winner.config();
-    choice.set_origin(v1::Choice::MEASURED);
+    v1::Choice choice =
+        make_choice(bench_.task(), kernels::from_proto(winner.config()), v1::Choice::MEASURED);
     choice.set_time_ms(winner.time_ms());
     if (is_ok(known_.at(default_config()))) choice.set_default_time_ms(raced.back().time_ms());
     *choice.mutable_plan() = bench_.plan(kernels::from_proto(winner.config()));
@@ -242,7 +290,7 @@ class Tuning {
   const Caller& caller_;
   v1::Budget budget_;
   v1::Budget earlier_;
-  Clock::time_point start_ = Clock::now();
+  Seconds start_ = bench_.time_held();
   std::unique_ptr<model::Strategy> strategy_;
 
   // Proposed and not benchmarked, whether built or not.
@@ -250,6 +298,9 @@ class Tuning {
   Clock::time_point wave_start_;
   size_t wave_size_ = 0;
 
+  std::optional<Config> hint_;
+  // What the race must be left time for.
+  Seconds slowest_trial_{0};
   TrialsByConfig known_;
   uint32_t picks_;
   double best_ms_ = 0;
@@ -262,6 +313,28 @@ class Tuning {
 v1::Choice tune(const TuningJob& job, const model::Model& model, Device& device, Bench& bench,
                 History& history, const Caller& caller) {
   return Tuning(job, device, bench, history, caller).run(model);
+}
+
+v1::Choice best_so_far(const kernels::Task& task, const std::optional<v1::Choice>& earlier,
+                       const History& history) {
+  const Config default_config = kernels::default_config(task).config;
+  v1::Choice best = earlier.value_or(make_choice(task, default_config, v1::Choice::DEFAULT));
+  std::optional<v1::Trial> default_trial;
+  for (const v1::Trial& trial : history.own()) {
+    if (trial.source() != v1::Trial::TUNED && trial.source() != v1::Trial::COLLECTED) continue;
+    const Config config = kernels::from_proto(trial.config());
+    if (config == default_config) default_trial = trial;
+    if (!is_ok(trial) || (best.has_time_ms() && trial.time_ms() >= best.time_ms())) continue;
+    best = make_choice(task, config, v1::Choice::MEASURED);
+    best.set_time_ms(trial.time_ms());
+  }
+  if (best.origin() == v1::Choice::CACHED) return best;
+  // Unless the default has been timed, nothing is known to beat it.
+  if (!default_trial && !earlier) best = make_choice(task, default_config, v1::Choice::DEFAULT);
+  if (default_trial && is_ok(*default_trial)) best.set_default_time_ms(default_trial->time_ms());
+  if (default_trial && !best.has_time_ms()) throw Late();
+  *best.mutable_plan() = task.plan(kernels::from_proto(best.config()));
+  return best;
 }
 
 }  // namespace shortlist::server

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,55 +9,24 @@
 #include <array>
 #include <csignal>
 #include <cstring>
-#include <vector>
+#include <fstream>
+#include <thread>
 
 #include "kernels/error.h"
+#include "kernels/identity.h"
+#include "server/spawning.h"
 #include "server/worker/channel.h"
 
 namespace shortlist::server {
 namespace {
 
+using kernels::Descriptor;
 using worker::Step;
 
 // For work that no config is to blame for, such as opening a device or filling a buffer.
 constexpr Seconds kOwnWork{600};
-
-// The daemon's own, less its settings.
-std::vector<char*> worker_environment() {
-  // Idle threads that spin would disturb timings on a CPU device.
-  static std::string passive = "OMP_WAIT_POLICY=passive";
-  std::vector<char*> variables{passive.data()};
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    if (!std::string_view(*variable).starts_with("SHORTLIST_")) variables.push_back(*variable);
-  }
-  variables.push_back(nullptr);
-  return variables;
-}
-
-pid_t spawn_worker(int socket) {
-  std::string program = program_folder() / "shortlist-worker";
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, socket, worker::kWorkerSocket);
-  posix_spawn_file_actions_addclosefrom_np(&actions, worker::kWorkerSocket + 1);
-  // In a group of its own, Ctrl-C in the daemon's terminal does not look like a crash.
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-
-  pid_t process = 0;
-  const std::array<char*, 2> arguments{program.data(), nullptr};
-  const int error = posix_spawn(&process, program.c_str(), &actions, &attributes, arguments.data(),
-                                worker_environment().data());
-  posix_spawn_file_actions_destroy(&actions);
-  posix_spawnattr_destroy(&attributes);
-  if (error != 0)
-    throw std::system_error(error, std::generic_category(), "cannot start " + program);
-  return process;
-}
+// For a killed process to go. One that is stuck in its driver may never.
+constexpr Seconds kDying{5};
 
 Seconds allowance(const Step& step, const worker::Request& request, const Limits& limits) {
   switch (step.kind()) {
@@ -95,6 +63,13 @@ std::string crash_message(const Step& step, int wait_status) {
                          : fmt::format("exit status {}", WEXITSTATUS(wait_status)));
 }
 
+uint64_t resident_bytes(pid_t process) {
+  uint64_t size = 0;
+  uint64_t resident = 0;
+  std::ifstream(fmt::format("/proc/{}/statm", process)) >> size >> resident;
+  return resident * sysconf(_SC_PAGESIZE);
+}
+
 // Whether there is something to read, or the other end is gone.
 bool is_readable(int socket, std::chrono::milliseconds patience) {
   pollfd wanted{socket, POLLIN, 0};
@@ -103,11 +78,41 @@ bool is_readable(int socket, std::chrono::milliseconds patience) {
 
 }  // namespace
 
+WorkerProcess::~WorkerProcess() {
+  stop();
+  await_end({});
+}
+
 worker::Response WorkerProcess::call(const worker::Request& request, const Limits& limits,
                                      const Caller& caller) {
+  worker::Response response;
+  for (int tries = request.has_measure() ? 1 : 2; tries-- > 0;) {
+    try {
+      response = attempt(request, limits, caller);
+    } catch (const WorkerLost& lost) {
+      if (tries == 0 || lost.status != v1::Trial::CRASHED) throw;
+      continue;
+    }
+    if (response.error().empty()) return response;
+    stop();
+    if (!response.spoilt()) break;
+  }
+  if (response.bad_input()) throw kernels::BadInput(response.error());
+  throw std::runtime_error(response.error());
+}
+
+void WorkerProcess::release() {
+  if (!is_running()) return;
+  worker::Request request;
+  request.set_release(true);
+  request.set_is_one_way(true);
+  worker::send_message(socket_.number(), request);
+}
+
+worker::Response WorkerProcess::attempt(const worker::Request& request, const Limits& limits,
+                                        const Caller& caller) {
+  caller.check();
   try {
-    // An idle worker says nothing, unless it has been killed.
-    if (is_running() && !request.has_measure() && is_readable(socket_.number(), {})) stop();
     if (!is_running()) start(caller);
     return exchange(request, limits, caller);
   } catch (...) {
@@ -117,16 +122,24 @@ worker::Response WorkerProcess::call(const worker::Request& request, const Limit
 }
 
 void WorkerProcess::start(const Caller& caller) {
+  // Its last kernel may still be on the device.
+  await_end(caller);
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw_errno("cannot make a socket for a worker");
+    kernels::throw_errno("cannot make a socket for a worker");
   }
   socket_ = Descriptor(ends[0]);
-  process_ = spawn_worker(Descriptor(ends[1]).number());
-  if (!device_) return;
+  process_ = spawn_worker(Descriptor(ends[1]).number(), setup_.passed_on);
+  if (!setup_.device) return;
   worker::Request request;
-  request.set_open(*device_);
-  exchange(request, {}, caller);
+  request.mutable_open()->set_index(setup_.device->index());
+  request.mutable_open()->set_is_builder(setup_.is_builder);
+  const worker::Response opened = exchange(request, {}, caller);
+  if (!opened.error().empty()) throw std::runtime_error(opened.error());
+  if (opened.devices().empty() ||
+      kernels::device_id(opened.devices(0)) != kernels::device_id(*setup_.device)) {
+    throw DriverChanged();
+  }
 }
 
 worker::Response WorkerProcess::exchange(const worker::Request& request, const Limits& limits,
@@ -142,27 +155,43 @@ worker::Response WorkerProcess::exchange(const worker::Request& request, const L
       if (Clock::now() - start > allowance(step, request, limits)) {
         throw WorkerLost(v1::Trial::TIMED_OUT, step, timeout_message(step, limits));
       }
+      if (resident_bytes(process_) > (uint64_t{limits.memory_mib} << 20) + limits.buffer_bytes) {
+        throw WorkerLost(
+            v1::Trial::CRASHED, step,
+            fmt::format("its worker took over {} MiB; raise --worker-memory if it needs more",
+                        limits.memory_mib));
+      }
     }
     if (!worker::receive_message(socket_.number(), response)) {
-      throw WorkerLost(v1::Trial::CRASHED, step, crash_message(step, stop()));
+      stop();
+      throw WorkerLost(v1::Trial::CRASHED, step,
+                       crash_message(step, await_end(caller).value_or(SIGKILL)));
     }
   } while (response.has_step());
-
-  if (response.bad_input()) throw kernels::BadInput(response.error());
-  if (!response.error().empty()) throw std::runtime_error(response.error());
   return response;
 }
 
-int WorkerProcess::stop() {
-  if (!is_running()) return 0;
+void WorkerProcess::stop() {
+  if (!is_running()) return;
   // The whole group, since PoCL runs a linker.
   kill(-process_, SIGKILL);
-  int status = 0;
-  while (waitpid(process_, &status, 0) < 0 && errno == EINTR) {
-  }
-  process_ = 0;
+  std::packaged_task<int()> reap([process = std::exchange(process_, 0)] {
+    int status = 0;
+    while (waitpid(process, &status, 0) < 0 && errno == EINTR) {
+    }
+    return status;
+  });
+  end_ = reap.get_future();
+  std::thread(std::move(reap)).detach();
   socket_ = Descriptor();
-  return status;
+}
+
+std::optional<int> WorkerProcess::await_end(const Caller& caller) {
+  for (const auto start = Clock::now(); end_.valid() && Clock::now() - start < kDying;) {
+    if (end_.wait_for(kPollInterval) == std::future_status::ready) return end_.get();
+    caller.check();
+  }
+  return std::nullopt;
 }
 
 }  // namespace shortlist::server

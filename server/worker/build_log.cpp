@@ -33,6 +33,18 @@ v1::CompilerReport read_report(std::string_view log) {
   return report;
 }
 
+std::string lines_about(std::string_view log, std::string_view prefix) {
+  constexpr std::string_view kHeading = "Function properties for ";
+  std::string lines;
+  for (size_t start = log.find(kHeading); start != std::string_view::npos;) {
+    const size_t end = log.find(kHeading, start + 1);
+    const std::string_view part = log.substr(start, end - start).substr(kHeading.size());
+    if (part.starts_with(prefix)) lines += part;
+    start = end;
+  }
+  return lines;
+}
+
 std::string tidy_log(std::string_view log) {
   if (const size_t error = log.find("error"); error != std::string_view::npos) {
     log.remove_prefix(log.rfind('\n', error) + 1);

@@ -4,15 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "shortlist/v1/device.pb.h"
-
 namespace shortlist::worker {
 
 // Of every platform, in the order of their indexes.
 std::vector<cl::Device> all_devices();
-
-// What the driver says of a device.
-v1::Device query(const cl::Device& device);
 
 // Drivers that are installed but list no device, and how to mend that.
 std::vector<std::string> driver_notes(const std::vector<cl::Device>& devices);

@@ -10,9 +10,11 @@
 
 #include <csignal>
 #include <cstdio>
+#include <fstream>
 #include <optional>
 #include <thread>
 
+#include "kernels/device/query.h"
 #include "kernels/error.h"
 #include "server/worker/channel.h"
 #include "server/worker/devices.h"
@@ -38,9 +40,11 @@ class Worker {
       dispatch(request, response);
     } catch (const cl::BuildError& error) {
       response.set_build_error(build_log(error));
-      if (!request.has_build()) response.set_error(response.build_error());
+      response.set_spoilt(!is_programs_fault(error));
+      if (!request.has_build() || response.spoilt()) response.set_error(response.build_error());
     } catch (const cl::Error& error) {
       response.set_error(describe(error));
+      response.set_spoilt(true);
     } catch (const kernels::BadInput& error) {
       response.set_error(error.what());
       response.set_bad_input(true);
@@ -54,15 +58,21 @@ class Worker {
   void dispatch(const Request& request, Response& response) {
     if (request.has_list_devices()) {
       const std::vector<cl::Device> devices = all_devices();
-      for (const cl::Device& device : devices) *response.add_devices() = query(device);
+      for (const cl::Device& device : devices)
+        *response.add_devices() = kernels::query_device(device());
       for (const std::string& note : driver_notes(devices)) response.add_notes(note);
     } else if (request.has_open()) {
-      context_.emplace(all_devices().at(request.open()));
+      // Before the driver starts its threads, which inherit it.
+      if (request.open().is_builder()) std::ignore = nice(5);
+      const std::vector<cl::Device> devices = all_devices();
+      if (request.open().index() >= devices.size()) return;
+      *response.add_devices() =
+          kernels::query_device(context_.emplace(devices[request.open().index()]).device());
     } else if (request.has_probe()) {
       *response.add_devices() = probe(context_.value());
     } else if (request.has_build()) {
       announce(Step::COMPILE, 0, 0);
-      *response.mutable_program() = build(context_.value(), request.build());
+      build(context_.value(), request.build(), response);
     } else if (request.has_prepare()) {
       rig_.emplace(context_.value(), request.prepare(), announce);
     } else if (request.has_measure()) {
@@ -76,10 +86,25 @@ class Worker {
   std::optional<Rig> rig_;
 };
 
+void lower_limit(int resource, rlim_t most) {
+  rlimit limit{};
+  getrlimit(resource, &limit);
+  limit = {std::min(limit.rlim_cur, most), std::min(limit.rlim_max, most)};
+  setrlimit(resource, &limit);
+}
+
+// With its group, which holds any linker that the driver has started. Drivers can hang while they
+// shut down, so they get no chance to.
+void end() { kill(-getpid(), SIGKILL); }
+
 void confine() {
   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  const rlimit no_core_dumps{0, 0};
-  setrlimit(RLIMIT_CORE, &no_core_dumps);
+  lower_limit(RLIMIT_CORE, 0);
+  lower_limit(RLIMIT_NOFILE, 4096);
+  lower_limit(RLIMIT_FSIZE, rlim_t{4} << 30);
+  // The daemon watches the resident memory, since drivers reserve address space without bound. If
+  // the node runs out all the same, this process is the one to go.
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
   // Kernels' printf and compilers' chatter are not the daemon's log.
   const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
   dup2(nowhere, STDOUT_FILENO);
@@ -89,7 +114,7 @@ void confine() {
     pollfd daemon{kWorkerSocket, POLLRDHUP, 0};
     while (poll(&daemon, 1, -1) < 0) {
     }
-    raise(SIGKILL);
+    end();
   }).detach();
 }
 
@@ -107,9 +132,10 @@ int main() {
   omp_set_num_threads(std::min(4, omp_get_num_procs()));
   worker::Worker worker;
   worker::Request request;
-  while (worker::receive_message(worker::kWorkerSocket, request) &&
-         worker::send_message(worker::kWorkerSocket, worker.answer(request))) {
+  while (worker::receive_message(worker::kWorkerSocket, request)) {
+    const worker::Response response = worker.answer(request);
+    if (!request.is_one_way()) worker::send_message(worker::kWorkerSocket, response);
   }
-  // Drivers can hang while they shut down.
+  worker::end();
   _exit(0);
 }

@@ -6,9 +6,27 @@
 #include <chrono>
 #include <map>
 
+#include "kernels/packing.h"
 #include "server/worker/build_log.h"
 
 namespace shortlist::worker {
+namespace {
+
+// Of the kernels whose names start with `prefix`.
+v1::CompilerReport report(const cl::Device& device, const std::string& log,
+                          const std::vector<cl::Kernel>& kernels, const std::string& prefix) {
+  v1::CompilerReport report = read_report(log);
+  for (const cl::Kernel& kernel : kernels) {
+    if (!kernel.getInfo<CL_KERNEL_FUNCTION_NAME>().starts_with(prefix)) continue;
+    report.set_local_bytes(std::max<uint64_t>(
+        report.local_bytes(), kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(device)));
+    report.set_private_bytes(std::max<uint64_t>(
+        report.private_bytes(), kernel.getWorkGroupInfo<CL_KERNEL_PRIVATE_MEM_SIZE>(device)));
+  }
+  return report;
+}
+
+}  // namespace
 
 std::string describe(const cl::Error& error) {
 #define NAMED(code) {code, #code}
@@ -41,11 +59,6 @@ std::string describe(const cl::Error& error) {
                      error.err());
 }
 
-bool has_extension(const cl::Device& device, std::string_view name) {
-  const std::string all = " " + device.getInfo<CL_DEVICE_EXTENSIONS>() + " ";
-  return all.find(fmt::format(" {} ", name)) != std::string::npos;
-}
-
 double elapsed_ms(const cl::Event& first, const cl::Event& last) {
   const auto nanoseconds =
       static_cast<int64_t>(last.getProfilingInfo<CL_PROFILING_COMMAND_END>() -
@@ -74,7 +87,8 @@ cl::Program Context::load(const v1::Program& program) const {
   }
 }
 
-v1::Program build(const Context& context, v1::Program program) {
+void build(const Context& context, const Build& request, Response& response) {
+  v1::Program& program = *response.mutable_program() = request.program();
   const auto start = std::chrono::steady_clock::now();
   cl::Program built = context.compile(program.source(), program.build_options());
   // PoCL generates its machine code only now.
@@ -83,18 +97,19 @@ v1::Program build(const Context& context, v1::Program program) {
   program.set_compile_ms(static_cast<double>(took / std::chrono::microseconds(100)) / 10);
   program.set_binary(binary.data(), binary.size());
 
-  v1::CompilerReport& report = *program.mutable_report();
-  report = read_report(built.getBuildInfo<CL_PROGRAM_BUILD_LOG>(context.device));
+  const std::string log = built.getBuildInfo<CL_PROGRAM_BUILD_LOG>(context.device);
   std::vector<cl::Kernel> kernels;
   if (built.getInfo<CL_PROGRAM_NUM_KERNELS>() > 0) built.createKernels(&kernels);
-  for (const cl::Kernel& kernel : kernels) {
-    report.set_local_bytes(std::max<uint64_t>(
-        report.local_bytes(), kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(context.device)));
-    report.set_private_bytes(
-        std::max<uint64_t>(report.private_bytes(),
-                           kernel.getWorkGroupInfo<CL_KERNEL_PRIVATE_MEM_SIZE>(context.device)));
+  *program.mutable_report() = report(context.device, log, kernels, "");
+  for (size_t i = 0; i < request.members(); ++i) {
+    const std::string prefix = kernels::pack_prefix(i);
+    *response.add_reports() = report(context.device, lines_about(log, prefix), kernels, prefix);
   }
-  return program;
+}
+
+bool is_programs_fault(const cl::BuildError& error) {
+  return error.err() == CL_BUILD_PROGRAM_FAILURE || error.err() == CL_INVALID_BUILD_OPTIONS ||
+         error.err() == CL_INVALID_BINARY;
 }
 
 std::string build_log(const cl::BuildError& error) {

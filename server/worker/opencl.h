@@ -4,14 +4,12 @@
 #include <string>
 #include <string_view>
 
-#include "shortlist/v1/choice.pb.h"
+#include "server/worker/worker.pb.h"
 
 namespace shortlist::worker {
 
 // "clEnqueueNDRangeKernel: CL_INVALID_WORK_GROUP_SIZE (-54)".
 std::string describe(const cl::Error& error);
-
-bool has_extension(const cl::Device& device, std::string_view name);
 
 // From the start of one finished command to the end of another. It is always above 0.
 double elapsed_ms(const cl::Event& first, const cl::Event& last);
@@ -30,8 +28,11 @@ struct Context {
   cl::CommandQueue queue;
 };
 
-// Compiles, and adds the binary, the compile time and the compiler's report.
-v1::Program build(const Context& context, v1::Program program);
+// Compiles, and answers with the binary, the compile time and the compiler's reports.
+void build(const Context& context, const Build& request, Response& response);
+
+// False if a build failed through the driver's fault, such as a lost context.
+bool is_programs_fault(const cl::BuildError& error);
 
 // The compiler's messages, cut to a length that suits a trial.
 std::string build_log(const cl::BuildError& error);

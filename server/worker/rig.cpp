@@ -95,6 +95,8 @@ std::optional<Rig::Entry> Rig::try_out(const Measure& request, size_t index, Res
     context_.queue.finish();
     const double first_run_ms = elapsed_ms(run.first, run.last);
 
+    if (request.skip_checks()) return Entry{index, std::move(bound), first_run_ms};
+
     announce_(Step::OWN, index, 0);
     std::optional<std::string> fault = guard_damage(bound);
     // There is no telling how far a stray write reached.
@@ -104,8 +106,11 @@ std::optional<Rig::Entry> Rig::try_out(const Measure& request, size_t index, Res
     if (!fault) return Entry{index, std::move(bound), first_run_ms};
     fail(trial, v1::Trial::WRONG_RESULT, *fault);
   } catch (const cl::BuildError& error) {
+    if (!is_programs_fault(error)) throw;
     fail(trial, v1::Trial::COMPILE_FAILED, build_log(error));
   } catch (const LaunchError& error) {
+    // This throws if the context is lost, and then the config may not be to blame.
+    context_.queue.finish();
     fail(trial, v1::Trial::LAUNCH_FAILED, error.what());
   }
   return std::nullopt;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
+#include "server/access.h"
 #include "server/engine.h"
 
 namespace shortlist::server {
@@ -10,12 +10,16 @@ namespace shortlist::server {
 // The engine behind gRPC, with health checks and reflection. Its end cancels the calls in flight.
 class Service {
  public:
-  // Listens on a gRPC address, if it is not empty. Throws if it cannot.
-  Service(Engine& engine, const std::string& address);
+  // Throws if it cannot listen.
+  Service(Engine& engine, const Access& access);
   ~Service();
 
   // Serves one client on a socket that is already connected.
   void adopt_connection(int socket);
+
+  // See Calls.
+  void drain(Seconds patience);
+  bool is_drained() const;
 
  private:
   struct State;

@@ -1,0 +1,67 @@
+#include "server/control.h"
+
+#include <algorithm>
+
+#include "kernels/records.h"
+
+namespace shortlist::server {
+namespace {
+
+// The control takes a tenth of the time at most, while it is steady.
+constexpr int kRest = 10;
+// Those of one check, with the first.
+constexpr double kRuns = 4;
+
+}  // namespace
+
+bool Control::is_slower(double time_ms, double usual_ms) const {
+  // A CPU device always shares its cores, with the daemon if with nothing else.
+  return time_ms > (is_cpu_ ? 1.5 * usual_ms + 2 : 1.15 * usual_ms + 0.005);
+}
+
+bool Control::is_wide(const v1::Trial& trial) const {
+  return trial.times_ms_size() >= 3 &&
+         is_slower(trial.time_ms(), std::ranges::min(trial.times_ms()));
+}
+
+bool Control::is_disturbed(const v1::Plan& plan, const v1::Trial& trial, const Timer& time_ms) {
+  if (plan_ && (is_drifting_ || Clock::now() >= due_)) check(time_ms);
+  if (is_drifting_ || is_wide(trial)) return true;
+  // A faster control is a cheaper one.
+  if (!plan_ || 2 * trial.time_ms() < usual_ms_) {
+    usual_since_unix_ms_ = kernels::unix_ms_now();
+    if (!plan_) steady_unix_ms_ = usual_since_unix_ms_;
+    plan_ = plan;
+    usual_ms_ = trial.time_ms();
+    due_ = Clock::now() +
+           std::chrono::duration_cast<Clock::duration>(Seconds(1e-3 * usual_ms_ * kRuns * kRest));
+  }
+  return false;
+}
+
+void Control::check(const Timer& time_ms) {
+  const auto start = Clock::now();
+  std::optional<double> now_ms = time_ms(plan_.value());
+  due_ = Clock::now() + (Clock::now() - start) * kRest;
+  // One slow run is not yet a drift.
+  if (now_ms && !is_drifting_ && is_slower(*now_ms, usual_ms_)) now_ms = time_ms(plan_.value());
+  is_drifting_ = now_ms && is_slower(*now_ms, usual_ms_);
+  if (!now_ms) {
+    plan_.reset();
+  } else if (is_drifting_) {
+    doubt(steady_unix_ms_);
+  } else {
+    steady_unix_ms_ = kernels::unix_ms_now();
+    if (!is_slower(usual_ms_, *now_ms)) return;
+    // What passed for usual was disturbed.
+    doubt(usual_since_unix_ms_);
+    usual_ms_ = *now_ms;
+    usual_since_unix_ms_ = steady_unix_ms_;
+  }
+}
+
+void Control::doubt(int64_t since_unix_ms) {
+  doubt_unix_ms_ = std::min(doubt_unix_ms_.value_or(since_unix_ms), since_unix_ms);
+}
+
+}  // namespace shortlist::server
