@@ -26,6 +26,10 @@ if(SHORTLIST_PROGRAMS)
   add_subdirectory(client/examples)
 endif()
 
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Install.cmake)
+endif()
+
 if(SHORTLIST_TESTS)
   enable_testing()
   add_subdirectory(tests)

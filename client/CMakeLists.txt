@@ -1,15 +1,30 @@
 # The daemon's calls, for the library and the CLI. It needs no OpenCL.
-add_library(shortlist_connection STATIC connection.cpp)
+add_library(shortlist_connection STATIC channel.cpp connection.cpp endpoint.cpp)
 target_include_directories(shortlist_connection PUBLIC include)
 target_link_libraries(shortlist_connection
   PUBLIC shortlist_kernels
   PRIVATE shortlist_settings shortlist_service)
 
-# What an app links.
-add_library(shortlist_client STATIC client.cpp kernel.cpp launcher.cpp opencl.cpp plan.cpp spec.cpp)
+# The library with its insides, for the project's own tests.
+add_library(shortlist_client_parts OBJECT
+  answer.cpp background.cpp c_api.cpp client.cpp kernel.cpp launcher.cpp live_plan.cpp memory.cpp
+  opencl.cpp plan.cpp sources.cpp spec.cpp)
+target_link_libraries(shortlist_client_parts
+  PUBLIC shortlist_connection shortlist_device Threads::Threads
+  PRIVATE shortlist_settings)
+
+# What an app links. It shows the public API and nothing else.
+add_library(shortlist_client SHARED)
 add_library(Shortlist::client ALIAS shortlist_client)
-target_include_directories(shortlist_client PUBLIC include)
+set_target_properties(shortlist_client PROPERTIES
+  OUTPUT_NAME shortlist
+  EXPORT_NAME client
+  SOVERSION 0
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_include_directories(shortlist_client PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(shortlist_client INTERFACE cxx_std_17)
-target_link_libraries(shortlist_client
-  PUBLIC OpenCL::OpenCL
-  PRIVATE shortlist_settings shortlist_connection)
+target_link_options(shortlist_client PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_libraries(shortlist_client PUBLIC OpenCL::OpenCL PRIVATE shortlist_client_parts)

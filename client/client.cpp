@@ -2,26 +2,18 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <map>
-#include <mutex>
-
-#include "client/definition.h"
-#include "client/launcher.h"
+#include "client/live_plan.h"
+#include "client/memory.h"
+#include "kernels/device/query.h"
 #include "kernels/records.h"
 
 namespace shortlist {
 namespace {
 
-using client::BuiltChoice;
-
-// Each holds a built program, and an app's problems need not be few.
-constexpr size_t kRememberedChoices = 256;
-
-static_assert(static_cast<int>(Origin::kMeasured) == v1::Choice::MEASURED &&
-              static_cast<int>(Origin::kCached) == v1::Choice::CACHED &&
-              static_cast<int>(Origin::kPredicted) == v1::Choice::PREDICTED &&
-              static_cast<int>(Origin::kDefault) == v1::Choice::DEFAULT);
+using client::Answer;
+using client::Built;
+using client::LivePlan;
+using client::Question;
 
 // All but the target.
 v1::TuneRequest to_request(const TuneOptions& options) {
@@ -36,6 +28,10 @@ v1::TuneRequest to_request(const TuneOptions& options) {
   v1::Limits& limits = *request.mutable_limits();
   if (options.trial_timeout_seconds) limits.set_trial_seconds(*options.trial_timeout_seconds);
   if (options.compile_timeout_seconds) limits.set_compile_seconds(*options.compile_timeout_seconds);
+  if (options.worker_memory_mib) limits.set_worker_memory_mib(*options.worker_memory_mib);
+  if (const auto& seconds = options.deadline_seconds; seconds && !(*seconds > 0)) {
+    throw Error(Error::Code::kBadInput, "the deadline must be a number of seconds above 0");
+  }
   request.set_force(options.force);
   return request;
 }
@@ -54,146 +50,172 @@ v1::Target to_target(const client::Definition& definition, const Problem& proble
   return target;
 }
 
-// The addresses are safe to use, since a remembered program keeps its context alive.
+// The addresses are safe to use, since a remembered answer keeps its context alive.
 std::string memory_key(const client::Queue& queue, const client::Definition& kernel,
-                       const Problem& problem, const v1::Search& search) {
-  std::string key = fmt::format("{} {} {} ", static_cast<void*>(queue.context),
-                                static_cast<void*>(queue.device), kernel.id);
+                       const Problem& problem, const v1::Search& search, double deadline_seconds) {
+  std::string key = fmt::format("{} {} {} {} ", static_cast<void*>(queue.context),
+                                static_cast<void*>(queue.device), kernel.id, deadline_seconds);
   for (const auto& [name, value] : problem) {
     key += fmt::format("{}={},", name, client::to_internal(value).repr());
   }
   return key + search.SerializeAsString();
 }
 
-BuiltChoice fetch(const client::Connection& daemon, const client::Queue& queue,
-                  const client::Definition& kernel, v1::TuneRequest request) {
-  const v1::Device own = client::identify(queue.device);
-  const v1::ListDevicesResponse devices = daemon.list_devices(/*skip_probe=*/true);
-  const v1::Device& device = client::match_device(own, devices);
-  request.mutable_target()->set_device_selector(std::to_string(device.index()));
-
-  BuiltChoice built{.notes = kernel.notes};
-  v1::GetChoiceResponse stored;
-  if (!request.force()) {
-    v1::GetChoiceRequest lookup;
-    *lookup.mutable_target() = request.target();
-    *lookup.mutable_search() = request.search();
-    stored = daemon.get_choice(lookup);
+// The same kernel, with no need for the app's data to last.
+std::shared_ptr<const client::Definition> self_contained(
+    const Question& question, const std::vector<std::shared_ptr<Answer>>& related) {
+  if (question.kernel->blobs.empty()) return question.kernel;
+  for (const auto& answer : related) {
+    if (!answer->question().kernel->copies.empty()) return answer->question().kernel;
   }
-  if (stored.has_choice()) {
-    built.choice = std::move(*stored.mutable_choice());
-  } else {
-    daemon.send_blobs(kernel.blobs);
-    built.choice = daemon.tune(request, [&built](const v1::TuneResponse& event) {
-      if (event.has_note()) built.notes.push_back(event.note());
-    });
+  auto kernel = std::make_shared<client::Definition>(*question.kernel);
+  for (auto& [name, source] : kernel->blobs) {
+    if (const auto* bytes = std::get_if<std::string_view>(&source)) {
+      source =
+          std::string_view(*kernel->copies.emplace_back(std::make_shared<std::string>(*bytes)));
+    }
   }
-
-  v1::Program& program = *built.choice.mutable_plan()->mutable_program();
-  if (device.driver() != own.driver()) {
-    // A driver need not notice that a binary is another's.
-    program.clear_binary();
-    built.notes.push_back(fmt::format("the daemon tuned with driver {}, and the app has {}",
-                                      device.driver(), own.driver()));
-  }
-  built.program = client::build_program(queue, program);
-  built.choice.mutable_plan()->clear_program();
-  return built;
+  return kernel;
 }
 
 }  // namespace
 
 class Client::State {
  public:
-  explicit State(std::string address) : address_(std::move(address)) {}
+  explicit State(const std::string& server)
+      : sources_(std::make_shared<client::Sources>(client::find_endpoint(server))),
+        background_(std::make_shared<client::Background>(sources_)) {}
 
-  std::shared_ptr<const BuiltChoice> recall(const std::string& key) {
-    const std::lock_guard lock(mutex_);
-    const auto found = memory_.find(key);
-    if (found == memory_.end()) return nullptr;
-    found->second.last_use = ++uses_;
-    return found->second.built;
-  }
+  client::Sources& sources() { return *sources_; }
 
-  void remember(const std::string& key, std::shared_ptr<const BuiltChoice> built) {
-    const std::lock_guard lock(mutex_);
-    memory_[key] = {std::move(built), ++uses_};
-    if (memory_.size() <= kRememberedChoices) return;
-    memory_.erase(std::ranges::min_element(
-        memory_, {}, [](const auto& entry) { return entry.second.last_use; }));
-  }
-
-  // Runs `calls`, and once more on a new connection if the old one has broken.
-  template <typename Calls>
-  auto with_daemon(const Calls& calls) {
-    std::unique_lock lock(mutex_);
-    if (const auto connection = connection_) {
-      lock.unlock();
-      try {
-        return calls(*connection);
-      } catch (const Error& error) {
-        if (error.code() != Error::Code::kUnavailable) throw;
-      }
-      lock.lock();
+  // Null unless the answer is at hand.
+  std::unique_ptr<LivePlan> recall(cl_command_queue queue, const std::string& key, bool follow) {
+    const std::shared_ptr<Answer> answer = memory_.recall(key);
+    if (!answer) return nullptr;
+    if (Built built = answer->built();
+        answer->state() == Answer::State::kFinal && built->choice.has_time_ms()) {
+      return std::make_unique<LivePlan>(client::Queue(queue), std::move(built), Origin::kCached);
     }
-    const auto connection = connection_ = std::make_shared<const client::Connection>(address_);
-    lock.unlock();
-    return calls(*connection);
+    if (!follow) return nullptr;
+    if (answer->count_lookup()) background_->want(answer);
+    return std::make_unique<LivePlan>(client::Queue(queue), answer, background_);
+  }
+
+  std::unique_ptr<LivePlan> tune_now(cl_command_queue queue, const std::string& key,
+                                     const Question& question) {
+    Built built;
+    std::string trouble = "nothing was measured before the deadline";
+    try {
+      built = sources_->tuned(question, client::Bounds::within(question.deadline_seconds));
+    } catch (const Error& error) {
+      if (error.code() != Error::Code::kUnavailable) throw;
+      trouble = error.what();
+    }
+    const auto related = memory_.related(question);
+    if (built && built->choice.has_time_ms()) {
+      // Plans that are waiting for this very choice get it too.
+      if (const auto waiting = memory_.recall(key)) waiting->settle(built);
+      memory_.remember(key, std::make_shared<Answer>(question, built, Answer::State::kFinal),
+                       /*replace=*/true);
+    } else {
+      built = with_note(stand_in(question, related, /*may_guess=*/false), "not tuned: " + trouble);
+      // So that its program is not built again for the next call.
+      Question lasting = question;
+      lasting.kernel = self_contained(question, related);
+      memory_.remember(key, std::make_shared<Answer>(lasting, built, Answer::State::kIdle),
+                       /*replace=*/false);
+    }
+    return std::make_unique<LivePlan>(client::Queue(queue), built,
+                                      static_cast<Origin>(built->choice.origin()));
+  }
+
+  std::unique_ptr<LivePlan> tune_later(cl_command_queue queue, const std::string& key,
+                                       Question question) {
+    const bool force = question.request.force();
+    const auto related = memory_.related(question);
+    Built built = force ? nullptr : sources_->stored(question);
+    const Answer::State state = built ? Answer::State::kFinal : Answer::State::kIdle;
+    if (!built) {
+      built = stand_in(question, related, /*may_guess=*/true);
+      question.kernel = self_contained(question, related);
+    }
+    const auto answer = memory_.remember(
+        key, std::make_shared<Answer>(std::move(question), std::move(built), state), force);
+    auto plan = std::make_unique<LivePlan>(client::Queue(queue), answer, background_);
+    // Most apps have one problem for a kernel, and should not have to prove that they use it.
+    if (force || related.empty()) background_->want(answer);
+    return plan;
   }
 
  private:
-  struct Entry {
-    std::shared_ptr<const BuiltChoice> built;
-    uint64_t last_use = 0;
-  };
+  // What runs for want of a measured choice.
+  Built stand_in(const Question& question, const std::vector<std::shared_ptr<Answer>>& related,
+                 bool may_guess) {
+    const kernels::Task task = question.task();
+    if (const Built nearest = client::nearest_timed(related, task)) {
+      if (kernels::from_proto(nearest->choice.problem()) == task.problem()) {
+        client::BuiltChoice known = *nearest;
+        known.choice.set_origin(v1::Choice::CACHED);
+        return std::make_shared<const client::BuiltChoice>(std::move(known));
+      }
+      if (may_guess && task.spec().all_configs_correct()) {
+        try {
+          return sources_->untimed(question, task, kernels::from_proto(nearest->choice.config()),
+                                   v1::Choice::PREDICTED);
+        } catch (const std::runtime_error&) {
+          // It does not build for this problem, and the default may.
+        }
+      }
+    }
+    return sources_->by_default(question, task);
+  }
 
-  const std::string address_;
-  std::mutex mutex_;
-  std::shared_ptr<const client::Connection> connection_;
-  std::map<std::string, Entry> memory_;
-  uint64_t uses_ = 0;
+  const std::shared_ptr<client::Sources> sources_;
+  client::Memory memory_;
+  const std::shared_ptr<client::Background> background_;
 };
 
 Client::Client(const ClientOptions& options)
-    : state_(std::make_shared<State>(
-          client::at_boundary([&] { return client::daemon_address(options.server); }))) {}
+    : state_(client::at_boundary([&] { return std::make_shared<State>(options.server); })) {}
 
 Plan Client::tune(cl_command_queue queue, const Kernel& kernel, const Problem& problem,
                   const TuneOptions& options) const {
-  client::Queue own_queue(queue);
-  const client::Definition& definition = *kernel.definition_;
-  v1::TuneRequest request = to_request(options);
-  const std::string key = memory_key(own_queue, definition, problem, request.search());
-
-  std::shared_ptr<const BuiltChoice> built = options.force ? nullptr : state_->recall(key);
-  Origin origin = Origin::kCached;
-  if (!built) {
-    *request.mutable_target() = to_target(definition, problem);
-    built = std::make_shared<const BuiltChoice>(
-        state_->with_daemon([&](const client::Connection& daemon) {
-          return fetch(daemon, own_queue, definition, request);
-        }));
-    origin = static_cast<Origin>(built->choice.origin());
-    if (built->choice.has_time_ms()) state_->remember(key, built);
-  }
-  return {std::make_unique<client::Launcher>(std::move(own_queue), std::move(built)), origin};
+  return Plan(client::at_boundary([&] {
+    const client::Queue app(queue);
+    v1::TuneRequest request = to_request(options);
+    const std::string key = memory_key(app, *kernel.definition_, problem, request.search(),
+                                       options.deadline_seconds.value_or(0));
+    if (!options.force) {
+      if (auto plan = state_->recall(queue, key, options.background)) return plan;
+    }
+    *request.mutable_target() = to_target(*kernel.definition_, problem);
+    client::check(clRetainContext(app.context), "clRetainContext");
+    Question question{client::Owned<cl_context>(app.context), app.device, kernel.definition_,
+                      std::move(request), options.deadline_seconds};
+    return options.background ? state_->tune_later(queue, key, std::move(question))
+                              : state_->tune_now(queue, key, question);
+  }));
 }
 
 Padding Client::pad(const std::vector<Routine>& routines, const TuneOptions& options) const {
-  const v1::PadAdvice advice = state_->with_daemon([&](const client::Connection& daemon) {
-    const v1::TuneRequest tuning = to_request(options);
+  const v1::TuneRequest tuning = to_request(options);
+  v1::PadAdvice advice;
+  const auto ask = [&](const client::Connection& daemon) {
     v1::PadRequest request;
     *request.mutable_search() = tuning.search();
     *request.mutable_limits() = tuning.limits();
     const v1::ListDevicesResponse devices = daemon.list_devices(/*skip_probe=*/true);
     for (const Routine& routine : routines) {
-      const v1::Device own = client::identify(client::Queue(routine.queue).device);
+      const v1::Device own = kernels::query_device(client::Queue(routine.queue).device);
       v1::Target& target = *request.add_targets();
       target = to_target(*routine.kernel.definition_, routine.problem);
       target.set_device_selector(std::to_string(client::match_device(own, devices).index()));
       daemon.send_blobs(routine.kernel.definition_->blobs);
     }
-    return daemon.pad(request, [](const v1::PadResponse& /*event*/) {});
+    advice = daemon.pad(request, [](const v1::PadResponse& /*event*/) {});
+  };
+  client::at_boundary([&] {
+    state_->sources().with_daemon(client::Bounds::within(options.deadline_seconds), ask);
   });
   Padding padding{advice.padding(), {}, {advice.warnings().begin(), advice.warnings().end()}};
   for (const v1::PadAdvice::Routine& routine : advice.routines()) {

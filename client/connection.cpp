@@ -1,17 +1,12 @@
 #include "client/connection.h"
 
 #include <fmt/core.h>
-#include <grpcpp/create_channel.h>
-#include <grpcpp/create_channel_posix.h>
 
-#include <cctype>
-#include <cstdlib>
 #include <fstream>
 #include <optional>
 
-#include "kernels/home.h"
+#include "client/channel.h"
 #include "shortlist/error.h"
-#include "shortlist/v1/service.grpc.pb.h"
 
 namespace shortlist::client {
 namespace {
@@ -20,19 +15,6 @@ using Stub = v1::Tuner::Stub;
 
 // The size of one message of a long stream.
 constexpr size_t kChunkBytes = 1 << 20;
-
-grpc::ChannelArguments channel_arguments() {
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(kernels::kMaxMessageBytes);
-  arguments.SetMaxSendMessageSize(kernels::kMaxMessageBytes);
-  // Kernels and data go to the daemon that was named, and to no proxy from the environment.
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  // A new connection must not inherit the wait that an old one is in after a failure.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  // Retries would keep a copy of what is sent.
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  return arguments;
-}
 
 // False if the daemon has ended the call.
 bool write_timings(grpc::ClientWriter<v1::ImportRequest>& writer, const v1::Timings& timings) {
@@ -59,83 +41,6 @@ Result last_message(std::optional<Result> result) {
 
 }  // namespace
 
-// The shapes that calls come in, and what their statuses mean.
-class Connection::Channel {
- public:
-  Channel(const std::shared_ptr<grpc::Channel>& channel, std::string unreachable)
-      : stub_(v1::Tuner::NewStub(channel)), unreachable_(std::move(unreachable)) {}
-
-  Stub& stub() const { return *stub_; }
-
-  template <typename Request, typename Response>
-  Response call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
-                const Request& request) const {
-    grpc::ClientContext context;
-    Response response;
-    check((stub().*method)(&context, request, &response));
-    return response;
-  }
-
-  // Runs `talk` on an open stream, and ends the call whether it returns or throws.
-  void converse(grpc::ClientContext& context, grpc::internal::ClientStreamingInterface& stream,
-                const std::function<void()>& talk) const {
-    try {
-      talk();
-    } catch (...) {
-      context.TryCancel();
-      stream.Finish();
-      throw;
-    }
-    check(stream.Finish());
-  }
-
-  template <typename Request, typename Response, typename Consume>
-  void read_all(std::unique_ptr<grpc::ClientReader<Response>> (Stub::*method)(grpc::ClientContext*,
-                                                                              const Request&),
-                const Request& request, const Consume& consume) const {
-    grpc::ClientContext context;
-    const auto reader = (stub().*method)(&context, request);
-    converse(context, *reader, [&] {
-      for (Response response; reader->Read(&response);) consume(response);
-    });
-  }
-
-  template <typename Request, typename Response, typename Produce>
-  Response write_all(
-      std::unique_ptr<grpc::ClientWriter<Request>> (Stub::*method)(grpc::ClientContext*, Response*),
-      const Produce& produce) const {
-    grpc::ClientContext context;
-    Response response;
-    const auto writer = (stub().*method)(&context, &response);
-    converse(context, *writer, [&] {
-      produce(*writer);
-      writer->WritesDone();
-    });
-    return response;
-  }
-
- private:
-  void check(const grpc::Status& status) const {
-    switch (status.error_code()) {
-      case grpc::OK:
-        return;
-      case grpc::INVALID_ARGUMENT:
-        throw Error(Error::Code::kBadInput, status.error_message());
-      case grpc::UNAVAILABLE:
-        throw Error(Error::Code::kUnavailable,
-                    fmt::format("{} ({})", unreachable_, status.error_message()));
-      case grpc::UNIMPLEMENTED:
-        throw Error(Error::Code::kFailed,
-                    "the server does not know this call: it is an older shortlistd, or none");
-      default:
-        throw Error(Error::Code::kFailed, status.error_message());
-    }
-  }
-
-  std::unique_ptr<Stub> stub_;
-  std::string unreachable_;
-};
-
 void for_each_chunk(const BlobSource& source, const std::function<bool(std::string_view)>& write) {
   if (const auto* bytes = std::get_if<std::string_view>(&source)) {
     size_t sent = 0;
@@ -151,40 +56,16 @@ void for_each_chunk(const BlobSource& source, const std::function<bool(std::stri
   if (!file.eof()) throw Error(Error::Code::kBadInput, "cannot read " + path.string());
 }
 
-std::string named_server(const std::string& requested) {
-  const char* variable = std::getenv("SHORTLIST_SERVER");
-  return requested.empty() && variable != nullptr ? variable : requested;
+Connection::Connection(const Endpoint& endpoint) : channel_(std::make_shared<Channel>(endpoint)) {}
+
+Connection::Connection(int socket, const std::string& peer)
+    : channel_(std::make_shared<Channel>(socket, peer)) {}
+
+Connection Connection::bounded(Bounds bounds) const {
+  Connection copy = *this;
+  copy.channel_ = std::make_shared<Channel>(*channel_, std::move(bounds));
+  return copy;
 }
-
-std::string daemon_address(const std::string& requested) {
-  std::string address = named_server(requested);
-  if (!address.empty()) return address;
-  // An address is a URI, and a path may hold any character.
-  address = "unix:";
-  const std::filesystem::path socket = kernels::socket_path(kernels::home_folder());
-  for (const unsigned char letter : socket.string()) {
-    const bool plain =
-        letter < 0x80 &&
-        (std::isalnum(letter) != 0 || std::string_view("/.-_").find(letter) != std::string::npos);
-    address += plain ? std::string(1, letter) : fmt::format("%{:02X}", letter);
-  }
-  return address;
-}
-
-Connection::Connection(const std::string& address)
-    : channel_(std::make_unique<Channel>(
-          grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(),
-                                    channel_arguments()),
-          fmt::format("no daemon answers at {}: start shortlistd, or set SHORTLIST_SERVER to the "
-                      "address of one that is running",
-                      address))) {}
-
-Connection::Connection(int socket, std::string peer)
-    : channel_(std::make_unique<Channel>(
-          grpc::CreateCustomInsecureChannelFromFd("shortlistd", socket, channel_arguments()),
-          std::move(peer) + " has stopped")) {}
-
-Connection::~Connection() = default;
 
 v1::ListDevicesResponse Connection::list_devices(bool skip_probe) const {
   v1::ListDevicesRequest request;
@@ -192,8 +73,10 @@ v1::ListDevicesResponse Connection::list_devices(bool skip_probe) const {
   return channel_->call(&Stub::ListDevices, request);
 }
 
-v1::GetStatusResponse Connection::get_status() const {
-  return channel_->call(&Stub::GetStatus, v1::GetStatusRequest());
+v1::GetStatusResponse Connection::get_status(bool check_store) const {
+  v1::GetStatusRequest request;
+  request.set_check_store(check_store);
+  return channel_->call(&Stub::GetStatus, request);
 }
 
 v1::PredictResponse Connection::predict(const v1::PredictRequest& request) const {
@@ -250,7 +133,7 @@ v1::PadAdvice Connection::pad(const v1::PadRequest& request,
 v1::SuggestResponse::Best Connection::suggest(
     const v1::SuggestRequest::Start& start,
     const std::function<v1::SuggestRequest(const v1::Prediction&)>& measure) const {
-  grpc::ClientContext context;
+  Channel::Context context(*channel_);
   const auto stream = channel_->stub().Suggest(&context);
   std::optional<v1::SuggestResponse::Best> best;
   channel_->converse(context, *stream, [&] {
@@ -320,6 +203,19 @@ std::vector<v1::Choice> Connection::list_choices(const std::string& kernel) cons
     choices.push_back(response.choice());
   });
   return choices;
+}
+
+uint64_t Connection::forget_choices(const v1::ForgetChoicesRequest& request) const {
+  return channel_->call(&Stub::ForgetChoices, request).forgotten();
+}
+
+uint64_t Connection::prune_trials(const v1::PruneTrialsRequest& request) const {
+  return channel_->call(&Stub::PruneTrials, request).pruned();
+}
+
+void Connection::back_up(const Sink<std::string>& write) const {
+  channel_->read_all(&Stub::BackUp, v1::BackUpRequest(),
+                     [&](const v1::BackUpResponse& response) { write(response.chunk()); });
 }
 
 v1::ModelInfo Connection::train() const {

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "client/endpoint.h"
 #include "shortlist/v1/calls.pb.h"
 
 namespace shortlist::client {
@@ -22,10 +23,7 @@ using Blobs = std::map<std::string, BlobSource>;
 // Hands out a blob in pieces that each fit a message, until `write` returns false.
 void for_each_chunk(const BlobSource& source, const std::function<bool(std::string_view)>& write);
 
-// `requested` if it is not empty, else SHORTLIST_SERVER. Empty if neither names a daemon.
-std::string named_server(const std::string& requested);
-// The same or, if neither names one, the address of the socket in the home.
-std::string daemon_address(const std::string& requested);
+class Channel;
 
 // The daemon's calls, as service.proto describes them. Each blocks, and throws Error if the call
 // fails. An exception from a callback cancels the call. It is safe to share among threads.
@@ -35,13 +33,15 @@ class Connection {
   using Sink = std::function<void(const Message&)>;
 
   // Connects at the first call, and again after a break.
-  explicit Connection(const std::string& address);
+  explicit Connection(const Endpoint& endpoint);
   // Takes over a connected, non-blocking socket. `peer` names the other end in messages.
-  Connection(int socket, std::string peer);
-  ~Connection();
+  Connection(int socket, const std::string& peer);
+
+  // The same connection, on which every call has these bounds.
+  Connection bounded(Bounds bounds) const;
 
   v1::ListDevicesResponse list_devices(bool skip_probe) const;
-  v1::GetStatusResponse get_status() const;
+  v1::GetStatusResponse get_status(bool check_store = false) const;
   v1::PredictResponse predict(const v1::PredictRequest& request) const;
   v1::Explanation explain(const v1::ExplainRequest& request) const;
   v1::GetChoiceResponse get_choice(const v1::GetChoiceRequest& request) const;
@@ -63,6 +63,10 @@ class Connection {
   // One entry for each group. An empty `kernel` means all.
   std::vector<v1::Timings> export_timings(const std::string& kernel) const;
   std::vector<v1::Choice> list_choices(const std::string& kernel) const;
+  // These two return how many went.
+  uint64_t forget_choices(const v1::ForgetChoicesRequest& request) const;
+  uint64_t prune_trials(const v1::PruneTrialsRequest& request) const;
+  void back_up(const Sink<std::string>& write) const;
 
   v1::ModelInfo train() const;
   v1::ListModelsResponse list_models() const;
@@ -70,8 +74,7 @@ class Connection {
   v1::Evaluation evaluate(const v1::EvaluateRequest& request) const;
 
  private:
-  class Channel;
-  std::unique_ptr<const Channel> channel_;
+  std::shared_ptr<const Channel> channel_;
 };
 
 }  // namespace shortlist::client

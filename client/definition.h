@@ -19,6 +19,8 @@ struct Definition {
   std::string built_in;
   v1::Spec spec;
   Blobs blobs;
+  // Copies of the app's data, if the blobs have to outlast it.
+  std::vector<std::shared_ptr<const std::string>> copies;
   std::vector<std::string> notes;
   // Differs between kernels that can get different choices.
   std::string id;

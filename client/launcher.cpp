@@ -137,6 +137,11 @@ const Launcher::Slot& Launcher::scalar_slot(const std::string& name) const {
                      kernels::suggest_spelling(name, known)));
 }
 
+bool Launcher::has_scalar(const std::string& name) const {
+  return std::ranges::any_of(scalars_,
+                             [&](const Slot& slot) { return slot.argument->name() == name; });
+}
+
 const v1::PlanArgument& Launcher::scalar(const std::string& name) const {
   return *scalar_slot(name).argument;
 }
@@ -147,7 +152,6 @@ void Launcher::set_scalar(const std::string& name, Bytes value) {
     refuse(fmt::format("the scalar '{}' has {} bytes, not {}", name, slot.argument->value().size(),
                        value.size));
   }
-  const std::lock_guard lock(mutex_);
   bind(slot, value.size, value.data);
 }
 
@@ -200,7 +204,6 @@ Event Launcher::launch(std::span<const cl_mem> memories, std::span<const cl_even
           "clEnqueueMarkerWithWaitList");
     return Event(marker);
   }
-  const std::lock_guard lock(mutex_);
   for (size_t i = 0; i < memories.size(); ++i) {
     bind(app_memories_[i], sizeof(cl_mem), static_cast<const void*>(&memories[i]));
   }

@@ -1,33 +1,25 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "client/answer.h"
 #include "client/opencl.h"
 #include "shortlist/plan.h"
 
 namespace shortlist::client {
 
-// A choice, built for one device in one context. Plans share it.
-struct BuiltChoice {
-  v1::Choice choice;
-  Owned<cl_program> program;
-  std::vector<std::string> notes;
-};
-
 // Enqueues a choice's launches. Every argument but the app's memories is bound once, so that a
-// launch makes as few OpenCL calls as it can.
+// launch makes as few OpenCL calls as it can. It is for one thread at a time.
 class Launcher {
  public:
   Launcher(Queue queue, std::shared_ptr<const BuiltChoice> built);
 
-  const BuiltChoice& built() const { return *built_; }
-
   Event launch(std::span<const cl_mem> memories, std::span<const cl_event> wait_for);
 
+  bool has_scalar(const std::string& name) const;
   // These throw if there is no such scalar.
   const v1::PlanArgument& scalar(const std::string& name) const;
   void set_scalar(const std::string& name, Bytes value);
@@ -64,8 +56,6 @@ class Launcher {
   std::vector<Owned<cl_mem>> scratch_;
   std::vector<Owned<cl_sampler>> samplers_;
 
-  // A kernel's arguments must not change between binding and enqueueing.
-  std::mutex mutex_;
   // On an out-of-order queue, the last work that may use the scratch buffers.
   Event scratch_free_;
 };

@@ -49,12 +49,11 @@ struct Queue {
   bool out_of_order = false;
 };
 
-// The name, the driver, the UUID and the PCI address, as the daemon writes them.
-v1::Device identify(cl_device_id device);
 // The daemon's entry for the app's device, or else for one of the same name. Throws if it has none.
 const v1::Device& match_device(const v1::Device& own, const v1::ListDevicesResponse& daemon);
 
-// For the queue's device alone. It uses the binary, unless there is none or the driver rejects it.
-Owned<cl_program> build_program(const Queue& queue, const v1::Program& program);
+// For one device alone. It uses the binary, unless there is none or the driver rejects it.
+Owned<cl_program> build_program(cl_context context, cl_device_id device,
+                                const v1::Program& program);
 
 }  // namespace shortlist::client

@@ -7,3 +7,7 @@ target_link_libraries(shortlist_kernels
 set(library ${CMAKE_CURRENT_SOURCE_DIR}/library)
 file(GLOB_RECURSE built_ins CONFIGURE_DEPENDS RELATIVE ${library} library/*.toml library/*.cl)
 shortlist_embed(shortlist_kernels shortlist::kernels::library_files ${library} ${built_ins})
+
+# Apart, so that the daemon and the command line load no OpenCL driver.
+shortlist_library(shortlist_device device)
+target_link_libraries(shortlist_device PUBLIC shortlist_records OpenCL::OpenCL PRIVATE fmt::fmt)

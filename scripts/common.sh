@@ -53,8 +53,9 @@ python_tools() {
 
 # run_tests CTEST_ARGUMENT...: installs what the tests need, builds everything, and runs them.
 run_tests() {
-  install_packages chromium git oclgrind openssl patchelf postgresql
+  install_packages chromium dpkg-dev file git oclgrind openssl patchelf postgresql
   python_tools
+  python3 "$root/client/python/generate.py"
   build all
   ctest --test-dir "$build_folder" --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"
 }

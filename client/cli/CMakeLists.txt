@@ -1,5 +1,12 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp report/*.cpp)
 add_executable(shortlist ${sources})
 target_link_libraries(shortlist PRIVATE
   shortlist_settings shortlist_connection shortlist_analysis shortlist_datasets
   CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+find_path(CHART_JS_FOLDER chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
+shortlist_embed(shortlist shortlist::cli::chart_files ${CHART_JS_FOLDER} chart.min.js)
+shortlist_embed(shortlist shortlist::cli::report_files ${CMAKE_CURRENT_SOURCE_DIR}/report
+  page.html page.js)
+shortlist_embed(shortlist shortlist::cli::shell_files ${CMAKE_CURRENT_SOURCE_DIR}/shells
+  bash fish zsh)

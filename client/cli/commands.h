@@ -19,7 +19,7 @@ struct Options {
   // Only pad takes several.
   std::vector<std::string> devices;
 
-  // KERNEL, or --spec. For init and export it is a kernel's name.
+  // KERNEL, or --spec. For init, and as --kernel, it is a kernel's name.
   std::string kernel;
   // For pad.
   std::vector<std::string> kernels;
@@ -30,11 +30,17 @@ struct Options {
   v1::Limits limits;
   bool force = false;
   bool no_store = false;
+  std::optional<double> deadline_seconds;
 
   uint32_t samples = 0;
   uint32_t shard_index = 0;
   uint32_t shard_count = 1;
   bool guided = false;
+  bool no_packing = false;
+
+  std::vector<std::string> ids;
+  bool all = false;
+  double days = 0;
 
   v1::Evaluation::HoldOut hold_out = v1::Evaluation::PROBLEM;
   bool include_shipped = false;
@@ -52,6 +58,8 @@ void list_devices(const Options& options, Daemon& daemon);
 void list_kernels(const Options& options, Daemon& daemon);
 void show_status(const Options& options, Daemon& daemon);
 void show_space(const Options& options, Daemon& daemon);
+void doctor(const Options& options, Daemon& daemon);
+void print_completion_script(const Options& options, Daemon& daemon);
 
 void predict(const Options& options, Daemon& daemon);
 void explain(const Options& options, Daemon& daemon);
@@ -69,5 +77,12 @@ void activate_model(const Options& options, Daemon& daemon);
 void draft_spec(const Options& options, Daemon& daemon);
 void import_timings(const Options& options, Daemon& daemon);
 void export_timings(const Options& options, Daemon& daemon);
+void report(const Options& options, Daemon& daemon);
+
+void list_choices(const Options& options, Daemon& daemon);
+void forget_choices(const Options& options, Daemon& daemon);
+void prune_trials(const Options& options, Daemon& daemon);
+void back_up(const Options& options, Daemon& daemon);
+void move_store(const Options& options, Daemon& daemon);
 
 }  // namespace shortlist::cli

@@ -49,7 +49,7 @@ void stop_embedded_on(int signal) {
 }
 
 // Returns a socket that is connected to it.
-int start_embedded() {
+int start_embedded(int log) {
   std::array<int, 2> sockets{};
   std::array<int, 2> lifeline{};
   check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, sockets.data()) == 0,
@@ -61,14 +61,14 @@ int start_embedded() {
   // Duplicating a descriptor onto itself keeps it open across exec.
   posix_spawn_file_actions_adddup2(&files, sockets[1], sockets[1]);
   posix_spawn_file_actions_adddup2(&files, lifeline[0], STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&files, log, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&files, log, STDERR_FILENO);
   // In our process group, Ctrl-C would kill its workers, and good configs would count as crashes.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
 
-  std::string program =
-      std::filesystem::read_symlink("/proc/self/exe").parent_path() / "shortlistd";
+  std::string program = kernels::program_folder() / "shortlistd";
   std::string option = "--connection-fd";
   std::string descriptor = std::to_string(sockets[1]);
   const std::array<char*, 4> arguments{program.data(), option.data(), descriptor.data(), nullptr};
@@ -90,19 +90,14 @@ int start_embedded() {
   return sockets[0];
 }
 
-// A socket that is connected to whoever listens at `path`, if anyone does.
-std::optional<int> connect_to(const std::string& path) {
+bool is_listening(const std::string& path) {
+  const kernels::SocketName name(path);
   sockaddr_un address{.sun_family = AF_UNIX};
-  if (path.size() >= sizeof address.sun_path) return std::nullopt;
-  path.copy(address.sun_path, path.size());
-  const int connected = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  check(connected >= 0, "socket");
-  if (::connect(connected, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
-    close(connected);
-    return std::nullopt;
-  }
-  check(fcntl(connected, F_SETFL, O_NONBLOCK) == 0, "fcntl");
-  return connected;
+  name.path().copy(address.sun_path, sizeof address.sun_path - 1);
+  const kernels::Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  check(probe.number() >= 0, "socket");
+  return ::connect(probe.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) ==
+         0;
 }
 
 }  // namespace
@@ -112,16 +107,14 @@ Daemon::~Daemon() {
   stop_embedded();
 }
 
-const client::Connection& Daemon::connect() {
+const client::Connection& Daemon::connect(int log) {
   if (connection_) return *connection_;
-  if (const std::string address = client::named_server(server_); !address.empty()) {
-    return connection_.emplace(address);
+  const client::Endpoint endpoint = client::find_endpoint(server_);
+  if (!endpoint.address.empty() || is_listening(endpoint.socket)) {
+    return connection_.emplace(endpoint);
   }
-  const std::string path = kernels::socket_path(kernels::home_folder());
-  if (const std::optional<int> running = connect_to(path)) {
-    return connection_.emplace(*running, "the daemon at " + path);
-  }
-  return connection_.emplace(start_embedded(), "the embedded daemon");
+  is_embedded_ = true;
+  return connection_.emplace(start_embedded(log), "the embedded daemon");
 }
 
 }  // namespace shortlist::cli

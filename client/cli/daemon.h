@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <optional>
 #include <string>
 
@@ -16,12 +18,15 @@ class Daemon {
   Daemon(const Daemon&) = delete;
   Daemon& operator=(const Daemon&) = delete;
 
-  // Nothing is looked for or started until the first call.
-  const client::Connection& connect();
+  // Nothing is looked for or started until the first call. An embedded daemon writes to `log`.
+  const client::Connection& connect(int log = STDERR_FILENO);
+  // Whether connect() had to start one.
+  bool is_embedded() const { return is_embedded_; }
 
  private:
   std::string server_;
   std::optional<client::Connection> connection_;
+  bool is_embedded_ = false;
 };
 
 }  // namespace shortlist::cli

@@ -83,8 +83,10 @@ void show_status(const Options& options, Daemon& daemon) {
     print_json(record_to_json(status));
     return;
   }
-  print_line(fmt::format("version  {}\nhome     {}\ntrials   {}\nchoices  {}", status.version(),
-                         status.home(), status.trials(), status.choices()));
+  print_line(
+      fmt::format("version  {}\nhome     {}\nstore    {}\ntrials   {}\nchoices  {}\nqueued   {}",
+                  status.version(), status.home(), status.store(), status.trials(),
+                  status.choices(), status.queued()));
   const v1::ModelInfo& model = status.model();
   print_line(status.has_model()
                  ? fmt::format("model    version {}{}, trained on {} trials", model.version(),

@@ -3,14 +3,14 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
-#include <charconv>
-#include <cmath>
 #include <iostream>
 
 #include "client/cli/commands.h"
-#include "client/cli/target.h"
+#include "client/cli/completion.h"
 #include "client/cli/terminal.h"
+#include "client/cli/words.h"
 #include "kernels/error.h"
+#include "kernels/problem_text.h"
 #include "kernels/spelling.h"
 #include "shortlist/error.h"
 
@@ -21,48 +21,6 @@ constexpr int kJobFailed = 1;
 constexpr int kBadInput = 2;
 
 using Text = const std::string&;
-
-// Says what an option takes. The option adds its own name and what it was given.
-struct Expected : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-// CLI11's own conversions read 010 as 8, and let "nan" through a range check.
-template <typename Number>
-Number parse_number(std::string_view text, Number least, const std::string& expected) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc() || end != text.end() || !std::isfinite(number) || number < least) {
-    throw Expected(expected);
-  }
-  return number;
-}
-
-uint64_t parse_whole(std::string_view text, uint64_t least) {
-  return parse_number(text, least, fmt::format("a whole number of {} or more", least));
-}
-
-// No search or sweep comes near 2^32 configs, so a larger count means the same.
-uint32_t parse_count(std::string_view text) {
-  return std::min<uint64_t>(parse_whole(text, 1), UINT32_MAX);
-}
-
-double parse_seconds(std::string_view text) {
-  return parse_number(text, std::numeric_limits<double>::min(), "a number of seconds above 0");
-}
-
-// Protobuf's strings hold nothing else.
-std::string utf8(Text text) {
-  if (!is_utf8(text)) throw Expected("UTF-8 text");
-  return text;
-}
-
-std::string one_of(Text text, const std::vector<std::string>& known) {
-  std::string lower = CLI::detail::to_lower(text);
-  if (std::ranges::count(known, lower) == 0)
-    throw Expected("one of " + CLI::detail::join(known, ", "));
-  return lower;
-}
 
 // `read` gets each value. A name without dashes is a positional argument.
 CLI::Option* option(CLI::App* app, Text name, Text value_name, Text help,
@@ -103,10 +61,15 @@ class CommandLine {
     add_inventory_commands();
     add_file_commands();
     add_model_commands();
+    add_store_commands();
     app_.footer("Example:\n  shortlist tune gemm --problem m=512,n=512,k=512");
   }
 
   void run(int argc, char** argv) {
+    if (argc > 1 && argv[1] == kCompleteCommand) {
+      print_completions(app_, {argv + 2, argv + argc});
+      return;
+    }
     try {
       app_.parse(argc, argv);
     } catch (const CLI::Success& request) {
@@ -160,7 +123,7 @@ class CommandLine {
 
   void add_problem(CLI::App* app, Text help) {
     option(app, "--problem", "KEY=VALUE,...", help, [this](Text text) {
-      options_.problems.push_back(parse_problem(utf8(text)));
+      options_.problems.push_back(kernels::parse_problem(utf8(text)));
     })->take_all();
   }
 
@@ -203,6 +166,13 @@ class CommandLine {
            [this](Text text) { options_.limits.set_trial_seconds(parse_seconds(text)); });
     option(app, "--compile-timeout", "SECONDS", "The longest that one build may take",
            [this](Text text) { options_.limits.set_compile_seconds(parse_seconds(text)); });
+    option(app, "--worker-memory", "MIB", "The most that a worker may use besides the buffers",
+           [this](Text text) { options_.limits.set_worker_memory_mib(parse_count(text)); });
+  }
+
+  void add_kernel_filter(CLI::App* app) {
+    option(app, "--kernel", "NAME", "Only kernels of this name",
+           [this](Text text) { options_.kernel = utf8(text); });
   }
 
   void read_shard(std::string_view text) {
@@ -222,6 +192,9 @@ class CommandLine {
     option(app, "--expected-launches", "N", "Minimise the compile time plus this many launches",
            [this](Text text) { options_.search.set_expected_launches(parse_whole(text, 1)); });
     add_limits(app);
+    option(app, "--deadline", "SECONDS",
+           "Settle for the best so far after this long, waiting included",
+           [this](Text text) { options_.deadline_seconds = parse_seconds(text); });
     app->add_flag("--force", options_.force, "Measure afresh, whatever is stored");
 
     app = add("predict", predict, "Show the model's shortlist, and time nothing",
@@ -245,6 +218,8 @@ class CommandLine {
     option(app, "--shard", "I/COUNT", "Run only this part of the sweep. I starts at 0",
            [this](Text text) { read_shard(text); });
     app->add_flag("--guided", options_.guided, "Sample the model's leaders, not the whole space");
+    app->add_flag("--no-pack", options_.no_packing,
+                  "Build each config alone, and record its compile time");
     add_seed_and_seconds(app);
     add_limits(app);
 
@@ -276,6 +251,12 @@ class CommandLine {
     add("kernels", list_kernels, "List the built-in kernels", "kernels");
     add("status", show_status, "Show what is stored, and the active model", "status");
     add_kernel(add("space", show_space, "Count a kernel's configs", "space gemm"));
+    add("doctor", doctor, "Check the drivers, the daemon, the store and the model", "doctor");
+    CLI::App* app = add("completion", print_completion_script, "Print a shell's completion script",
+                        "completion bash > ~/.local/share/bash-completion/completions/shortlist");
+    option(app, "SHELL", "bash|zsh|fish", "The shell", [this](Text text) {
+      options_.format = one_of(text, {"bash", "zsh", "fish"});
+    })->required();
   }
 
   void add_file_commands() {
@@ -300,8 +281,45 @@ class CommandLine {
     option(app, "--format", "t4|csv|header", "What to print", [this](Text text) {
       options_.format = one_of(text, {"t4", "csv", "header"});
     })->required();
-    option(app, "--kernel", "NAME", "Only kernels of this name",
-           [this](Text text) { options_.kernel = utf8(text); });
+    add_kernel_filter(app);
+
+    app =
+        add("report", report, "Write a page of charts that works offline", "report -o report.html");
+    option(app, "-o,--output", "FILE", "The page", options_.output)->required();
+    add_kernel_filter(app);
+  }
+
+  void add_store_commands() {
+    CLI::App* choices =
+        add("choices", list_choices, "List the stored choices, or forget some", "choices");
+    add_kernel_filter(choices);
+    add("list", list_choices, "List the choices", "choices list --kernel gemm", choices);
+    CLI::App* app = add("forget", forget_choices, "Forget choices, and keep their trials",
+                        "choices forget 3fa9c2d1", choices);
+    option(app, "ID", "", "The start of a choice's id",
+           [this](Text text) { options_.ids.push_back(text); })
+        ->expected(1, -1)
+        ->allow_extra_args()
+        ->take_all();
+    add_kernel_filter(app);
+    app->add_flag("--all", options_.all, "Every choice");
+
+    CLI::App* store =
+        add("store", nullptr, "Prune, back up or move the store", "store backup today.db");
+    store->require_subcommand(1);
+    app = add("prune", prune_trials, "Delete old trials, and keep the choices",
+              "store prune --older-than 90", store);
+    option(app, "--older-than", "DAYS", "The age from which trials go", [this](Text text) {
+      options_.days = parse_number(text, 0.0, "a number of days");
+    })->required();
+    add_kernel_filter(app);
+    app =
+        add("backup", back_up, "Copy the store while it is in use", "store backup today.db", store);
+    option(app, "FILE", "", "The new SQLite file", options_.output)->required();
+    app = add("move", move_store, "Add a SQLite store's contents to a PostgreSQL database",
+              "store move postgresql://db.example.org/shortlist", store);
+    option(app, "URL", "", "The database", options_.output)->required();
+    option(app, "--from", "FILE", "The SQLite store (default: the home's)", options_.file);
   }
 
   void add_model_commands() {

@@ -1,6 +1,6 @@
 // The commands that train, judge and switch models.
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
@@ -92,9 +92,8 @@ void list_models(const Options& options, Daemon& daemon) {
                {"groups", kRight},
                {"verdict"}});
   for (const v1::ModelInfo& model : response.models()) {
-    const std::time_t seconds = model.unix_ms() / 1000;
     table.add({std::to_string(model.version()), model.active() ? "active" : "",
-               model.version() == 0 ? "shipped" : fmt::format("{:%F %R}", fmt::localtime(seconds)),
+               model.version() == 0 ? "shipped" : format_date(model.unix_ms()),
                std::to_string(model.trials()), std::to_string(model.groups()), model.verdict()});
   }
   table.print();

@@ -174,12 +174,14 @@ void tune(const Options& options, Daemon& daemon) {
   *request.mutable_search() = options.search;
   *request.mutable_limits() = options.limits;
   request.set_force(options.force);
-  daemon.connect().send_blobs(subject.blobs);
+  const client::Connection bounded =
+      daemon.connect().bounded(client::Bounds::within(options.deadline_seconds));
+  bounded.send_blobs(subject.blobs);
 
   std::vector<v1::FinishedTrial> trials;
   const v1::Choice choice = [&] {
     ProgressBar bar;
-    return daemon.connect().tune(request, [&](const v1::TuneResponse& event) {
+    return bounded.tune(request, [&](const v1::TuneResponse& event) {
       if (event.has_progress()) bar.show(event.progress());
       if (event.has_note()) bar.note(event.note());
       if (event.has_trial()) trials.push_back(event.trial());
@@ -211,6 +213,7 @@ void collect(const Options& options, Daemon& daemon) {
   request.set_shard_count(options.shard_count);
   if (options.search.budget().has_seconds()) request.set_seconds(options.search.budget().seconds());
   request.set_guided(options.guided);
+  request.set_no_packing(options.no_packing);
   *request.mutable_limits() = options.limits;
   daemon.connect().send_blobs(subject.blobs);
 

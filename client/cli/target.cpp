@@ -1,47 +1,16 @@
 #include "client/cli/target.h"
 
-#include <fmt/core.h>
-
-#include <boost/algorithm/string/trim.hpp>
-#include <sstream>
-
 #include "client/cli/terminal.h"
-#include "kernels/error.h"
 #include "kernels/json.h"
+#include "kernels/problem_text.h"
 #include "kernels/records.h"
 
 namespace shortlist::cli {
-namespace {
-
-void add_key(kernels::Problem& problem, const std::string& key, const kernels::Value& value) {
-  if (!problem.emplace(key, value).second) {
-    throw kernels::BadInput(fmt::format("--problem gives '{}' twice: keep one", key));
-  }
-}
-
-}  // namespace
-
-kernels::Problem parse_problem(std::string_view text) {
-  kernels::Problem problem;
-  std::istringstream pairs{std::string(text)};
-  for (std::string pair; std::getline(pairs, pair, ',');) {
-    const size_t equals = pair.find('=');
-    const std::string key = boost::trim_copy(pair.substr(0, equals));
-    const std::string value = boost::trim_copy(pair.substr(equals + 1));
-    if (std::ranges::count(pair, '=') != 1 || key.empty() || value.empty()) {
-      throw kernels::BadInput(fmt::format(
-          "--problem takes KEY=VALUE pairs with commas between them, as in m=512,n=256, not '{}'",
-          pair));
-    }
-    add_key(problem, key, value);
-  }
-  return problem;
-}
 
 kernels::Problem merged_problem(const Options& options) {
   kernels::Problem merged;
   for (const kernels::Problem& problem : options.problems) {
-    for (const auto& [key, value] : problem) add_key(merged, key, value);
+    for (const auto& [key, value] : problem) kernels::add_key(merged, key, value);
   }
   return merged;
 }

@@ -10,8 +10,6 @@
 
 namespace shortlist::cli {
 
-// Reads "m=512,n=512". The values stay text.
-kernels::Problem parse_problem(std::string_view text);
 // Every --problem as one. Throws BadInput if two give the same key.
 kernels::Problem merged_problem(const Options& options);
 

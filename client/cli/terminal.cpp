@@ -1,5 +1,6 @@
 #include "client/cli/terminal.h"
 
+#include <fmt/chrono.h>
 #include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -89,6 +90,10 @@ void print_note(std::string_view text) {
 
 void print_error(std::string_view text) {
   std::cerr << styled(STDERR_FILENO, kRed, "error: ") + printable(text) + '\n';
+}
+
+std::string format_date(int64_t unix_ms) {
+  return fmt::format("{:%F %R}", fmt::localtime(static_cast<std::time_t>(unix_ms / 1000)));
 }
 
 std::string format_time(double time_ms) {

@@ -29,6 +29,8 @@ void print_notes(const Notes& notes) {
 
 // "0.0123 ms": three or four digits, and no exponent.
 std::string format_time(double time_ms);
+// "2026-03-01 14:05", in local time.
+std::string format_date(int64_t unix_ms);
 
 class Table {
  public:

@@ -1,4 +1,5 @@
-foreach(example gemm smooth)
-  add_executable(example_${example} ${example}.cpp)
+foreach(file gemm.cpp reduce.c smooth.cpp)
+  cmake_path(GET file STEM example)
+  add_executable(example_${example} ${file})
   target_link_libraries(example_${example} PRIVATE shortlist_settings Shortlist::client)
 endforeach()

@@ -44,7 +44,11 @@ bool run(size_t m, size_t n, size_t k) {
       client.tune(queue(), "gemm", {{"m", m}, {"n", n}, {"k", k}, {"transpose", "nn"}});
   plan.launch({a(), b(), c()}).wait();
 
-  std::cout << (plan.origin() == shortlist::Origin::kCached ? "cached:" : "measured:");
+  for (const std::string& note : plan.notes()) std::cerr << "note: " << note << '\n';
+  const shortlist::Origin origin = plan.origin();
+  std::cout << (origin == shortlist::Origin::kMeasured ? "measured:"
+                : origin == shortlist::Origin::kCached ? "cached:"
+                                                       : "default:");
   for (const auto& [name, value] : plan.config()) std::cout << ' ' << name << '=' << value.str();
   std::cout << '\n' << plan.time_ms().value_or(0) << " ms a launch\n";
 

@@ -1,1 +1,1 @@
-shortlist_test(client_test shortlist_client shortlist_connection)
+shortlist_test(client_test shortlist_client_parts)

@@ -33,16 +33,19 @@ class RunningDaemon {
     }
   }
   ~RunningDaemon() {
-    kill(pid_, SIGTERM);
+    signal(SIGINT);
+    signal(SIGCONT);
     waitpid(pid_, nullptr, 0);
   }
   RunningDaemon(const RunningDaemon&) = delete;
   RunningDaemon& operator=(const RunningDaemon&) = delete;
 
+  void signal(int number) const { kill(pid_, number); }
+
  private:
   static bool answers() {
     try {
-      client::Connection(client::daemon_address("")).get_status();
+      client::Connection(client::find_endpoint()).get_status();
       return true;
     } catch (const Error&) {
       return false;
@@ -57,6 +60,21 @@ inline auto Fails(Error::Code code, const std::string& words) {
   using namespace ::testing;
   return Throws<Error>(
       AllOf(Property(&Error::code, code), Property(&Error::what, HasSubstr(words))));
+}
+
+inline Spec axpy() {
+  return Spec(R"(
+      __kernel void axpy(__global float* y, __global const float* x, float alpha, int n) {
+        if (get_global_id(0) < n) y[get_global_id(0)] += alpha * x[get_global_id(0)];
+      })")
+      .size("n", 100)
+      .parameter("GROUP", {8, 16, 48})
+      .condition("GROUP % 3 != 0")
+      .buffer("y", "float", "n", {.access = Access::kInOut})
+      .buffer("x", "float", "n", {.fill = Random{-1, 1}})
+      .scalar("alpha", "float", 2)
+      .scalar("n", "int", "n")
+      .launch({.kernel = "axpy", .global = {"round_up(n, GROUP)"}, .local = {"GROUP"}});
 }
 
 // The context has two devices, and the queue is on the second.

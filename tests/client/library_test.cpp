@@ -10,23 +10,6 @@ using ::testing::ElementsAre;
 using Code = Error::Code;
 using Floats = std::vector<float>;
 
-constexpr const char* kAxpy = R"(
-  __kernel void axpy(__global float* y, __global const float* x, float alpha, int n) {
-    if (get_global_id(0) < n) y[get_global_id(0)] += alpha * x[get_global_id(0)];
-  })";
-
-Spec axpy() {
-  return Spec(kAxpy)
-      .size("n", 100)
-      .parameter("GROUP", {8, 16, 48})
-      .condition("GROUP % 3 != 0")
-      .buffer("y", "float", "n", {.access = Access::kInOut})
-      .buffer("x", "float", "n", {.fill = Random{-1, 1}})
-      .scalar("alpha", "float", 2)
-      .scalar("n", "int", "n")
-      .launch({.kernel = "axpy", .global = {"round_up(n, GROUP)"}, .local = {"GROUP"}});
-}
-
 TEST_F(App, LaunchesATunedPlanOnItsOwnBuffers) {
   const RunningDaemon daemon;
   Plan plan = Client().tune(queue(), axpy(), {{"n", 3}});
@@ -58,7 +41,7 @@ TEST_F(App, LaunchesATunedPlanOnItsOwnBuffers) {
 
 TEST_F(App, RemembersAnswersAndOutlivesTheDaemon) {
   const Client client;
-  EXPECT_THAT([&] { client.tune(queue(), axpy()); }, Fails(Code::kUnavailable, "start shortlistd"));
+  EXPECT_EQ(client.tune(queue(), axpy()).origin(), Origin::kDefault);
 
   std::optional<RunningDaemon> daemon(std::in_place);
   Plan first = client.tune(queue(), axpy());
@@ -258,7 +241,8 @@ TEST_F(App, BuildsForItsDeviceAloneAndFallsBackToTheSource) {
   record.set_source("__kernel void one(__global float* out) { *out = VALUE; }");
   record.set_build_options("-DVALUE=1");
   record.set_binary(std::string(256, 'x'));
-  const auto program = client::build_program(client::Queue(queue()), record);
+  const auto program =
+      client::build_program(client::Queue(queue()).context, client::Queue(queue()).device, record);
   const auto kernel = client::create("clCreateKernel", clCreateKernel, program.get(), "one");
   cl_mem out = buffer({0});
   clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), static_cast<const void*>(&out));

@@ -91,14 +91,31 @@ int status_of(pid_t child) {
 using Opener = std::unique_ptr<Store> (*)(const std::filesystem::path& folder,
                                           uint64_t cache_bytes);
 
+std::unique_ptr<Store> open_postgres(const std::filesystem::path& folder, uint64_t cache_bytes) {
+  return open_postgres_store("postgresql:///postgres?user=postgres&host=" + folder.string(),
+                             folder / "node", cache_bytes);
+}
+
 // What every kind of store must do.
 class AnyStore : public ::testing::TestWithParam<Opener> {
  protected:
+  void SetUp() override {
+    if (GetParam() == open_postgres) control_server("start");
+  }
+  void TearDown() override {
+    if (GetParam() == open_postgres) control_server("stop");
+  }
+
   std::unique_ptr<Store> open(uint64_t cache_bytes = kDefaultProgramCacheBytes) const {
     return GetParam()(folder_.path(), cache_bytes);
   }
 
  private:
+  void control_server(const std::string& verb) const {
+    const std::string command = "python3 tests/e2e/postgres.py " + verb + " " + folder_.path().string();
+    ASSERT_EQ(std::system(command.c_str()), 0);
+  }
+
   TemporaryFolder folder_;
 };
 
@@ -106,6 +123,7 @@ std::unique_ptr<Store> open_sqlite(const std::filesystem::path& folder, uint64_t
   return open_sqlite_store(folder / "store.db", cache_bytes);
 }
 INSTANTIATE_TEST_SUITE_P(Sqlite, AnyStore, ::testing::Values(open_sqlite));
+INSTANTIATE_TEST_SUITE_P(Postgres, AnyStore, ::testing::Values(open_postgres));
 
 TEST_P(AnyStore, KeepsTrialsWholeAndInOrder) {
   const auto timings = make_timings(make_group(), 12);
@@ -173,6 +191,49 @@ TEST_P(AnyStore, ReplacesChoicesAndDropsTheirBulk) {
   expected.set_id("key");
   EXPECT_EQ(differences(expected, store->choices().at(0)), "");
   EXPECT_EQ(store->choice_count(), 1);
+}
+
+TEST_P(AnyStore, MarksATrialThatTurnsOutToBeDisturbed) {
+  const auto store = open();
+  const std::string id = store->add_group(make_group());
+  v1::Trial trial = make_trial("1");
+  for (const bool disturbed : {false, true, false}) {
+    trial.set_disturbed(disturbed);
+    store->add_trial(id, trial);
+  }
+  EXPECT_EQ(store->trial_count(), 1);
+  EXPECT_TRUE(store->timings(id).trials(0).disturbed());
+}
+
+TEST_P(AnyStore, PrunesOldTrialsAndForgetsChoices) {
+  const auto store = open();
+  store->add_timings(make_timings(make_group("a"), 2));
+  store->add_timings(make_timings(make_group("b"), 3));
+  EXPECT_EQ(store->prune_trials(7, ""), 0);
+  EXPECT_EQ(store->prune_trials(8, "b"), 3);
+  EXPECT_EQ(store->trial_count(), 2);
+  EXPECT_EQ(store->groups(std::nullopt).size(), 1);
+
+  for (const char* key : {"kept", "gone"}) store->put_choice(key, make_choice("program"));
+  EXPECT_EQ(store->forget_choices(std::vector<std::string>{"gone", "unknown"}), 1);
+  EXPECT_FALSE(store->choice("gone"));
+  EXPECT_EQ(store->choices().at(0).id(), "kept");
+}
+
+TEST_P(AnyStore, BacksUpAndCopiesEverythingOnce) {
+  const auto store = open();
+  store->add_timings(make_timings(make_group(), 3));
+  store->put_choice("key", make_choice("program"));
+  store->activate_model(store->add_model({}, "bytes"));
+  const TemporaryFolder elsewhere;
+  store->back_up(elsewhere.path() / "copy.db");
+  const auto copy = open_sqlite_store(elsewhere.path() / "copy.db");
+  const std::string id = kernels::group_id(make_group());
+  EXPECT_EQ(differences(store->timings(id), copy->timings(id)), "");
+  EXPECT_TRUE(copy->choice("key"));
+  EXPECT_EQ(copy->model_bytes(copy->active_model()), "bytes");
+  const Copied again = copy_store(*copy, *store);
+  EXPECT_EQ(again.trials + again.choices + again.models, 0);
 }
 
 TEST_P(AnyStore, DropsTheStalestProgramThatNoChoiceNames) {

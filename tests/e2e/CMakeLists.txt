@@ -6,3 +6,10 @@ foreach(file IN LISTS files)
     TIMEOUT 900
     ENVIRONMENT "SHORTLIST_BIN=${PROJECT_BINARY_DIR}/bin;PYTHONDONTWRITEBYTECODE=1")
 endforeach()
+
+# It is loaded into the driver's linker too, which has no sanitizer.
+add_library(fault_shim MODULE fault_shim.cpp)
+target_compile_options(fault_shim PRIVATE -fno-sanitize=all)
+target_link_options(fault_shim PRIVATE -fno-sanitize=all)
+target_link_libraries(fault_shim PRIVATE shortlist_settings)
+set_target_properties(fault_shim PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

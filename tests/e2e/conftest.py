@@ -1,9 +1,12 @@
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from harness import Shortlist
+from harness import ROOT, Shortlist
+
+sys.path.insert(0, str(ROOT / "client/python"))
 
 
 @pytest.fixture

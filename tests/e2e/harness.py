@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import signal
 import socket
 import subprocess
 import time
@@ -16,6 +17,7 @@ BIN = Path(os.environ.get("SHORTLIST_BIN", ROOT / "build/bin")).resolve()
 FAULTS = HERE / "faults"
 SPECS = HERE / "specs"
 SMALL_GEMM = ("gemm", "--problem", "m=33,n=20,k=17")
+SCALE = SPECS / "scale.toml"
 # Only so that a hang ends.
 PATIENCE_SECONDS = 300
 
@@ -27,6 +29,19 @@ def wait_until(condition: Callable[[], bool]) -> None:
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def result(process: subprocess.Popen[str]) -> Any:
+    """Of a command that was started with --json."""
+    stdout, stderr = process.communicate(timeout=PATIENCE_SECONDS)
+    assert process.returncode == 0, stderr
+    return json.loads(stdout)
 
 
 def statuses(tuning: dict[str, Any], parameter: str) -> dict[Any, str]:
@@ -41,6 +56,7 @@ class Shortlist:
         self.folder = folder
         self.home = folder / "home"
         self.socket = self.home / "shortlistd.sock"
+        self.log = folder / "daemon.log"
         self.env = {
             name: value for name, value in os.environ.items() if not name.startswith("SHORTLIST_")
         }
@@ -79,23 +95,76 @@ class Shortlist:
         return json.loads(self.run(*words, "--json").stdout)
 
     def error(self, *words: Word, status: int = 2) -> str:
-        result = self.run(*words, "--json", status=status)
-        assert result.stdout == ""
-        return result.stderr
+        ended = self.run(*words, "--json", status=status)
+        assert ended.stdout == ""
+        return ended.stderr
 
     def stored_trials(self) -> int:
         return int(self.json("status")["trials"])
 
     def daemon_listens(self) -> bool:
+        if not self.home.is_dir():
+            return False
+        folder = os.open(self.home, os.O_PATH)
         with socket.socket(socket.AF_UNIX) as probe:
-            return probe.connect_ex(str(self.socket)) == 0
+            status = probe.connect_ex(f"/proc/self/fd/{folder}/shortlistd.sock")
+        os.close(folder)
+        return status == 0
 
     @contextlib.contextmanager
-    def daemon(self) -> Iterator[subprocess.Popen[str]]:
-        with self.start(program="shortlistd") as process:
+    def background(
+        self, *words: Word, program: str = "shortlist", stderr: int | None = subprocess.PIPE
+    ) -> Iterator[subprocess.Popen[str]]:
+        with self.start(*words, program=program, stderr=stderr) as process:
             try:
-                wait_until(lambda: self.daemon_listens() or process.poll() is not None)
-                assert process.poll() is None
                 yield process
             finally:
-                process.terminate()
+                process.send_signal(signal.SIGINT)
+
+    @contextlib.contextmanager
+    def daemon(self, *words: Word) -> Iterator[subprocess.Popen[str]]:
+        """It logs to self.log."""
+        with (
+            self.log.open("w") as log,
+            self.background(*words, program="shortlistd", stderr=log.fileno()) as process,
+        ):
+            wait_until(lambda: "listening" in self.log.read_text() or process.poll() is not None)
+            assert process.poll() is None, self.log.read_text()
+            yield process
+
+    def with_faults(self) -> Path:
+        """Returns the folder that fault_shim.cpp looks in."""
+        folder = self.folder / "faults"
+        folder.mkdir()
+        self.env["FAULT_FOLDER"] = str(folder)
+        self.env["LD_PRELOAD"] = str(BIN.parent / "tests/bin/libfault_shim.so")
+        self.configure('worker_env = ["FAULT_FOLDER", "LD_PRELOAD"]')
+        return folder
+
+    def configure(self, text: str) -> None:
+        self.home.mkdir(exist_ok=True)
+        (self.home / "shortlistd.toml").write_text(f"format = 1\n{text}\n")
+
+    @contextlib.contextmanager
+    def holding_the_device(self, *words: Word) -> Iterator[subprocess.Popen[str]]:
+        """Within it, a client's kernel is running and never ends. It needs with_faults()."""
+        launched = self.folder / "faults/endless"
+        launched.unlink(missing_ok=True)
+        endless = ("tune", SPECS / "endless.toml", "--trial-timeout", 1000, "--json", *words)
+        with self.background(*endless) as process:
+            wait_until(lambda: launched.exists() or process.poll() is not None)
+            assert process.poll() is None, process.communicate()
+            yield process
+
+    def await_queue(self, length: int) -> None:
+        wait_until(lambda: self.json("status")["queued"] == length)
+
+    def workers(self) -> list[int]:
+        """The live ones of this test, whoever their parent is by now."""
+        found = []
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                is_worker = (process / "exe").readlink() == BIN / "shortlist-worker"
+                if is_worker and (process / "cwd").readlink() == self.folder:
+                    found.append(int(process.name))
+        return found

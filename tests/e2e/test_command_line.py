@@ -100,7 +100,7 @@ def test_a_named_daemon_is_used_or_else_nothing(cli: Shortlist) -> None:
         assert cli.json("status")["home"] == str(cli.home)
 
 
-def test_a_stale_socket_or_a_long_path_means_no_daemon(cli: Shortlist) -> None:
+def test_a_stale_socket_or_no_socket_means_no_daemon(cli: Shortlist) -> None:
     cli.home.mkdir()
     with socket.socket(socket.AF_UNIX) as stale:
         stale.bind(str(cli.socket))

@@ -6,6 +6,7 @@
 #include <random>
 #include <set>
 
+#include "kernels/device/query.h"
 #include "kernels/records.h"
 #include "kernels/space.h"
 #include "kernels/specs/load.h"
@@ -96,7 +97,7 @@ void check_kernel(const std::string& kernel, const Definition& definition,
     v1::Group& group = *prepare.mutable_group();
     *group.mutable_spec() = kernels::built_in(kernel);
     *group.mutable_problem() = kernels::to_proto(problem);
-    *group.mutable_device() = worker::query(context.device);
+    *group.mutable_device() = kernels::query_device(context.device());
     for (v1::Argument& argument : *group.mutable_spec()->mutable_arguments()) {
       if (!scalars.contains(argument.name())) continue;
       argument.mutable_fill()->set_expression(kernels::Value(scalars.at(argument.name())).str());

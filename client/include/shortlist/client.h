@@ -15,8 +15,8 @@ namespace shortlist {
 // Later versions add fields at the end of these structs, with defaults that change nothing.
 
 struct ClientOptions {
-  // A gRPC address, such as unix:/path. If empty it is SHORTLIST_SERVER, or else the socket in
-  // SHORTLIST_HOME.
+  // A gRPC address, such as unix:/path or host:port. If empty it is SHORTLIST_SERVER, or else the
+  // socket in SHORTLIST_HOME.
   std::string server = {};
 };
 
@@ -37,6 +37,13 @@ struct TuneOptions {
   std::optional<double> compile_timeout_seconds = {};
   // Measure afresh, whatever is stored.
   bool force = false;
+
+  // Return a plan at once, and let it switch to the measured choice when that is ready.
+  bool background = false;
+  // Settle for the best so far after this long, waiting for the device included.
+  std::optional<double> deadline_seconds = {};
+  // For each of the daemon's workers, besides its copies of the problem's buffers.
+  std::optional<uint32_t> worker_memory_mib = {};
 };
 
 // An app's link to the daemon. It is safe to share among threads, and copies share all state. It
@@ -47,8 +54,9 @@ class Client {
   explicit Client(const ClientOptions& options = {});
 
   // The best config for the queue's device: from this client's memory, else from the daemon's
-  // store, else measured while the call blocks. The daemon measures on buffers of its own, and
-  // nothing is enqueued on `queue`. Each call makes a new plan. Throws Error.
+  // store, else measured. If the daemon is unavailable it is the last known choice or the default
+  // config. The daemon measures on buffers of its own, and nothing is enqueued on `queue`. Each
+  // call makes a new plan. Throws Error.
   Plan tune(cl_command_queue queue, const Kernel& kernel, const Problem& problem = {},
             const TuneOptions& options = {}) const;
 

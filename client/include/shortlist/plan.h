@@ -13,7 +13,7 @@
 namespace shortlist {
 
 namespace client {
-class Launcher;
+class LivePlan;
 }
 
 // Owns one reference to an OpenCL event. Dropping it neither waits nor cancels.
@@ -45,7 +45,7 @@ enum class Origin {
   kMeasured = 1,
   // It was timed for an earlier one.
   kCached = 2,
-  // The model picked it, and it was not timed.
+  // The model picked it, or it was timed for a similar problem. It was not checked on this one.
   kPredicted = 3,
   // It is the spec's default, and was not timed.
   kDefault = 4,
@@ -71,21 +71,25 @@ class Plan {
   // The same for a struct or a vector. The bytes are copied.
   void set(const std::string& scalar, Bytes value);
 
+  // For a plan that is tuned in the background: has its problem measured, and waits for that. It is
+  // false if the tuning has not ended after that long. Any other plan returns true at once.
+  bool wait_for_tuning(double seconds) const;
+
+  // These describe what the next launch runs.
   Config config() const;
   Origin origin() const;
   // Of one launch while it was tuned. Absent if it was not timed.
   std::optional<double> time_ms() const;
   // Absent also if the default config failed.
   std::optional<double> default_time_ms() const;
-  // What the user should know, such as that the spec's defaults are not valid.
+  // What the user should know, such as why the config is not a measured one.
   std::vector<std::string> notes() const;
 
  private:
   friend class Client;
-  Plan(std::unique_ptr<client::Launcher> launcher, Origin origin);
+  explicit Plan(std::unique_ptr<client::LivePlan> live);
 
-  std::unique_ptr<client::Launcher> launcher_;
-  Origin origin_;
+  std::unique_ptr<client::LivePlan> live_;
 };
 
 }  // namespace shortlist

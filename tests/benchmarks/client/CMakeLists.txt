@@ -3,4 +3,4 @@ target_link_libraries(benchmark_health PUBLIC gRPC::grpc++)
 
 add_executable(client_benchmark main.cpp)
 target_link_libraries(client_benchmark PRIVATE
-  shortlist_settings shortlist_client shortlist_connection benchmark_health)
+  shortlist_settings shortlist_client_parts benchmark_health)

@@ -16,6 +16,8 @@
 #include "client/connection.h"
 #include "client/opencl.h"
 #include "health.grpc.pb.h"
+#include "kernels/device/query.h"
+#include "kernels/home.h"
 #include "shortlist/shortlist.h"
 
 namespace shortlist::client {
@@ -74,7 +76,8 @@ cl_device_id pick_device() {
 class RawLauncher {
  public:
   RawLauncher(const Queue& queue, const v1::Plan& plan)
-      : queue_(queue.handle.get()), program_(build_program(queue, plan.program())) {
+      : queue_(queue.handle.get()),
+        program_(build_program(queue.context, queue.device, plan.program())) {
     std::vector<Argument> arguments;
     handles_.reserve(plan.arguments_size());
     for (const v1::PlanArgument& argument : plan.arguments()) {
@@ -140,8 +143,8 @@ class RawLauncher {
 };
 
 Figures time_calls(const Connection& daemon, const v1::GetChoiceRequest& whole, int rounds) {
-  const auto health = grpc::health::v1::Health::NewStub(
-      grpc::CreateChannel(daemon_address(""), grpc::InsecureChannelCredentials()));
+  const auto health = grpc::health::v1::Health::NewStub(grpc::CreateChannel(
+      kernels::SocketName(find_endpoint().socket).address(), grpc::InsecureChannelCredentials()));
   const auto check_health = [&] {
     grpc::ClientContext context;
     grpc::health::v1::HealthCheckResponse response;
@@ -176,8 +179,8 @@ void run(int rounds) {
   const TuneOptions options{.top_k = 1};
   const Plan plan = client.tune(handle.get(), "gemm", problem, options);
 
-  const Connection daemon(daemon_address(""));
-  const v1::Device own = identify(device);
+  const Connection daemon(find_endpoint());
+  const v1::Device own = kernels::query_device(device);
   v1::GetChoiceRequest request;
   v1::Target& target = *request.mutable_target();
   target.set_built_in("gemm");

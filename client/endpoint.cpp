@@ -1,0 +1,41 @@
+#include "client/endpoint.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "kernels/home.h"
+
+namespace shortlist::client {
+namespace {
+
+// The clock overflows at 292 years.
+constexpr double kLongestSeconds = 1e9;
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+}  // namespace
+
+Endpoint find_endpoint(const std::string& requested) {
+  Endpoint endpoint{.address = requested.empty() ? variable("SHORTLIST_SERVER") : requested,
+                    .ca_file = variable("SHORTLIST_CA_FILE"),
+                    .token_file = variable("SHORTLIST_TOKEN_FILE"),
+                    .cert_file = variable("SHORTLIST_CERT_FILE"),
+                    .key_file = variable("SHORTLIST_KEY_FILE")};
+  if (endpoint.address.empty()) endpoint.socket = kernels::socket_path(kernels::home_folder());
+  return endpoint;
+}
+
+Bounds Bounds::within(std::optional<double> seconds, std::stop_token stop) {
+  Bounds bounds{.stop = std::move(stop)};
+  if (seconds) {
+    bounds.deadline = std::chrono::system_clock::now() +
+                      std::chrono::duration_cast<std::chrono::microseconds>(
+                          std::chrono::duration<double>(std::min(*seconds, kLongestSeconds)));
+  }
+  return bounds;
+}
+
+}  // namespace shortlist::client

@@ -1,0 +1,10 @@
+class Error(Exception):
+    """The job could not be done. The message names the cause."""
+
+
+class BadInputError(Error, ValueError):
+    """The kernel, the problem or an argument is wrong."""
+
+
+class UnavailableError(Error):
+    """The daemon cannot be reached, or cannot take the request now."""

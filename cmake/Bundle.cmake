@@ -1,0 +1,34 @@
+# CPack runs this before it packs. It makes the archive run from any folder on a node with only an
+# OpenCL driver, by adding the libraries that it needs and their licences.
+if(NOT CPACK_GENERATOR STREQUAL "TGZ")
+  return()
+endif()
+
+set(top ${CPACK_TEMPORARY_DIRECTORY})
+set(private ${top}/lib/shortlist)
+file(GLOB programs ${top}/bin/*)
+file(GLOB_RECURSE client ${top}/lib*/libshortlist.so.0)
+# The C and C++ runtimes stay the node's own, since its OpenCL driver is built against them.
+file(GET_RUNTIME_DEPENDENCIES RESOLVED_DEPENDENCIES_VAR libraries
+  EXECUTABLES ${programs} LIBRARIES ${client}
+  PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\\+\\+)\\.so")
+
+function(look_in_private_folder file)
+  cmake_path(GET file PARENT_PATH folder)
+  file(RELATIVE_PATH way ${folder} ${private})
+  execute_process(COMMAND patchelf --set-rpath "$ORIGIN/${way}" ${file} COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
+file(MAKE_DIRECTORY ${private} ${top}/share/doc/shortlist/licences)
+foreach(library IN LISTS libraries)
+  cmake_path(GET library FILENAME name)
+  file(REAL_PATH ${library} real)
+  file(COPY_FILE ${real} ${private}/${name})
+  look_in_private_folder(${private}/${name})
+  execute_process(COMMAND dpkg-query -S */${name} OUTPUT_VARIABLE owner COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCH "^[^:]+" owner "${owner}")
+  file(COPY_FILE /usr/share/doc/${owner}/copyright ${top}/share/doc/shortlist/licences/${owner})
+endforeach()
+foreach(file IN LISTS programs client)
+  look_in_private_folder(${file})
+endforeach()

@@ -1,0 +1,169 @@
+#include "kernels/device/query.h"
+
+#include <CL/cl_ext.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/algorithm/string/trim.hpp>
+#include <map>
+#include <optional>
+#include <span>
+
+namespace shortlist::kernels {
+namespace {
+
+// NVIDIA's driver answers these, though the Khronos headers lack them.
+constexpr cl_device_info kPciBusNv = 0x4008;
+constexpr cl_device_info kPciSlotNv = 0x4009;
+constexpr cl_device_info kPciDomainNv = 0x400A;
+
+template <typename T>
+std::optional<T> ask(cl_device_id device, cl_device_info name) {
+  T value{};
+  if (clGetDeviceInfo(device, name, sizeof value, &value, nullptr) != CL_SUCCESS) return {};
+  return value;
+}
+
+// `query` is a clGet...Info function.
+template <typename Handle, typename Query>
+std::string ask_text(Query query, Handle handle, cl_uint name) {
+  size_t size = 0;
+  if (query(handle, name, 0, nullptr, &size) != CL_SUCCESS) return "";
+  std::string text(size, '\0');
+  if (query(handle, name, size, text.data(), nullptr) != CL_SUCCESS) return "";
+  return text.substr(0, text.find('\0'));
+}
+
+// A driver says 0 for a quantity that it does not know.
+template <typename Asked, typename Field>
+void copy_known(cl_device_id device, cl_device_info name, v1::Device& profile,
+                void (v1::Device::*set)(Field)) {
+  if (const Asked value = ask<Asked>(device, name).value_or(0); value > 0) (profile.*set)(value);
+}
+
+std::string pci_address(uint32_t domain, uint32_t bus, uint32_t slot, uint32_t function) {
+  return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", domain, bus, slot, function);
+}
+
+void add_nvidia(cl_device_id device, v1::Device& profile) {
+  copy_known<cl_uint>(device, CL_DEVICE_WARP_SIZE_NV, profile, &v1::Device::set_subgroup_size);
+  copy_known<cl_uint>(device, CL_DEVICE_REGISTERS_PER_BLOCK_NV, profile,
+                      &v1::Device::set_registers_per_compute_unit);
+  const auto bus = ask<cl_uint>(device, kPciBusNv);
+  const auto slot = ask<cl_uint>(device, kPciSlotNv);
+  if (bus && slot) {
+    profile.set_pci_address(
+        pci_address(ask<cl_uint>(device, kPciDomainNv).value_or(0), *bus, *slot >> 3, *slot & 7));
+  }
+  const auto major = ask<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV);
+  const auto minor = ask<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV);
+  if (!major || !minor) return;
+  const cl_uint capability = *major * 10 + *minor;
+  profile.set_architecture(fmt::format("sm_{}", capability));
+
+  // OpenCL has no query for what a multiprocessor holds, but the compute capability fixes it.
+  struct Holds {
+    uint32_t work_items;
+    uint64_t local_kib;
+  };
+  static const std::map<cl_uint, Holds> holds{
+      {60, {2048, 64}},  {61, {2048, 96}},  {70, {2048, 96}},  {75, {1024, 64}},
+      {80, {2048, 164}}, {86, {1536, 100}}, {89, {1536, 100}}, {90, {2048, 228}}};
+  if (const auto found = holds.find(capability); found != holds.end()) {
+    profile.set_max_work_items_per_compute_unit(found->second.work_items);
+    profile.set_local_memory_per_compute_unit_bytes(found->second.local_kib << 10);
+  }
+}
+
+void add_amd(cl_device_id device, v1::Device& profile) {
+  copy_known<cl_uint>(device, CL_DEVICE_WAVEFRONT_WIDTH_AMD, profile,
+                      &v1::Device::set_subgroup_size);
+  copy_known<cl_uint>(device, CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD, profile,
+                      &v1::Device::set_local_memory_per_compute_unit_bytes);
+  // AMD's device name is the architecture, which several boards share.
+  profile.set_architecture(profile.name().substr(0, profile.name().find(':')));
+  const auto board = ask<std::array<char, 256>>(device, CL_DEVICE_BOARD_NAME_AMD);
+  if (board && board->front() != '\0') profile.set_name(board->data());
+  // The answer starts with its type, 1 for PCIe, and ends with the bus, device and function.
+  const auto topology = ask<std::array<uint8_t, 24>>(device, CL_DEVICE_TOPOLOGY_AMD);
+  if (topology && topology->front() == 1) {
+    profile.set_pci_address(pci_address(0, (*topology)[21], (*topology)[22], (*topology)[23]));
+  }
+}
+
+void add_intel(cl_device_id device, v1::Device& profile) {
+  // The compiler picks one of these sizes for each kernel. The middle one is the usual.
+  const auto sizes = ask<std::array<size_t, 16>>(device, CL_DEVICE_SUB_GROUP_SIZES_INTEL);
+  if (!sizes || sizes->front() == 0) return;
+  profile.set_subgroup_size((*sizes)[(std::ranges::find(*sizes, 0) - sizes->begin()) / 2]);
+  if (const auto threads = ask<cl_uint>(device, CL_DEVICE_NUM_THREADS_PER_EU_INTEL)) {
+    profile.set_max_work_items_per_compute_unit(*threads * profile.subgroup_size());
+  }
+}
+
+void add_location(cl_device_id device, v1::Device& profile) {
+  if (const auto uuid = ask<std::array<uint8_t, CL_UUID_SIZE_KHR>>(device, CL_DEVICE_UUID_KHR)) {
+    const auto part = [&](size_t start, size_t count) {
+      return fmt::format("{:02x}", fmt::join(std::span(*uuid).subspan(start, count), ""));
+    };
+    profile.set_uuid(
+        fmt::format("{}-{}-{}-{}-{}", part(0, 4), part(4, 2), part(6, 2), part(8, 2), part(10, 6)));
+  }
+  if (const auto pci = ask<cl_device_pci_bus_info_khr>(device, CL_DEVICE_PCI_BUS_INFO_KHR)) {
+    profile.set_pci_address(
+        pci_address(pci->pci_domain, pci->pci_bus, pci->pci_device, pci->pci_function));
+  }
+}
+
+}  // namespace
+
+v1::Device query_device(cl_device_id device) {
+  using Profile = v1::Device;
+  Profile profile;
+  profile.set_name(boost::trim_copy(ask_text(clGetDeviceInfo, device, CL_DEVICE_NAME)));
+  profile.set_vendor(ask_text(clGetDeviceInfo, device, CL_DEVICE_VENDOR));
+  profile.set_driver(ask_text(clGetDeviceInfo, device, CL_DRIVER_VERSION));
+  profile.set_platform(ask_text(clGetPlatformInfo,
+                                ask<std::array<cl_platform_id, 1>>(device, CL_DEVICE_PLATFORM)
+                                    .value_or(std::array<cl_platform_id, 1>{})[0],
+                                CL_PLATFORM_NAME));
+  const cl_device_type type = ask<cl_device_type>(device, CL_DEVICE_TYPE).value_or(0);
+  profile.set_type((type & CL_DEVICE_TYPE_GPU) != 0   ? "gpu"
+                   : (type & CL_DEVICE_TYPE_CPU) != 0 ? "cpu"
+                                                      : "accelerator");
+
+  copy_known<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS, profile, &Profile::set_compute_units);
+  copy_known<cl_uint>(device, CL_DEVICE_MAX_CLOCK_FREQUENCY, profile, &Profile::set_clock_mhz);
+  copy_known<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, profile,
+                     &Profile::set_max_work_group_size);
+  copy_known<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE, profile, &Profile::set_local_memory_bytes);
+  copy_known<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE, profile,
+                       &Profile::set_global_memory_bytes);
+  copy_known<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, profile,
+                       &Profile::set_max_allocation_bytes);
+  copy_known<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, profile,
+                       &Profile::set_reported_cache_bytes);
+  copy_known<cl_uint>(device, CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE, profile,
+                      &Profile::set_cache_line_bytes);
+  copy_known<cl_uint>(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, profile,
+                      &Profile::set_native_vector_width);
+  if (const auto sizes = ask<std::array<size_t, 16>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES)) {
+    profile.mutable_max_work_item_sizes()->Assign(sizes->begin(), std::ranges::find(*sizes, 0));
+  }
+  const std::string extensions =
+      " " + ask_text(clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS) + " ";
+  const auto has_extension = [&](std::string_view name) {
+    return extensions.find(fmt::format(" {} ", name)) != std::string::npos;
+  };
+  profile.set_has_double(has_extension("cl_khr_fp64"));
+  profile.set_has_images(ask<cl_bool>(device, CL_DEVICE_IMAGE_SUPPORT).value_or(0) != 0);
+
+  if (has_extension("cl_nv_device_attribute_query")) add_nvidia(device, profile);
+  if (has_extension("cl_amd_device_attribute_query")) add_amd(device, profile);
+  if (has_extension("cl_intel_required_subgroup_size")) add_intel(device, profile);
+  add_location(device, profile);
+  return profile;
+}
+
+}  // namespace shortlist::kernels

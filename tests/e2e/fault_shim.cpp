@@ -1,0 +1,70 @@
+// Preloaded into the daemon and its workers, it makes the driver and the disk misbehave while
+// files exist in the folder that FAULT_FOLDER names:
+//   new_driver  the driver has another version
+//   lose        the next launch loses its process's context for good, and removes the file
+//   busy        two runs in three seem to take far longer
+//   full        SQLite's writes find no space
+// It makes the file "endless" when a kernel of that name is launched.
+
+#include <CL/cl.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <string>
+
+namespace {
+
+std::string path_of(const char* name) {
+  const char* folder = std::getenv("FAULT_FOLDER");
+  return std::string(folder != nullptr ? folder : "/nonexistent") + "/" + name;
+}
+
+bool is_on(const char* fault) { return access(path_of(fault).c_str(), F_OK) == 0; }
+
+}  // namespace
+
+#define REAL(function) reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function))
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void* value,
+                       size_t* needed) {
+  const cl_int status = REAL(clGetDeviceInfo)(device, name, size, value, needed);
+  if (name == CL_DRIVER_VERSION && value != nullptr && is_on("new_driver")) {
+    *static_cast<char*>(value) = 'N';
+  }
+  return status;
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                              const size_t* offset, const size_t* global, const size_t* local,
+                              cl_uint count, const cl_event* wait_for, cl_event* event) {
+  static bool is_lost = false;
+  is_lost = is_lost || unlink(path_of("lose").c_str()) == 0;
+  if (is_lost) return CL_INVALID_CONTEXT;
+  std::array<char, 256> name{};
+  REAL(clGetKernelInfo)(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr);
+  if (std::string(name.data()) == "endless") close(creat(path_of("endless").c_str(), 0600));
+  return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, count,
+                                      wait_for, event);
+}
+
+cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info name, size_t size, void* value,
+                               size_t* needed) {
+  static int runs = 0;
+  const cl_int status = REAL(clGetEventProfilingInfo)(event, name, size, value, needed);
+  if (name == CL_PROFILING_COMMAND_END && is_on("busy") && ++runs % 3 != 0) {
+    *static_cast<cl_ulong*>(value) += 20'000'000;
+  }
+  return status;
+}
+
+ssize_t pwrite64(int file, const void* bytes, size_t size, off64_t offset) {
+  if (!is_on("full")) return REAL(pwrite64)(file, bytes, size, offset);
+  errno = ENOSPC;
+  return -1;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,126 @@
+"""The Python package, against a daemon."""
+
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+
+import numpy as np
+import pyopencl as cl
+import pytest
+from harness import ROOT, Shortlist
+from pyopencl.array import to_device
+
+import shortlist
+
+REVERSE = """
+typedef struct { float factor; int shift; } Change;
+__kernel void reverse(__global float* data, __local float* tile, Change change, int extra) {
+  tile[get_local_id(0)] = data[get_global_id(0)];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  data[get_global_id(0)] = change.factor * tile[get_local_id(0) ^ MASK] + change.shift + extra;
+}"""
+CHANGE = np.array((2, 1), [("factor", "f4"), ("shift", "i4")])[()]
+
+
+@pytest.fixture
+def client(cli: Shortlist) -> Iterator[shortlist.Client]:
+    with cli.daemon():
+        yield shortlist.Client(f"unix:{cli.socket}")
+
+
+@pytest.fixture(scope="module")
+def queue() -> cl.CommandQueue:
+    return cl.CommandQueue(cl.Context(dev_type=cl.device_type.CPU))
+
+
+def test_a_kernel_is_verified_cached_and_launched(
+    client: shortlist.Client, queue: cl.CommandQueue
+) -> None:
+    data = np.asfortranarray(np.arange(64, dtype=np.float32).reshape(4, 16))
+    swapped = data[[1, 0, 3, 2]]
+    kernel = shortlist.Kernel(
+        "reverse",
+        REVERSE,
+        parameters={"GROUP": np.array([4, 8]), "MASK": [3, 1]},
+        arguments=[data, shortlist.Local(np.float32, "GROUP"), CHANGE, np.int32(0)],
+        expected=[2 * swapped + 1, None, None, None],
+        problem={"n": data.size},
+        global_size="n",
+        local_size="GROUP",
+    )
+    plan = client.tune(queue, kernel)
+    assert (plan.origin, plan.config["MASK"], plan.default_time_ms) == ("measured", 1, None)
+    assert client.tune(queue, kernel).origin == "cached"
+
+    on_device = to_device(queue, data)
+    gate = cl.UserEvent(queue.context)
+    event = plan(queue, on_device, CHANGE, 10, wait_for=[gate])
+    assert event.command_execution_status != cl.command_execution_status.COMPLETE
+    gate.set_status(cl.command_execution_status.COMPLETE)
+    np.testing.assert_array_equal(on_device.get(), 2 * swapped + 11)
+
+    for arguments, cause in (
+        ((on_device,), "not 1 more"),
+        ((data, CHANGE, 0), "not a ndarray"),
+        ((to_device(queue, data[0].copy()), CHANGE, 0), "needs 256"),
+        ((on_device, CHANGE, 1.5), "cannot hold"),
+        ((on_device, 1, 0), "takes a scalar"),
+    ):
+        with pytest.raises(shortlist.BadInputError, match=cause):
+            plan(queue, *arguments)
+
+
+def test_a_built_in_takes_scalars_by_name(client: shortlist.Client, queue: cl.CommandQueue) -> None:
+    a, b = (np.arange(n * 7, dtype=np.float32).reshape((-1, 7)) % 5 for n in (9, 6))
+    plan = client.tune(queue, "gemm", {"m": 9, "n": 6, "k": 7}, top_k=1)
+    c = to_device(queue, np.zeros((9, 6), np.float32, order="F"))
+    plan(queue, to_device(queue, np.asfortranarray(a)), to_device(queue, b), c, alpha=3).wait()
+    np.testing.assert_array_equal(c.get(), 3 * a @ b.T)
+    with pytest.raises(shortlist.BadInputError, match="gemm"):
+        client.tune(queue, "gemmm")
+
+
+def test_mistakes_are_named(cli: Shortlist, queue: cl.CommandQueue) -> None:
+    with pytest.raises(shortlist.UnavailableError, match="start shortlistd"):
+        shortlist.Client(f"unix:{cli.socket}").tune(queue, "gemm")
+    for parameters, arguments, cause in (
+        ({"A": 4}, [], "needs a list"),
+        ({"A": [4]}, [5], "np.int32"),
+        ({"A": [4]}, [np.array(["text"])], "no type like"),
+    ):
+        with pytest.raises(shortlist.BadInputError, match=cause):
+            shortlist.Kernel("f", "", parameters=parameters, arguments=arguments, global_size=1)
+
+
+def test_ask_and_tell(cli: Shortlist, client: shortlist.Client) -> None:
+    asked = []
+    space = {"X": range(1, 6), "fast": [False, True]}
+    with client.search("app", space, conditions=["X != 4"], top_k=20, device="A100") as search:
+        with pytest.raises(shortlist.BadInputError, match="ask"):
+            search.tell(1)
+        while (config := search.ask()) is not None:
+            asked.append((config["X"], config["fast"]))
+            with pytest.raises(shortlist.BadInputError, match="finite"):
+                search.tell(float("nan"))
+            if config["X"] == 1:
+                search.fail("too small")
+            else:
+                search.tell(config["X"] * (1 if config["fast"] else 10))
+    assert sorted(asked) == [(x, fast) for x in (1, 2, 3, 5) for fast in (False, True)]
+    assert search.best == shortlist.Best({"X": 2, "fast": True}, 2)
+    with client.search("left early", space) as search:
+        search.ask()
+        search.tell(1)
+    assert cli.stored_trials() == 9
+
+
+def test_the_examples_run_and_the_docs_quote_them(cli: Shortlist) -> None:
+    env = cli.env | {"PYTHONPATH": str(ROOT / "client/python")}
+    with cli.daemon():
+        for name, words in (("add", "The sum is right"), ("ask_and_tell", "Best(config={'block'")):
+            command = [sys.executable, ROOT / f"client/examples/{name}.py"]
+            assert words in subprocess.check_output(command, env=env, text=True)
+    example = (ROOT / "client/examples/add.py").read_text()
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    assert [block in example for block in blocks if "shortlist.Kernel(" in block] == [True]
