@@ -108,10 +108,13 @@ v1::Device Device::profile(const Caller& caller) {
 void Device::warm_up(const Caller& caller) {
   profile(caller);
   builders_.warm_up();
-  const Turn turn(*this, caller);
-  worker::Request request;
-  request.set_release(true);
-  runner_.call(request, {}, caller);
+  // Whoever has the device starts its worker, and the queue's places are for clients.
+  if (!turns_.is_taken()) {
+    const Turn turn(*this, caller);
+    worker::Request request;
+    request.set_release(true);
+    runner_.call(request, {}, caller);
+  }
   builders_.wait_until([&] { return builders_.is_idle(); }, caller);
 }
 

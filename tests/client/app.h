@@ -62,11 +62,13 @@ inline auto Fails(Error::Code code, const std::string& words) {
       AllOf(Property(&Error::code, code), Property(&Error::what, HasSubstr(words))));
 }
 
+inline constexpr const char* kAxpy = R"(
+  __kernel void axpy(__global float* y, __global const float* x, float alpha, int n) {
+    if (get_global_id(0) < n) y[get_global_id(0)] += alpha * x[get_global_id(0)];
+  })";
+
 inline Spec axpy() {
-  return Spec(R"(
-      __kernel void axpy(__global float* y, __global const float* x, float alpha, int n) {
-        if (get_global_id(0) < n) y[get_global_id(0)] += alpha * x[get_global_id(0)];
-      })")
+  return Spec(kAxpy)
       .size("n", 100)
       .parameter("GROUP", {8, 16, 48})
       .condition("GROUP % 3 != 0")

@@ -148,6 +148,7 @@ class Shortlist:
     @contextlib.contextmanager
     def holding_the_device(self, *words: Word) -> Iterator[subprocess.Popen[str]]:
         """Within it, a client's kernel is running and never ends. It needs with_faults()."""
+        wait_until(lambda: " ready " in self.log.read_text())
         launched = self.folder / "faults/endless"
         launched.unlink(missing_ok=True)
         endless = ("tune", SPECS / "endless.toml", "--trial-timeout", 1000, "--json", *words)

@@ -32,7 +32,8 @@ def test_an_empty_store_gives_a_page_that_says_so(cli: Shortlist) -> None:
 def test_charts_are_drawn_and_markup_stays_text(cli: Shortlist) -> None:
     text = SCALE.read_text().replace('"scale.cl"', f'"{SPECS}/scale.cl"\nname = "{MARKUP}"')
     with cli.daemon():
-        cli.json("tune", cli.write("marked.toml", text))
+        for size in (64, 128):
+            cli.json("tune", cli.write("marked.toml", text), "--problem", f"n={size}")
         cli.error("tune", FAULTS / "nothing_compiles.json", status=1)
         page = render(cli)
     assert "<img" not in page

@@ -32,7 +32,7 @@ def test_only_benchmarks_wait_and_only_so_many(cli: Shortlist) -> None:
             cli.await_queue(1)
             assert cli.json(*tune(64))["origin"] == "cached"
             assert cli.json("predict", SCALE)["shortlist"]
-            assert "waiting" in cli.error(*tune(256), status=1)
+            assert "queue is full" in cli.error(*tune(256), status=1)
             # A client that is killed frees the device.
             holder.kill()
             assert result(waiter)["origin"] == "measured"

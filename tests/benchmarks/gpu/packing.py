@@ -1,43 +1,17 @@
-"""Whether eight candidates are ready to time sooner in one program than in eight.
+"""The time that `collect` takes with several configs in each program, and with one."""
 
-Ready means built, fetched as a binary, and launched once. The driver's cache is empty.
-"""
-
-import os
-import re
-import tempfile
 import time
-from pathlib import Path
 
-from product import report
+from product import report, running
 
-SOURCE = (Path(__file__).parent / "unseen/paths.cl").read_text()
-
-
-def candidate(index: int, salt: int) -> str:
-    values = {"block_size_x": 16, "tile_x": 2 << index % 2, "tile_y": 1 << index // 2}
-    values |= {"unroll_via": 4, "paths": f"paths_{salt}_{index}"}
-    return re.sub(r"\w+", lambda word: str(values.get(word[0], word[0])), SOURCE)
-
-
-def seconds(sources: list[str]) -> float:
-    import peers
-    import pyopencl as cl
-
-    queue, buffers = peers.queue(), [peers.buffer(1024**2, "float32") for _ in range(2)]
-    start = time.perf_counter()
-    for source in sources:
-        program = cl.Program(queue.context, source).build()
-        program.get_info(cl.program_info.BINARIES)
-        for kernel in program.all_kernels():
-            kernel(queue, (16, 1), (16, 1), *buffers).wait()
-    return time.perf_counter() - start
-
-
-with tempfile.TemporaryDirectory() as folder:
-    os.environ |= {"CUDA_CACHE_PATH": folder, "POCL_CACHE_DIR": folder, "PYOPENCL_NO_CACHE": "1"}
-    seconds([candidate(0, 0)])
-    report(
-        apart_seconds=seconds([candidate(i, 1) for i in range(8)]),
-        packed_seconds=seconds(["".join(candidate(i, 2) for i in range(8))]),
-    )
+for kernel, problem in (("reduce", "n=1000000"), ("gemm", "m=512,n=512,k=512"), ("fft", "n=256")):
+    seconds = {}
+    for name, words in (("apart", ["--no-pack"]), ("packed", [])):
+        with running() as product:
+            samples = 240 if product.device()["type"] == "gpu" else 24
+            start = time.monotonic()
+            product.json("collect", kernel, "--problem", problem, "--samples", samples, *words)
+            seconds[name] = time.monotonic() - start
+            trials = product.trials()
+            seconds[f"{name}_ok"] = sum(trial["status"] == "ok" for trial in trials)
+    report(kernel=kernel, samples=samples, gain=seconds["apart"] / seconds["packed"], **seconds)

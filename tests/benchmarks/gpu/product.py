@@ -26,7 +26,7 @@ class Product:
         self.daemon = subprocess.Popen(
             [BIN / "shortlistd", "--no-retrain"], env=self.env, stderr=subprocess.PIPE, text=True
         )
-        next(line for line in self.daemon.stderr or [] if "is ready" in line)
+        next(line for line in self.daemon.stderr or [] if " ready " in line)
 
     def output(self, *words: object) -> str:
         command = [BIN / "shortlist", *map(str, words)]

@@ -1,0 +1,3 @@
+add_executable(daemon_benchmark main.cpp)
+target_link_libraries(daemon_benchmark PRIVATE
+  shortlist_settings shortlist_client_parts shortlist_datasets)

@@ -1,0 +1,79 @@
+"""The stores at scale, on PoCL: `stores.py size` for SQLite, `stores.py cluster` for PostgreSQL."""
+
+import contextlib
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[2] / "e2e"))
+from harness import SCALE, Shortlist, result, wait_until  # noqa: E402
+from postgres import Postgres  # noqa: E402
+
+NODES = 8
+
+
+def size(stack: contextlib.ExitStack) -> None:
+    homes = {trials: Shortlist(folder(stack)) for trials in (10_000, 1_000_000)}
+    for trials, cli in homes.items():
+        cli.json("tune", "reduce", "--problem", "n=4096")
+        cli.run("fill", "", trials, 100, program="daemon_benchmark")
+    runs: dict[int, list[list[float]]] = {trials: [] for trials in homes}
+    for _ in range(5):
+        for trials, cli in homes.items():
+            with cli.background("--no-retrain", program="shortlistd"):
+                words = cli.run("start", program="daemon_benchmark").stdout.split()
+            runs[trials].append([float(word) for word in words])
+    for trials, cli in homes.items():
+        start, lookup = map(statistics.median, zip(*runs[trials], strict=True))
+        print(f"{cli.stored_trials()} trials: start-up {start:.0f} ms, lookup {lookup:.2f} ms")
+
+
+def cluster(stack: contextlib.ExitStack) -> None:
+    database = Postgres(folder(stack))
+    database.start()
+    stack.callback(database.stop)
+    nodes = [Shortlist(folder(stack)) for _ in range(NODES)]
+
+    def stored() -> int:
+        return int(database.query("SELECT count(*) FROM shortlist.trials"))
+
+    problems = [word for n in range(1, 401) for word in ("--problem", f"n={32 * n}")]
+    sweep = ("collect", SCALE, "--samples", 6, *problems, "--json")
+    with contextlib.ExitStack() as running:
+        for node in nodes:
+            running.enter_context(node.daemon("--store", database.url, "--no-retrain"))
+        jobs = [
+            running.enter_context(node.background(*sweep, "--shard", f"{index}/{NODES}"))
+            for index, node in enumerate(nodes)
+        ]
+        wait_until(lambda: stored() > 400)
+        before = stored()
+        database.stop()
+        time.sleep(5)
+        database.start()
+        added = [result(job)["trials"] for job in jobs]
+        wait_until(lambda: not any(node.json("status")["notes"] for node in nodes))
+        rows = nodes[0].run("export", "--format", "t4").stdout.count('"configuration"')
+        again = nodes[0].json(*sweep[:-1])["trials"]
+    print(f"the database was killed at {before} trials; the nodes added {added}")
+    print(f"wanted {400 * 6}, stored {stored()}, exported {rows}, missing {again}")
+
+    for batch, count in ((1, 2000), (100, 20_000)):
+        before, start = stored(), time.perf_counter()
+        fill = ("fill", database.url, count, batch)
+        for writer in [node.start(*fill, program="daemon_benchmark") for node in nodes]:
+            writer.communicate()
+        rate = (stored() - before) / (time.perf_counter() - start)
+        print(f"in batches of {batch}: {stored() - before} trials at {rate:.0f} a second")
+    total = int(database.query("SELECT pg_total_relation_size('shortlist.trials')"))
+    print(f"{total / stored():.0f} bytes a trial")
+
+
+def folder(stack: contextlib.ExitStack) -> Path:
+    return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="shortlist-")))
+
+
+with contextlib.ExitStack() as exits:
+    {"size": size, "cluster": cluster}[sys.argv[1]](exits)
