@@ -1,6 +1,6 @@
 # CPack runs this before it packs. It makes the archive run from any folder on a node with only an
 # OpenCL driver, by adding the libraries that it needs and their licences.
-if(NOT CPACK_GENERATOR STREQUAL "TGZ")
+if(NOT CPACK_GENERATOR STREQUAL "TXZ")
   return()
 endif()
 

@@ -30,11 +30,12 @@ install(FILES client/cli/shells/fish
 install(FILES README.md LICENSE DESTINATION share/doc/shortlist)
 install(DIRECTORY docs DESTINATION share/doc/shortlist)
 
-set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_GENERATOR DEB TXZ)
 set(CPACK_PACKAGE_NAME shortlist)
 set(CPACK_PACKAGE_FILE_NAME shortlist)
 set(CPACK_PACKAGE_CONTACT "The Shortlist project")
 set(CPACK_STRIP_FILES ON)
+set(CPACK_THREADS 0)
 set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/cmake/Bundle.cmake)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "A daemon, a command line, and a library for C and C++.")

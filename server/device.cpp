@@ -28,6 +28,13 @@ size_t default_builders(const v1::Device& device, size_t cores) {
   return std::max<size_t>(count, 1);
 }
 
+// Two platforms may list one card, and all CPU devices have the same cores.
+std::string hardware_name(const v1::Device& device) {
+  if (device.type() == "cpu") return "cpu";
+  if (device.has_pci_address()) return device.pci_address();
+  return device.has_uuid() ? device.uuid() : std::to_string(device.index());
+}
+
 }  // namespace
 
 Device::Turn::Turn(Device& device, const Caller& caller)
@@ -64,9 +71,7 @@ bool Device::Turn::give_way(Seconds slice) {
 
 Device::Device(datasets::Store& store, const v1::Device& queried, const Options& options)
     : store_(store),
-      lock_file_(options.home / fmt::format("device-{}.lock", queried.has_pci_address()
-                                                                  ? queried.pci_address()
-                                                                  : queried.type())),
+      lock_file_(options.home / fmt::format("device-{}.lock", hardware_name(queried))),
       is_cpu_(queried.type() == "cpu"),
       profile_(queried),
       turns_(options.max_queue),
@@ -107,9 +112,10 @@ v1::Device Device::profile(const Caller& caller) {
 
 void Device::warm_up(const Caller& caller) {
   profile(caller);
+  // A request that is here already starts the workers that it needs, and must not wait for more.
+  if (turns_.is_taken()) return;
   builders_.warm_up();
-  // Whoever has the device starts its worker, and the queue's places are for clients.
-  if (!turns_.is_taken()) {
+  {
     const Turn turn(*this, caller);
     worker::Request request;
     request.set_release(true);

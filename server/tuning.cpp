@@ -324,6 +324,8 @@ v1::Choice best_so_far(const kernels::Task& task, const std::optional<v1::Choice
     if (trial.source() != v1::Trial::TUNED && trial.source() != v1::Trial::COLLECTED) continue;
     const Config config = kernels::from_proto(trial.config());
     if (config == default_config) default_trial = trial;
+    // The earlier choice has beaten these, in a closer contest than their own times are.
+    if (earlier && trial.unix_ms() <= earlier->unix_ms()) continue;
     if (!is_ok(trial) || (best.has_time_ms() && trial.time_ms() >= best.time_ms())) continue;
     best = make_choice(task, config, v1::Choice::MEASURED);
     best.set_time_ms(trial.time_ms());

@@ -10,7 +10,8 @@ Turns::Ticket::Ticket(Turns& turns, const std::string& client) : turns_(turns), 
   const std::scoped_lock lock(turns.mutex_);
   auto line = std::ranges::find(turns.lines_, client, &Line::client);
   const bool is_new = line == turns.lines_.end();
-  if (turns.tickets_ > turns.capacity_ || (!is_new && line->tickets.size() > turns.capacity_ / 2)) {
+  const size_t own = is_new ? 0 : line->tickets.size() - (line == turns.lines_.begin() ? 1 : 0);
+  if (turns.tickets_ > turns.capacity_ || (own > 0 && 2 * own >= turns.capacity_)) {
     throw Busy(fmt::format(
         "the device's queue is full: it holds {} requests, and half of that for one client. Ask "
         "again later, or raise the daemon's --max-queue",

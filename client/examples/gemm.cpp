@@ -50,7 +50,8 @@ bool run(size_t m, size_t n, size_t k) {
                 : origin == shortlist::Origin::kCached ? "cached:"
                                                        : "default:");
   for (const auto& [name, value] : plan.config()) std::cout << ' ' << name << '=' << value.str();
-  std::cout << '\n' << plan.time_ms().value_or(0) << " ms a launch\n";
+  std::cout << '\n';
+  if (const auto time_ms = plan.time_ms()) std::cout << *time_ms << " ms a launch\n";
 
   std::vector<float> product(m * n);
   cl::copy(queue, c, product.begin(), product.end());

@@ -98,7 +98,11 @@ BoundPlan::Run BoundPlan::enqueue() const {
       context_->queue.enqueueNDRangeKernel(kernels_[i], cl::NullRange, range(launch.global()),
                                            range(launch.local()), nullptr, &run.last);
     } catch (const cl::Error& error) {
-      // Throws in its turn if the fault is the context's and not this launch's.
+      if (error.err() == CL_INVALID_CONTEXT || error.err() == CL_INVALID_COMMAND_QUEUE ||
+          error.err() == CL_DEVICE_NOT_AVAILABLE) {
+        throw;
+      }
+      // With other codes, this throws if the fault is the context's and not this launch's.
       context_->queue.finish();
       throw LaunchError(fmt::format("kernel '{}' with global size {} and local size {}: {}",
                                     launch.kernel(), fmt::join(launch.global(), "x"),

@@ -1,6 +1,7 @@
 // Preloaded into the daemon and its workers, it makes the driver and the disk misbehave while
 // files exist in the folder that FAULT_FOLDER names:
 //   new_driver  the driver has another version
+//   cards       each device says that it is an accelerator, and so has cores of its own
 //   lose        the next launch loses its process's context for good, and removes the file
 //   busy        two runs in three seem to take far longer
 //   full        SQLite's writes find no space
@@ -35,6 +36,9 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
   const cl_int status = REAL(clGetDeviceInfo)(device, name, size, value, needed);
   if (name == CL_DRIVER_VERSION && value != nullptr && is_on("new_driver")) {
     *static_cast<char*>(value) = 'N';
+  }
+  if (name == CL_DEVICE_TYPE && value != nullptr && is_on("cards")) {
+    *static_cast<cl_device_type*>(value) = CL_DEVICE_TYPE_ACCELERATOR;
   }
   return status;
 }

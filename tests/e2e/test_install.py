@@ -122,9 +122,9 @@ def test_the_deb(cli: Shortlist) -> None:
 
 
 def test_the_archive_runs_from_anywhere_with_its_own_libraries(cli: Shortlist) -> None:
-    run(cli, ROOT / "scripts/package", "-G", "TGZ")
-    assert (PACKAGES / "shortlist.tar.gz").stat().st_size < 25e6
-    run(cli, "tar", "-xzf", PACKAGES / "shortlist.tar.gz")
+    run(cli, ROOT / "scripts/package", "-G", "TXZ")
+    assert (PACKAGES / "shortlist.tar.xz").stat().st_size < 25e6
+    run(cli, "tar", "-xf", PACKAGES / "shortlist.tar.xz")
     top = (cli.folder / "shortlist").rename(cli.folder / "moved here")
     lines = run(cli, "ldd", *top.glob("bin/*"), top / "lib/libshortlist.so").splitlines()
     outside = {

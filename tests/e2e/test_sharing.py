@@ -39,8 +39,11 @@ def test_only_benchmarks_wait_and_only_so_many(cli: Shortlist) -> None:
 
 
 def test_two_devices_tune_at_the_same_time(cli: Shortlist) -> None:
-    cli.with_faults()
+    (cli.with_faults() / "cards").touch()
     cli.env["POCL_DEVICES"] = "basic pthread"
+    del cli.env["SHORTLIST_DEVICE"]
+    # The kernel that never ends must find no GPU.
+    cli.env["OCL_ICD_VENDORS"] = "/etc/OpenCL/vendors/pocl.icd"
     with cli.daemon(), cli.holding_the_device("--device", 0):
         assert cli.json(*tune(64, "--device", 1))["origin"] == "measured"
 

@@ -107,7 +107,7 @@ def test_explain_names_the_pattern_and_the_features(cli: Shortlist) -> None:
 
 
 def test_an_app_launches_gemm_and_the_client_benchmark_runs(cli: Shortlist) -> None:
-    assert "start shortlistd" in cli.run(program="example_gemm", status=1).stderr
+    assert "start shortlistd" in cli.run(33, 20, 17, program="example_gemm").stderr
     with cli.daemon():
         assert "The product is right." in cli.run(33, 20, 17, program="example_gemm").stdout
         # It fails unless the standard health service answers that the daemon is serving.

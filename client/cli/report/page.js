@@ -88,7 +88,7 @@ const lines = (x, y, style) => (curves) => ({
       ...style,
     })),
   },
-  options: { scales: { x, y }, plugins: { legend: { position: "bottom" } } },
+  options: { scales: { x, y }, plugins: { legend: { position: "bottom", display: curves.length > 1 } } },
 });
 
 const whole = { type: "linear", ticks: { precision: 0 } };

@@ -80,7 +80,7 @@ void send_mixed(const Connection& daemon, int number) {
     *predict.mutable_target() = request.target();
     daemon.predict(predict);
   } else {
-    request = tuning("reduce", fmt::format("n={}", 5000 + number));
+    request = tuning("reduce", fmt::format("n={}", 5000 + number + getpid() % 1000));
     request.mutable_search()->mutable_budget()->set_top_k(3);
     tune(daemon, request);
   }
