@@ -278,9 +278,11 @@ std::vector<v1::Trial> Bench::race(std::span<const Entry> entries) {
     if (running.empty()) break;
     prepare();
     const std::vector<v1::Trial> results = run(measure, limits_);
-    const bool is_doubtful = std::ranges::any_of(results, [&](const v1::Trial& trial) {
-      return trial.status() == v1::Trial::CRASHED || control_.is_wide(trial);
-    });
+    bool is_doubtful = false;
+    for (int i = 0; i < measure.plans_size(); ++i) {
+      is_doubtful |= results.at(i).status() == v1::Trial::CRASHED ||
+                     control_.is_wide(measure.plans(i), results[i]);
+    }
     if (std::exchange(is_first, false) && is_doubtful) continue;
     is_whole = is_prepared_;
     for (size_t i = 0; i < running.size(); ++i) running[i]->MergeFrom(results[i]);

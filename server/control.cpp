@@ -14,19 +14,22 @@ constexpr double kRuns = 4;
 
 }  // namespace
 
-bool Control::is_slower(double time_ms, double usual_ms) const {
+bool Control::is_slower(const v1::Plan& plan, double time_ms, double usual_ms) const {
   // A CPU device always shares its cores, with the daemon if with nothing else.
-  return time_ms > (is_cpu_ ? 1.5 * usual_ms + 2 : 1.15 * usual_ms + 0.005);
+  if (is_cpu_) return time_ms > 1.5 * usual_ms + 2;
+  // Between short launches a GPU waits for the host, or not, as the host's pace varies.
+  const double gaps_ms = 0.025 * std::max(0, plan.launches_size() - 1);
+  return time_ms > 1.15 * usual_ms + 0.005 + gaps_ms;
 }
 
-bool Control::is_wide(const v1::Trial& trial) const {
+bool Control::is_wide(const v1::Plan& plan, const v1::Trial& trial) const {
   return trial.times_ms_size() >= 3 &&
-         is_slower(trial.time_ms(), std::ranges::min(trial.times_ms()));
+         is_slower(plan, trial.time_ms(), std::ranges::min(trial.times_ms()));
 }
 
 bool Control::is_disturbed(const v1::Plan& plan, const v1::Trial& trial, const Timer& time_ms) {
   if (plan_ && (is_drifting_ || Clock::now() >= due_)) check(time_ms);
-  if (is_drifting_ || is_wide(trial)) return true;
+  if (is_drifting_ || is_wide(plan, trial)) return true;
   // A faster control is a cheaper one.
   if (!plan_ || 2 * trial.time_ms() < usual_ms_) {
     usual_since_unix_ms_ = kernels::unix_ms_now();
@@ -44,15 +47,16 @@ void Control::check(const Timer& time_ms) {
   std::optional<double> now_ms = time_ms(plan_.value());
   due_ = Clock::now() + (Clock::now() - start) * kRest;
   // One slow run is not yet a drift.
-  if (now_ms && !is_drifting_ && is_slower(*now_ms, usual_ms_)) now_ms = time_ms(plan_.value());
-  is_drifting_ = now_ms && is_slower(*now_ms, usual_ms_);
+  if (now_ms && !is_drifting_ && is_slower(plan_.value(), *now_ms, usual_ms_))
+    now_ms = time_ms(plan_.value());
+  is_drifting_ = now_ms && is_slower(plan_.value(), *now_ms, usual_ms_);
   if (!now_ms) {
     plan_.reset();
   } else if (is_drifting_) {
     doubt(steady_unix_ms_);
   } else {
     steady_unix_ms_ = kernels::unix_ms_now();
-    if (!is_slower(usual_ms_, *now_ms)) return;
+    if (!is_slower(plan_.value(), usual_ms_, *now_ms)) return;
     // What passed for usual was disturbed.
     doubt(usual_since_unix_ms_);
     usual_ms_ = *now_ms;

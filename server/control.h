@@ -15,7 +15,7 @@ class Control {
  public:
   explicit Control(bool is_cpu) : is_cpu_(is_cpu) {}
 
-  bool is_wide(const v1::Trial& trial) const;
+  bool is_wide(const v1::Plan& plan, const v1::Trial& trial) const;
 
   // Times a plan that has passed before. It gives nothing if the plan fails.
   using Timer = std::function<std::optional<double>(const v1::Plan&)>;
@@ -26,7 +26,7 @@ class Control {
   std::optional<int64_t> take_doubt_unix_ms() { return std::exchange(doubt_unix_ms_, {}); }
 
  private:
-  bool is_slower(double time_ms, double usual_ms) const;
+  bool is_slower(const v1::Plan& plan, double time_ms, double usual_ms) const;
   void check(const Timer& time_ms);
   void doubt(int64_t since_unix_ms);
 

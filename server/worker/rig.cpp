@@ -1,6 +1,7 @@
 #include "server/worker/rig.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "server/outputs.h"
 #include "server/worker/timing.h"
@@ -16,6 +17,10 @@ void fail(v1::Trial& trial, v1::Trial::Status status, const std::string& message
   trial.set_status(status);
   trial.set_message(message);
 }
+
+// Short kernels vary by more than the finalists of a search differ, and more runs cost little.
+constexpr size_t kMostRacedRuns = 120;
+constexpr double kRaceMs = 6;
 
 }  // namespace
 
@@ -161,7 +166,11 @@ void Rig::time_in_turns(std::vector<Entry>& entries, const Measure& request) {
     }
   }
   const auto needs_more = [&](const Entry& entry) {
-    return needs_more_runs(entry.times_ms, request.min_runs(), request.best_ms());
+    const bool is_cheap_to_race =
+        entries.size() > 1 && entry.times_ms.size() < kMostRacedRuns &&
+        std::reduce(entry.times_ms.begin(), entry.times_ms.end()) < kRaceMs;
+    return is_cheap_to_race ||
+           needs_more_runs(entry.times_ms, request.min_runs(), request.best_ms());
   };
   while (std::ranges::any_of(entries, needs_more)) {
     for (Entry& entry : entries) {

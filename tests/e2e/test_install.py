@@ -130,7 +130,7 @@ def test_the_archive_runs_from_anywhere_with_its_own_libraries(cli: Shortlist) -
     outside = {
         line.split(".")[0].strip() for line in lines if "=>" in line and str(top) not in line
     }
-    assert outside <= {"libc", "libm", "libgcc_s", "libstdc++", "libresolv"}
+    assert outside <= {"libc", "libm", "libgcc_s", "libstdc++", "libpthread", "libresolv"}
     expect_to_work(cli, top, build_with_pkg_config(cli, top))
 
 

@@ -16,10 +16,12 @@ TEST(Turns, GoRoundTheClients) {
   Turns turns(8);
   std::vector<std::unique_ptr<Ticket>> tickets;
   const std::string clients = "aaabcb";
-  for (const char client : clients) tickets.push_back(std::make_unique<Ticket>(turns, std::string(1, client)));
+  for (const char client : clients)
+    tickets.push_back(std::make_unique<Ticket>(turns, std::string(1, client)));
   std::string order;
   while (turns.is_taken()) {
-    const auto holder = std::ranges::find_if(tickets, [](const auto& one) { return one && one->has_turn(); });
+    const auto holder =
+        std::ranges::find_if(tickets, [](const auto& one) { return one && one->has_turn(); });
     order += clients.at(holder - tickets.begin());
     holder->reset();
   }
@@ -100,8 +102,16 @@ v1::Trial timed(double median_ms, double least_ms) {
 }
 
 TEST(Control, MarksAWideSpread) {
-  EXPECT_TRUE(Control(/*is_cpu=*/false).is_wide(timed(2, 1)));
-  EXPECT_FALSE(Control(/*is_cpu=*/false).is_wide(timed(1.05, 1)));
+  EXPECT_TRUE(Control(/*is_cpu=*/false).is_wide({}, timed(2, 1)));
+  EXPECT_FALSE(Control(/*is_cpu=*/false).is_wide({}, timed(1.05, 1)));
+}
+
+TEST(Control, AllowsForTheHostBetweenShortLaunches) {
+  v1::Plan plan;
+  plan.add_launches();
+  EXPECT_TRUE(Control(/*is_cpu=*/false).is_wide(plan, timed(0.019, 0.0095)));
+  plan.add_launches();
+  EXPECT_FALSE(Control(/*is_cpu=*/false).is_wide(plan, timed(0.019, 0.0095)));
 }
 
 TEST(Control, MarksTrialsWhileItDrifts) {
@@ -109,7 +119,8 @@ TEST(Control, MarksTrialsWhileItDrifts) {
   // So short that the control is due again at once.
   const double usual_ms = 1e-9;
   const auto is_disturbed = [&](double control_ms) {
-    return control.is_disturbed({}, timed(usual_ms, usual_ms), [&](const v1::Plan&) { return control_ms; });
+    return control.is_disturbed({}, timed(usual_ms, usual_ms),
+                                [&](const v1::Plan&) { return control_ms; });
   };
   EXPECT_FALSE(is_disturbed(usual_ms));
   EXPECT_FALSE(control.take_doubt_unix_ms());
