@@ -71,4 +71,4 @@ launch = [{{ kernel = "scale", global = 1 }}]""",
     assert weights == pytest.approx({"A": 1, "B": 0})
     steps = [(step["x"], round(step["y"], 3)) for step in section["best_so_far"][0]["data"]]
     assert steps == [(1, 0.333), (4, 1), (6, 1)]
-    assert [(point["x"], point["y"]) for point in section["speeds"]] == [(1, 1)]
+    assert [(point["x"], point["y"]) for point in section["speeds"]["points"]] == [(1, 1)]

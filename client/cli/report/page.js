@@ -2,7 +2,7 @@
 "use strict";
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const colours = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7", "#777", "#000"];
+const colours = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7"];
 Chart.defaults.animation = false;
 Chart.defaults.maintainAspectRatio = false;
 Chart.defaults.font.family = "system-ui, sans-serif";
@@ -134,7 +134,7 @@ function subject(section, index) {
   const untimed = "No config was timed.";
   chart(
     card(cards, "Best so far", "For the newest problems."), section.best_so_far, untimed,
-    lines(axis("benchmarks", { ...whole, min: 1 }), axis("share of the best speed found", share),
+    lines(axis("benchmarks", { ...whole, min: 1 }), axis("share of the best", share),
       { stepped: true, pointRadius: 2 }),
   );
   chart(
@@ -143,9 +143,9 @@ function subject(section, index) {
     points(axis("predicted", share), axis("measured", share)),
   );
   chart(
-    card(cards, "Speed against problem size", "The buffers' bytes over the best time."),
-    section.speeds, "The sizes of this kernel's buffers are unknown.",
-    points(axis("buffers, MB", logarithmic), axis("GB/s", { min: 0 })),
+    card(cards, "Speed against problem size", "The best config of each problem."),
+    section.speeds.points, "The sizes of this kernel's buffers are unknown.",
+    points(axis("buffers, MB", logarithmic), axis(section.speeds.unit, { min: 0 })),
   );
   chart(
     card(cards, "Parameters that matter", "Each by itself, among the configs that were timed."),

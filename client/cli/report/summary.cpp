@@ -18,7 +18,7 @@ using kernels::Json;
 using Groups = std::span<const v1::Timings* const>;
 
 // Where there are more, the page has the newest.
-constexpr size_t kMostCurves = 8;
+constexpr size_t kMostCurves = 6;
 constexpr size_t kMostPoints = 1000;
 constexpr size_t kMostFailures = 25;
 constexpr size_t kMostLogBytes = 4000;
@@ -139,25 +139,36 @@ Json parameter_weights(Groups groups) {
   return list;
 }
 
+// In operations if the spec counts them, else in the buffers' bytes.
 Json speeds(Groups groups) {
-  Json points = Json::array();
+  Json in_bytes = Json::array();
+  Json in_operations = Json::array();
   for (const v1::Timings* timings : groups | std::views::reverse | std::views::take(kMostPoints)) {
     const v1::Trial* best = fastest(*timings);
     if (best == nullptr) continue;
     double bytes = 0;
+    double operations = kernels::kUnknown;
     try {
-      for (const kernels::Memory& memory : kernels::Task(timings->group()).memories()) {
+      const kernels::Task task(timings->group());
+      for (const kernels::Memory& memory : task.memories()) {
         bytes += static_cast<double>(memory.layout.size_bytes());
       }
+      operations = task.shape(task.point(kernels::from_proto(best->config()))).operations;
     } catch (const kernels::BadInput&) {
       // Imported timings need not say what the buffers were.
     }
     if (bytes == 0) continue;
-    points.push_back({{"x", bytes / 1e6},
-                      {"y", bytes / best->time_ms() / 1e6},
-                      {"label", label(*timings, groups) + ": " + format_time(best->time_ms())}});
+    const auto point = [&](double work) {
+      return Json{{"x", bytes / 1e6},
+                  {"y", work / best->time_ms() / 1e6},
+                  {"label", label(*timings, groups) + ": " + format_time(best->time_ms())}};
+    };
+    in_bytes.push_back(point(bytes));
+    // With fewer, the memory sets the pace.
+    if (operations > bytes) in_operations.push_back(point(operations));
   }
-  return points;
+  if (in_operations.size() < in_bytes.size()) return {{"unit", "GB/s"}, {"points", in_bytes}};
+  return {{"unit", "GFLOP/s"}, {"points", in_operations}};
 }
 
 }  // namespace

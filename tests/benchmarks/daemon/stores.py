@@ -39,8 +39,10 @@ def cluster(stack: contextlib.ExitStack) -> None:
     def stored() -> int:
         return int(database.query("SELECT count(*) FROM shortlist.trials"))
 
-    problems = [word for n in range(1, 401) for word in ("--problem", f"n={32 * n}")]
-    sweep = ("collect", SCALE, "--samples", 6, *problems, "--json")
+    problems = [word for n in range(1, 151) for word in ("--problem", f"n={32 * n}")]
+    text = SCALE.read_text().replace("scale.cl", str(SCALE.with_suffix(".cl")))
+    spec = nodes[0].write("wider.toml", text.replace("GROUP = ", "COPY = [0, 1, 2, 3]\nGROUP = "))
+    sweep = ("collect", spec, "--samples", 24, *problems, "--json")
     with contextlib.ExitStack() as running:
         for node in nodes:
             running.enter_context(node.daemon("--store", database.url, "--no-retrain"))
@@ -58,7 +60,7 @@ def cluster(stack: contextlib.ExitStack) -> None:
         rows = nodes[0].run("export", "--format", "t4").stdout.count('"configuration"')
         again = nodes[0].json(*sweep[:-1])["trials"]
     print(f"the database was killed at {before} trials; the nodes added {added}")
-    print(f"wanted {400 * 6}, stored {stored()}, exported {rows}, missing {again}")
+    print(f"wanted {150 * 24}, stored {stored()}, exported {rows}, missing {again}")
 
     for batch, count in ((1, 2000), (100, 20_000)):
         before, start = stored(), time.perf_counter()
