@@ -11,6 +11,11 @@ namespace {
 constexpr int kRest = 10;
 // Those of one check, with the first.
 constexpr double kRuns = 4;
+// A GPU gives each process slices of a few milliseconds, so a shorter control never feels the
+// others. A longer one costs more.
+constexpr double kIdealMs = 8;
+
+double misfit(double time_ms) { return std::max(time_ms / kIdealMs, kIdealMs / time_ms); }
 
 }  // namespace
 
@@ -30,8 +35,7 @@ bool Control::is_wide(const v1::Plan& plan, const v1::Trial& trial) const {
 bool Control::is_disturbed(const v1::Plan& plan, const v1::Trial& trial, const Timer& time_ms) {
   if (plan_ && (is_drifting_ || Clock::now() >= due_)) check(time_ms);
   if (is_drifting_ || is_wide(plan, trial)) return true;
-  // A faster control is a cheaper one.
-  if (!plan_ || 2 * trial.time_ms() < usual_ms_) {
+  if (!plan_ || 1.5 * misfit(trial.time_ms()) < misfit(usual_ms_)) {
     usual_since_unix_ms_ = kernels::unix_ms_now();
     if (!plan_) steady_unix_ms_ = usual_since_unix_ms_;
     plan_ = plan;

@@ -114,6 +114,25 @@ TEST(Control, AllowsForTheHostBetweenShortLaunches) {
   EXPECT_FALSE(Control(/*is_cpu=*/false).is_wide(plan, timed(0.019, 0.0095)));
 }
 
+TEST(Control, IsLongEnoughToFeelOtherWork) {
+  Control control(/*is_cpu=*/false);
+  std::string timed_last;
+  const auto finish = [&](const std::string& name, double time_ms) {
+    v1::Plan plan;
+    plan.mutable_program()->set_id(name);
+    control.is_disturbed(plan, timed(time_ms, time_ms), [&](const v1::Plan& chosen) {
+      timed_last = chosen.program().id();
+      return timed_last == "first" ? 0.1 : 4;
+    });
+  };
+  finish("first", 0.1);
+  finish("fitting", 4);
+  finish("endless", 900);
+  timed_last.clear();
+  while (timed_last.empty()) finish("fast", 0.01);
+  EXPECT_EQ(timed_last, "fitting");
+}
+
 TEST(Control, MarksTrialsWhileItDrifts) {
   Control control(/*is_cpu=*/false);
   // So short that the control is due again at once.

@@ -1,5 +1,9 @@
-"""The time that `collect` takes with several configs in each program, and with one."""
+"""The time that `collect` takes with several configs in each program, and with one.
 
+Arguments go to the daemon.
+"""
+
+import sys
 import time
 
 from product import report, running
@@ -7,7 +11,7 @@ from product import report, running
 for kernel, problem in (("reduce", "n=1000000"), ("gemm", "m=512,n=512,k=512"), ("fft", "n=256")):
     seconds = {}
     for name, words in (("apart", ["--no-pack"]), ("packed", [])):
-        with running() as product:
+        with running(*sys.argv[1:]) as product:
             samples = 240 if product.device()["type"] == "gpu" else 24
             start = time.monotonic()
             product.json("collect", kernel, "--problem", problem, "--samples", samples, *words)

@@ -20,11 +20,14 @@ def text(problem: dict[str, Any]) -> str:
 
 
 class Product:
-    def __init__(self, home: str) -> None:
+    def __init__(self, home: str, *options: str) -> None:
         names = ("SHORTLIST_HOME", "CUDA_CACHE_PATH", "POCL_CACHE_DIR")
         self.env = os.environ | {name: f"{home}/{name}" for name in names}
         self.daemon = subprocess.Popen(
-            [BIN / "shortlistd", "--no-retrain"], env=self.env, stderr=subprocess.PIPE, text=True
+            [BIN / "shortlistd", "--no-retrain", *options],
+            env=self.env,
+            stderr=subprocess.PIPE,
+            text=True,
         )
         next(line for line in self.daemon.stderr or [] if " ready " in line)
 
@@ -58,9 +61,9 @@ class Product:
 
 
 @contextlib.contextmanager
-def running() -> Iterator[Product]:
+def running(*options: str) -> Iterator[Product]:
     with tempfile.TemporaryDirectory() as home:
-        product = Product(home)
+        product = Product(home, *options)
         try:
             yield product
         finally:
