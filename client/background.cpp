@@ -1,6 +1,10 @@
 #include "client/background.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cstdlib>
+#include <set>
 
 namespace shortlist::client {
 namespace {
@@ -11,13 +15,52 @@ constexpr std::chrono::milliseconds kLongestPause{5000};
 
 }  // namespace
 
+// The threads that exit() has to end before it destroys what they use: an app need not destroy its
+// clients first.
+class Background::Running {
+ public:
+  static Running& all() {
+    // Never destroyed, since clients may be destroyed later still.
+    static auto* const running = new Running();
+    return *running;
+  }
+
+  void start(Background& background) {
+    const std::lock_guard lock(mutex_);
+    // By now the driver and gRPC are set up, so this runs before their own handlers.
+    if (std::exchange(process_, getpid()) == 0) std::atexit([] { all().end_all(); });
+    background.thread_ =
+        std::jthread([&background](const std::stop_token& stop) { background.run(stop); });
+    pthread_setname_np(background.thread_.native_handle(), "shortlist-tuner");
+    threads_.insert(&background.thread_);
+  }
+
+  void forget(Background& background) {
+    const std::lock_guard lock(mutex_);
+    threads_.erase(&background.thread_);
+  }
+
+ private:
+  void end_all() {
+    // A child of fork() has none of them.
+    if (process_ != getpid()) return;
+    const std::lock_guard lock(mutex_);
+    for (std::jthread* thread : threads_) *thread = {};
+  }
+
+  std::mutex mutex_;
+  pid_t process_ = 0;
+  std::set<std::jthread*> threads_;
+};
+
+Background::~Background() { Running::all().forget(*this); }
+
 void Background::want(const std::shared_ptr<Answer>& answer) {
   if (!answer->want()) return;
+  std::call_once(started_, [this] { Running::all().start(*this); });
   const std::lock_guard lock(mutex_);
   std::erase_if(wanted_, [](const auto& other) { return other.expired(); });
   wanted_.push_back(answer);
-  if (!thread_.joinable())
-    thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
   added_.notify_all();
 }
 

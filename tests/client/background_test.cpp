@@ -1,5 +1,6 @@
 // The app goes on working, whatever the daemon does.
 
+#include <fstream>
 #include <future>
 
 #include "tests/client/app.h"
@@ -16,7 +17,9 @@ using Floats = std::vector<float>;
 constexpr double kPatience = 300;
 const TuneOptions kBackground{.background = true};
 
-uint64_t stored_choices() { return client::Connection(client::find_endpoint()).get_status().choices(); }
+uint64_t stored_choices() {
+  return client::Connection(client::find_endpoint()).get_status().choices();
+}
 
 TEST_F(App, RunsTheDefaultWithNoDaemonAndSaysWhy) {
   const Plan plan = Client().tune(queue(), axpy());
@@ -27,7 +30,8 @@ TEST_F(App, RunsTheDefaultWithNoDaemonAndSaysWhy) {
   cl_mem y = buffer(Floats(100, 1));
   plan.launch({y, buffer(Floats(100, 1))}).wait();
   EXPECT_THAT(read(y, 100), Each(3));
-  EXPECT_THAT(([&] { Client().tune(queue(), axpy(), {{"m", 1}}); }), Fails(Error::Code::kBadInput, "'m'"));
+  EXPECT_THAT(([&] { Client().tune(queue(), axpy(), {{"m", 1}}); }),
+              Fails(Error::Code::kBadInput, "'m'"));
 }
 
 TEST_F(App, KeepsItsLastChoiceWhenTheDaemonFreezesOrDies) {
@@ -40,7 +44,8 @@ TEST_F(App, KeepsItsLastChoiceWhenTheDaemonFreezesOrDies) {
     EXPECT_EQ(again.origin(), Origin::kCached);
     EXPECT_EQ(again.config(), first.config());
     EXPECT_THAT(again.notes(), Contains(HasSubstr("not tuned")));
-    EXPECT_EQ(client.tune(queue(), axpy(), {{"n", signal}}, kBackground).origin(), Origin::kDefault);
+    EXPECT_EQ(client.tune(queue(), axpy(), {{"n", signal}}, kBackground).origin(),
+              Origin::kDefault);
   }
 }
 
@@ -72,6 +77,31 @@ TEST_F(App, SwapsInTheMeasuredChoiceOnceADaemonAppears) {
   EXPECT_EQ(plan.origin(), Origin::kMeasured);
   plan.launch({y, x}).wait();
   EXPECT_THAT(read(y, 100), Each(3 * (launches + 1)));
+}
+
+bool is_tuning() {
+  return std::ranges::any_of(std::filesystem::directory_iterator("/proc/self/task"),
+                             [](const auto& task) {
+                               std::string name;
+                               std::ifstream(task.path() / "comm") >> name;
+                               return name == "shortlist-tuner";
+                             });
+}
+
+TEST_F(App, StopsTuningBeforeExitDestroysAnything) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto leave_abruptly = [&] {
+    // It runs after the library's own. A thread is listed for a moment after its end.
+    std::atexit([] {
+      for (int i = 0; i < 1000 && is_tuning(); ++i) usleep(10'000);
+      _exit(is_tuning() ? 1 : 0);
+    });
+    const Plan plan = Client().tune(queue(), axpy(), {}, kBackground);
+    remove_all(folder_.path());
+    if (!is_tuning()) _exit(2);
+    std::exit(3);
+  };
+  EXPECT_EXIT(leave_abruptly(), ::testing::ExitedWithCode(0), "");
 }
 
 TEST_F(App, TakesAStoredChoiceWithoutTuning) {
