@@ -76,26 +76,8 @@ def git_url(cli: Shortlist) -> str:
     repository = cli.folder / "upstream"
     git = ["git", f"--git-dir={repository}/.git", f"--work-tree={ROOT}"]
     run(cli, "git", "init", "--initial-branch=main", repository)
-    run(
-        cli,
-        *git,
-        "add",
-        "--all",
-        "--",
-        *(
-            ROOT / name
-            for name in (
-                "client",
-                "cmake",
-                "kernels",
-                "proto",
-                "CMakeLists.txt",
-                "LICENSE",
-                "pyproject.toml",
-                ".gitignore",
-            )
-        ),
-    )
+    parts = ("client", "cmake", "kernels", "proto", "CMakeLists.txt")
+    run(cli, *git, "add", "--", *(ROOT / part for part in parts))
     run(cli, *git, "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-m", "All")
     return repository.as_uri()
 
@@ -147,7 +129,7 @@ def test_pip_installs_from_a_git_url_and_from_a_wheel(cli: Shortlist) -> None:
     # The dependencies, and those of the build, are the ones that the tests run with.
     pip = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
     offline = ["--no-deps", "--no-build-isolation", "--no-index"]
-    url = f"git+{git_url(cli)}"
+    url = f"git+{git_url(cli)}#subdirectory=client/python"
     run(cli, *pip, "wheel", *offline, url)
     (wheel,) = cli.folder.glob("shortlist-*-py3-none-any.whl")
     for name, source in (("from_git", url), ("from_wheel", wheel)):
