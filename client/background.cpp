@@ -98,10 +98,8 @@ bool Background::tune(Answer& answer, const std::stop_token& stop) {
   try {
     if (answer.built()->choice.origin() == v1::Choice::DEFAULT &&
         question.task().spec().all_configs_correct()) {
-      try {
-        answer.improve(sources_->predicted(question, bounds));
-      } catch (const std::runtime_error&) {
-        // The default goes on serving, and the tuning may well succeed.
+      if (Built guess = or_null([&] { return sources_->predicted(question, bounds); })) {
+        answer.improve(std::move(guess));
       }
     }
     Built built = sources_->tuned(question, bounds);

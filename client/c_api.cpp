@@ -53,7 +53,7 @@ template <typename Handle, typename Make>
 shortlist_status create(Handle** result, const Make& make) noexcept {
   return guarded([&] {
     *given(result, "the place for the result") = nullptr;
-    *result = new Handle{make()};
+    *result = std::make_unique<Handle>(Handle{make()}).release();
   });
 }
 

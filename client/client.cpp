@@ -159,12 +159,11 @@ class Client::State {
         return std::make_shared<const client::BuiltChoice>(std::move(known));
       }
       if (may_guess && task.spec().all_configs_correct()) {
-        try {
-          return sources_->untimed(question, task, kernels::from_proto(nearest->choice.config()),
-                                   v1::Choice::PREDICTED);
-        } catch (const std::runtime_error&) {
-          // It does not build for this problem, and the default may.
-        }
+        const kernels::Config config = kernels::from_proto(nearest->choice.config());
+        const auto guess = [&] {
+          return sources_->untimed(question, task, config, v1::Choice::PREDICTED);
+        };
+        if (Built built = client::or_null(guess)) return built;
       }
     }
     return sources_->by_default(question, task);

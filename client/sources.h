@@ -9,6 +9,16 @@
 
 namespace shortlist::client {
 
+// For a guess, which the app can do without if it fails.
+template <typename Make>
+Built or_null(const Make& make) {
+  try {
+    return make();
+  } catch (const std::runtime_error&) {
+    return nullptr;
+  }
+}
+
 // The places that a choice can come from. It is safe to share among threads.
 class Sources {
  public:
