@@ -93,7 +93,7 @@ class PostgresStore final : public Store {
 
   std::optional<v1::Choice> choice(const std::string& key) override {
     if (std::optional<v1::Choice> unsent = outbox_->choice(key)) return unsent;
-    const std::optional<v1::Choice> kept = local_->choice(key);
+    std::optional<v1::Choice> kept = local_->choice(key);
     const std::optional<v1::Choice> found =
         either([&] { return database_.run(postgres::choice, key); }, [&] { return kept; });
     if (kept && !found) local_->forget_choices({&key, 1});
@@ -150,7 +150,7 @@ class PostgresStore final : public Store {
   std::string name() override { return name_; }
 
   std::string trouble() override {
-    const std::string fault = database_.fault();
+    std::string fault = database_.fault();
     if (fault.empty()) return fault;
     return fault + ". This node goes on alone, and sends its results once the database is back";
   }

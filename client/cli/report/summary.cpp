@@ -156,6 +156,7 @@ Json speeds(Groups groups) {
       operations = task.shape(task.point(kernels::from_proto(best->config()))).operations;
     } catch (const kernels::BadInput&) {
       // Imported timings need not say what the buffers were.
+      continue;
     }
     if (bytes == 0) continue;
     const auto point = [&](double work) {
