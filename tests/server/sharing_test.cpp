@@ -64,7 +64,7 @@ Flights::Outcome follow(const std::function<v1::Choice()>& ending) {
   Flights flights;
   std::atomic<bool> leads = false;
   std::atomic<bool> follows = false;
-  const auto leader = std::async(std::launch::async, [&] {
+  [[maybe_unused]] const auto leader = std::async(std::launch::async, [&] {
     flights.run("key", {}, [&] {
       leads = true;
       Caller().poll([&] { return follows.load(); });
