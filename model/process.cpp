@@ -163,6 +163,8 @@ struct Posterior::Data {
   MatrixXf explained;
 
   ArrayXf column(Index index) const {
+    // An empty matrix has no address for a row to start from.
+    if (explained.size() == 0) return covariance.between(inputs, inputs, index);
     const VectorXf row = explained.row(index).transpose();
     return covariance.between(inputs, inputs, index) - (explained * row).array();
   }
