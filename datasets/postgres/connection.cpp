@@ -88,9 +88,9 @@ int64_t Rows::changes() const { return std::strtoll(PQcmdTuples(result_.get()), 
 
 Connection::Connection(const std::string& url) : name_(describe(url)) {
   // The URL comes last, so that it overrides these.
-  const std::array<const char*, 6> keys{"connect_timeout",           "tcp_user_timeout",
-                                        "keepalives_idle",           "fallback_application_name",
-                                        "dbname",                    nullptr};
+  const std::array<const char*, 6> keys{"connect_timeout", "tcp_user_timeout",
+                                        "keepalives_idle", "fallback_application_name",
+                                        "dbname",          nullptr};
   const std::array<const char*, 6> values{"3", "10000", "10", "shortlistd", url.c_str(), nullptr};
   handle_.reset(PQconnectdbParams(keys.data(), values.data(), /*expand_dbname=*/1), PQfinish);
   if (PQstatus(handle_.get()) != CONNECTION_OK) lose(PQerrorMessage(handle_.get()));
@@ -131,7 +131,8 @@ Rows Connection::receive(bool was_sent) {
     const std::string_view state = field != nullptr ? field : "08";
     const std::string message = PQresultErrorMessage(result);
     // A broken link, a deadlock, a shutdown: another try may well work.
-    if (state.starts_with("08") || state.starts_with("40") || state.starts_with("57")) lose(message);
+    if (state.starts_with("08") || state.starts_with("40") || state.starts_with("57"))
+      lose(message);
     const std::string text =
         fmt::format("the database {} failed: {}", name_, boost::trim_all_copy(message));
     if (state == "53100") throw StoreError(StoreError::Cause::kFull, text);

@@ -13,7 +13,8 @@ struct pg_result;
 
 namespace shortlist::datasets::postgres {
 
-// Where a URL leads, as user@host:port/database. Throws BadInput, without quoting it, if it is none.
+// Where a URL leads, as user@host:port/database. Throws BadInput, without quoting it, if it is
+// none.
 std::string describe(const std::string& url);
 
 // A parameter of type bytea, and one of type bytea[].

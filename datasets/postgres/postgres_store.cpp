@@ -1,6 +1,6 @@
-// One node's view of the shared database. Every trial and choice goes first into a local outbox, and
-// leaves it only once the database has it. The database ignores a trial that it has, so sending one
-// twice is harmless.
+// One node's view of the shared database. Every trial and choice goes first into a local outbox,
+// and leaves it only once the database has it. The database ignores a trial that it has, so sending
+// one twice is harmless.
 
 #include <atomic>
 #include <condition_variable>

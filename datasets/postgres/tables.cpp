@@ -184,9 +184,9 @@ v1::Timings timings(Connection& connection, const std::string& group_id) {
   if (group.size() == 0) return found;
   *found.mutable_group() = decode<v1::Group>(group.bytes(0, 1));
   *found.mutable_group()->mutable_spec() = decode<v1::Spec>(group.bytes(0, 2));
-  const Rows trials =
-      connection.query("SELECT record FROM shortlist.trials WHERE group_number = $1 ORDER BY number",
-                       group.integer(0, 0));
+  const Rows trials = connection.query(
+      "SELECT record FROM shortlist.trials WHERE group_number = $1 ORDER BY number",
+      group.integer(0, 0));
   for (int i = 0; i < trials.size(); ++i) {
     *found.add_trials() = decode<v1::Trial>(trials.bytes(i, 0));
   }

@@ -20,7 +20,8 @@ const char* not_null(std::string_view bytes) { return bytes.empty() ? "" : bytes
 }  // namespace
 
 Damaged::Damaged(const std::filesystem::path& file, std::string_view cause)
-    : StoreError(Cause::kDamaged,
+    : StoreError(
+          Cause::kDamaged,
           fmt::format("the store {} is damaged ({}) and is left as it is; restore a backup, or "
                       "move it away to start an empty store",
                       file.string(), cause)) {}
@@ -117,8 +118,9 @@ void Connection::check(int code) const {
   if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) throw Damaged(file_, sqlite3_errstr(code));
   if (code == SQLITE_FULL ||
       (code == SQLITE_IOERR && (cause == ENOSPC || cause == EDQUOT || cause == EFBIG))) {
-    throw StoreError(StoreError::Cause::kFull, store + " cannot grow: its disk is full or a quota is reached; free " +
-                             "some space and try again. What it holds is intact");
+    throw StoreError(StoreError::Cause::kFull,
+                     store + " cannot grow: its disk is full or a quota is reached; free " +
+                         "some space and try again. What it holds is intact");
   }
   if (code == SQLITE_BUSY) {
     throw std::runtime_error(fmt::format(

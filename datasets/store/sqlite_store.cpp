@@ -172,7 +172,8 @@ class SqliteStore final : public Store {
 
   void put_choice(const std::string& key, const v1::Choice& choice) override {
     database_.write([&](Connection& connection) {
-      connection.change("REPLACE INTO choices VALUES (?, ?, ?)", key, choice.plan().program().id(), Blob{encode_choice(choice)});
+      connection.change("REPLACE INTO choices VALUES (?, ?, ?)", key, choice.plan().program().id(),
+                        Blob{encode_choice(choice)});
       save_uses(connection);
     });
   }

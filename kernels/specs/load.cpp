@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 #include <mutex>
 

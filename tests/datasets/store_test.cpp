@@ -112,7 +112,8 @@ class AnyStore : public ::testing::TestWithParam<Opener> {
 
  private:
   void control_server(const std::string& verb) const {
-    const std::string command = "python3 tests/e2e/postgres.py " + verb + " " + folder_.path().string();
+    const std::string command =
+        "python3 tests/e2e/postgres.py " + verb + " " + folder_.path().string();
     ASSERT_EQ(std::system(command.c_str()), 0);
   }
 

@@ -7,9 +7,9 @@
 #include <chrono>
 #include <cmath>
 
+#include "kernels/posix.h"
 #include "kernels/space.h"
 #include "kernels/specs/load.h"
-#include "kernels/posix.h"
 #include "server/models.h"
 #include "tests/benchmarks/model/replays.h"
 
