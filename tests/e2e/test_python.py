@@ -81,6 +81,25 @@ def test_a_built_in_takes_scalars_by_name(client: shortlist.Client, queue: cl.Co
         client.tune(queue, "gemmm")
 
 
+def test_a_client_keeps_its_answers_when_the_daemon_is_gone(
+    cli: Shortlist, queue: cl.CommandQueue
+) -> None:
+    client = shortlist.Client(f"unix:{cli.socket}")
+    with cli.daemon():
+        first = client.tune(queue, "reduce", {"n": 100}, top_k=1)
+    for force in (False, True):
+        plan = client.tune(queue, "reduce", {"n": 100}, top_k=1, force=force)
+        assert (plan.origin, plan.config) == ("cached", first.config)
+        assert any("not tuned" in note for note in plan.notes) == force
+    total = to_device(queue, np.zeros(1, np.float32))
+    plan(queue, to_device(queue, np.full(100, 2, np.float32)), total).wait()
+    assert total.get() == 200
+    other_context = cl.CommandQueue(cl.Context([queue.device]))
+    for place, size, top_k in ((queue, 101, 1), (queue, 100, 2), (other_context, 100, 1)):
+        with pytest.raises(shortlist.UnavailableError):
+            client.tune(place, "reduce", {"n": size}, top_k=top_k)
+
+
 def test_mistakes_are_named(cli: Shortlist, queue: cl.CommandQueue) -> None:
     with pytest.raises(shortlist.UnavailableError, match="start shortlistd"):
         shortlist.Client(f"unix:{cli.socket}").tune(queue, "gemm")

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 import pyopencl as cl
 
 from ._daemon import Calls, Daemon
-from ._errors import BadInputError, Error
+from ._errors import BadInputError, Error, UnavailableError
 from ._kernel import Kernel, Parameters, make_space
-from ._plan import Plan
+from ._memory import Memory
+from ._plan import Answer, Plan
 from ._search import Search
 from ._values import Setting, to_records
 from .v1 import calls_pb2, choice_pb2, device_pb2, model_pb2
@@ -64,6 +65,7 @@ class Client:
 
     def __init__(self, server: str | None = None) -> None:
         self._daemon = Daemon(server)
+        self._memory = Memory()
 
     def tune(
         self,
@@ -81,7 +83,7 @@ class Client:
         compile_timeout_seconds: float | None = None,
         worker_memory_mib: int | None = None,
     ) -> Plan:
-        """The stored choice for the queue's device, or else one that is measured now.
+        """The remembered or stored choice for the queue's device, or else one measured now.
 
         `kernel` may be a built-in's name. The options are those of `shortlist tune`.
         """
@@ -95,6 +97,37 @@ class Client:
             ),
             force=force,
         )
+        blobs: Mapping[str, bytes] = {}
+        built_in = isinstance(kernel, str)
+        if isinstance(kernel, str):
+            request.target.built_in = kernel
+        else:
+            request.target.spec.CopyFrom(kernel._spec)
+            blobs = kernel._blobs
+        asked = (m.SerializeToString(deterministic=True) for m in (request.target, request.search))
+        key = (queue.context, queue.device, deadline_seconds, *asked)
+        known = self._memory.recall(key)
+        if known and not force:
+            return Plan(queue, known, built_in)
+        try:
+            answer = self._ask(queue, request, blobs, deadline_seconds)
+        except UnavailableError as error:
+            if not known:
+                raise
+            return Plan(
+                queue, known._replace(notes=(*known.notes, f"not tuned: {error}")), built_in
+            )
+        if answer.choice.HasField("time_ms"):
+            self._memory.remember(key, answer._replace(origin="cached"))
+        return Plan(queue, answer, built_in)
+
+    def _ask(
+        self,
+        queue: cl.CommandQueue,
+        request: calls_pb2.TuneRequest,
+        blobs: Mapping[str, bytes],
+        deadline_seconds: float | None,
+    ) -> Answer:
         start = time.monotonic()
 
         def left() -> float | None:
@@ -105,11 +138,8 @@ class Client:
             listed = calls.ask("ListDevices", quick, calls_pb2.ListDevicesResponse, left())
             device = _match_device(queue.device, listed.devices)
             request.target.device_selector = str(device.index)
-            if isinstance(kernel, str):
-                request.target.built_in = kernel
-            else:
-                request.target.spec.CopyFrom(kernel._spec)
-                _send_blobs(calls, kernel._blobs, left())
+            if blobs:
+                _send_blobs(calls, blobs, left())
             events = list(calls.stream("Tune", iter([request]), calls_pb2.TuneResponse, left()))
         if not events or not events[-1].HasField("choice"):
             raise Error("the daemon ended the call without an answer")
@@ -118,7 +148,7 @@ class Client:
             # A driver need not notice that a binary is another's.
             choice.plan.program.ClearField("binary")
             notes.append(f"the daemon tuned with another driver, {device.driver}")
-        return Plan(queue, choice, notes, built_in=isinstance(kernel, str))
+        return Answer.build(queue, choice, notes)
 
     def search(
         self,

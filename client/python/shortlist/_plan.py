@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Sequence
-from typing import Any, Literal, cast
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 import pyopencl as cl
@@ -15,6 +15,22 @@ from .v1 import choice_pb2
 from .v1.spec_pb2 import Argument
 
 Origin = Literal["measured", "cached", "predicted", "default"]
+
+
+class Answer(NamedTuple):
+    """A choice, built for one device in one context. Plans share it."""
+
+    choice: choice_pb2.Choice
+    program: cl.Program
+    origin: Origin
+    notes: tuple[str, ...]
+
+    @classmethod
+    def build(cls, queue: cl.CommandQueue, choice: choice_pb2.Choice, notes: list[str]) -> "Answer":
+        program = _build(queue, choice.plan.program)
+        choice.plan.ClearField("program")
+        origin = cast(Origin, choice_pb2.Choice.Origin.Name(choice.origin).lower())
+        return cls(choice, program, origin, tuple(notes))
 
 
 def _build(queue: cl.CommandQueue, program: choice_pb2.Program) -> cl.Program:
@@ -70,17 +86,14 @@ class Plan:
     default_time_ms: float | None
     notes: list[str]
 
-    def __init__(
-        self, queue: cl.CommandQueue, choice: choice_pb2.Choice, notes: list[str], built_in: bool
-    ) -> None:
+    def __init__(self, queue: cl.CommandQueue, answer: Answer, built_in: bool) -> None:
+        choice, program, self.origin, notes = answer
         self.config = from_records(choice.config)
-        self.origin = cast(Origin, choice_pb2.Choice.Origin.Name(choice.origin).lower())
         self.time_ms = choice.time_ms or None
         self.default_time_ms = choice.default_time_ms or None
-        self.notes = notes
+        self.notes = list(notes)
         self._place = (queue.context, queue.device)
         self._plan = choice.plan
-        program = _build(queue, choice.plan.program)
         self._kernels = [cl.Kernel(program, launch.kernel) for launch in choice.plan.launches]
         self._own: list[Any] = []
         self._positional: list[int] = []
