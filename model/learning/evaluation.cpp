@@ -7,8 +7,8 @@
 #include <random>
 
 #include "kernels/error.h"
-#include "kernels/records.h"
 #include "model/learning/fitting.h"
+#include "model/learning/replay.h"
 #include "model/search/strategies.h"
 
 namespace shortlist::model {
@@ -33,17 +33,10 @@ Curve best_so_far(std::span<const float> shares) {
 }
 
 Curve replay(Strategy& strategy, const Record& record) {
-  std::map<kernels::Point, float> truth;
-  for (size_t i = 0; i < record.points.size(); ++i) truth[record.points[i]] = record.shares[i];
+  const RecordedDevice device(record);
   std::vector<float> found;
-  while (found.size() < std::min<size_t>(kBenchmarks.back(), truth.size())) {
-    const kernels::Config config = strategy.propose(1).at(0);
-    const float share = found.emplace_back(truth.at(record.task.point(config)));
-    v1::Trial trial;
-    *trial.mutable_config() = kernels::to_proto(config);
-    trial.set_status(share > 0 ? v1::Trial::OK : v1::Trial::LAUNCH_FAILED);
-    if (share > 0) trial.set_time_ms(1 / share);
-    strategy.tell(trial);
+  while (found.size() < std::min<size_t>(kBenchmarks.back(), record.points.size())) {
+    found.push_back(static_cast<float>(share_of(device.step(strategy).value())));
   }
   return best_so_far(found);
 }

@@ -6,8 +6,8 @@
 #include <map>
 #include <random>
 
-#include "kernels/records.h"
 #include "model/learning/fitting.h"
+#include "model/learning/replay.h"
 #include "model/search/strategies.h"
 #include "server/budget.h"
 
@@ -23,11 +23,10 @@ using model::Survey;
 
 constexpr size_t kLeastTrials = 60;
 
-// A recorded group that stands in for its device.
+// Searches on a recorded group.
 struct Replay {
   explicit Replay(const GroupNote& note)
-      : record(note.source->load()), survey(record.task), points(record.points) {
-    for (size_t i = 0; i < points.size(); ++i) truth[points[i]] = record.shares[i];
+      : record(note.source->load()), survey(record.task), points(record.points), device(record) {
     std::ranges::shuffle(points, std::mt19937_64(note.fingerprint));
   }
 
@@ -36,20 +35,12 @@ struct Replay {
   // Goes on until `trials` has this many or, if `automatic`, the strategy is satisfied.
   double run(model::Strategy& strategy, int budget, v1::Timings& trials, bool automatic = false) {
     while (trials.trials_size() < budget && !(automatic && strategy.is_satisfied())) {
-      const std::vector<kernels::Config> next = strategy.propose(1);
-      if (next.empty()) break;
-      const float share = truth.at(record.task.point(next[0]));
-      v1::Trial& trial = *trials.add_trials();
-      *trial.mutable_config() = kernels::to_proto(next[0]);
-      trial.set_source(v1::Trial::TUNED);
-      trial.set_status(share > 0 ? v1::Trial::OK : v1::Trial::LAUNCH_FAILED);
-      if (share > 0) trial.set_time_ms(1 / share);
-      strategy.tell(trial);
+      const std::optional<v1::Trial> trial = device.step(strategy);
+      if (!trial) break;
+      *trials.add_trials() = *trial;
     }
     double best = 0;
-    for (const v1::Trial& trial : trials.trials()) {
-      if (trial.has_time_ms()) best = std::max(best, 1 / trial.time_ms());
-    }
+    for (const v1::Trial& trial : trials.trials()) best = std::max(best, model::share_of(trial));
     return best;
   }
   double run(model::Strategy& strategy, int budget) {
@@ -60,7 +51,7 @@ struct Replay {
   Record record;
   Survey survey;
   std::vector<Point> points;
-  std::map<Point, float> truth;
+  model::RecordedDevice device;
 };
 
 class Means {
