@@ -26,13 +26,15 @@ void check(bool succeeded, const char* what) {
   if (!succeeded) throw std::system_error(errno, std::generic_category(), what);
 }
 
-// Safe in a signal handler.
-void stop_embedded() {
+// Returns its exit status, or 0 if it has none. Safe in a signal handler.
+int stop_embedded() {
   const pid_t pid = embedded_pid.exchange(0);
-  if (pid == 0) return;
+  if (pid == 0) return 0;
   close(embedded_lifeline);
-  while (waitpid(pid, nullptr, 0) < 0 && errno == EINTR) {
+  int status = 0;
+  while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
   }
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 0;
 }
 
 // The device is free by the time that we end. A second signal does not wait for that.
@@ -102,9 +104,11 @@ bool is_listening(const std::string& path) {
 
 }  // namespace
 
-Daemon::~Daemon() {
+Daemon::~Daemon() { disconnect(); }
+
+int Daemon::disconnect() {
   connection_.reset();
-  stop_embedded();
+  return stop_embedded();
 }
 
 const client::Connection& Daemon::connect(int log) {

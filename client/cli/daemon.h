@@ -22,6 +22,8 @@ class Daemon {
   const client::Connection& connect(int log = STDERR_FILENO);
   // Whether connect() had to start one.
   bool is_embedded() const { return is_embedded_; }
+  // Stops an embedded daemon, and returns its exit status. That of any other is 0.
+  int disconnect();
 
  private:
   std::string server_;

@@ -83,7 +83,12 @@ class CommandLine {
       throw kernels::BadInput("--device is given twice, and only pad takes several");
     }
     Daemon daemon(options_.server);
-    command_(options_, daemon);
+    try {
+      command_(options_, daemon);
+    } catch (const Error&) {
+      if (daemon.disconnect() != kBadInput) throw;
+      throw kernels::BadInput("the embedded daemon refused its settings");
+    }
   }
 
  private:

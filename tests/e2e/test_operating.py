@@ -33,9 +33,9 @@ def test_settings_come_from_a_file_and_the_command_line_wins(cli: Shortlist) -> 
 )
 def test_a_wrong_setting_is_named(cli: Shortlist, text: str, cause: str) -> None:
     cli.configure(text)
-    message = cli.run(program="shortlistd", status=2).stderr
-    assert "shortlistd.toml:2" in message
-    assert cause in message
+    for message in (cli.run(program="shortlistd", status=2).stderr, cli.error("status")):
+        assert "shortlistd.toml:2" in message
+        assert cause in message
 
 
 def test_metrics_count_what_happened(cli: Shortlist) -> None:
