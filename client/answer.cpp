@@ -4,6 +4,7 @@
 
 #include "kernels/device/query.h"
 #include "kernels/specs/load.h"
+#include "kernels/target.h"
 
 namespace shortlist::client {
 namespace {
@@ -17,12 +18,13 @@ constexpr std::chrono::seconds kLastingUse{2};
 }  // namespace
 
 kernels::Task Question::task() const {
-  v1::Group group;
-  *group.mutable_spec() =
-      kernel->built_in.empty() ? kernel->spec : kernels::built_in(kernel->built_in);
-  *group.mutable_problem() = request.target().problem();
-  *group.mutable_device() = kernels::query_device(device);
-  return kernels::Task(std::move(group));
+  return kernels::make_task(request.target(), kernels::query_device(device));
+}
+
+bool Question::all_configs_correct() const {
+  const v1::Target& target = request.target();
+  return (target.has_spec() ? target.spec() : kernels::built_in(target.built_in()))
+      .all_configs_correct();
 }
 
 Built with_note(const Built& built, const std::string& note) {
@@ -32,8 +34,17 @@ Built with_note(const Built& built, const std::string& note) {
   return std::make_shared<const BuiltChoice>(std::move(copy));
 }
 
-Answer::Answer(Question question, Built built, State state)
-    : question_(std::move(question)), state_(state), built_(std::move(built)) {}
+Answer::Answer(Built built) : state_(State::kFinal), built_(std::move(built)) {}
+
+Answer::Answer(Question question, Built built)
+    : state_(State::kIdle),
+      question_(std::make_shared<const Question>(std::move(question))),
+      built_(std::move(built)) {}
+
+std::shared_ptr<const Question> Answer::open_question() const {
+  const std::lock_guard lock(mutex_);
+  return question_;
+}
 
 Built Answer::built() const {
   const std::lock_guard lock(mutex_);
@@ -52,6 +63,7 @@ void Answer::settle(Built built) {
   if (state_ == State::kFinal) return;
   built_ = std::move(built);
   ++revision_;
+  question_.reset();
   state_ = State::kFinal;
   settled_.notify_all();
 }

@@ -19,6 +19,8 @@ namespace shortlist::client {
 struct Question {
   // The spec, bound to the problem and the device with no help from the daemon.
   kernels::Task task() const;
+  // Whether the spec vouches for configs that were not checked.
+  bool all_configs_correct() const;
 
   std::shared_ptr<std::remove_pointer_t<cl_context>> context;
   cl_device_id device = nullptr;
@@ -50,9 +52,13 @@ class Answer {
     kFinal,
   };
 
-  Answer(Question question, Built built, State state);
+  // It is final.
+  explicit Answer(Built built);
+  // It is idle, and `built` stands in until the question is settled.
+  Answer(Question question, Built built);
 
-  const Question& question() const { return question_; }
+  // Null once it is final, since a question may hold much of the app's data.
+  std::shared_ptr<const Question> open_question() const;
   Built built() const;
   State state() const { return state_; }
   // It grows whenever built() changes.
@@ -73,13 +79,13 @@ class Answer {
  private:
   bool count(uint64_t weight);
 
-  const Question question_;
   const std::chrono::steady_clock::time_point first_use_ = std::chrono::steady_clock::now();
   std::atomic<uint64_t> uses_ = 0;
   std::atomic<uint64_t> revision_ = 0;
   std::atomic<State> state_;
   mutable std::mutex mutex_;
   mutable std::condition_variable settled_;
+  std::shared_ptr<const Question> question_;
   Built built_;
 };
 

@@ -93,11 +93,12 @@ void Background::run(const std::stop_token& stop) {
 }
 
 bool Background::tune(Answer& answer, const std::stop_token& stop) {
-  const Question& question = answer.question();
+  const std::shared_ptr<const Question> open = answer.open_question();
+  if (!open) return true;
+  const Question& question = *open;
   const Bounds bounds = Bounds::within(question.deadline_seconds, stop);
   try {
-    if (answer.built()->choice.origin() == v1::Choice::DEFAULT &&
-        question.task().spec().all_configs_correct()) {
+    if (answer.built()->choice.origin() == v1::Choice::DEFAULT && question.all_configs_correct()) {
       if (Built guess = or_null([&] { return sources_->predicted(question, bounds); })) {
         answer.improve(std::move(guess));
       }

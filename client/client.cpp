@@ -14,6 +14,8 @@ using client::Answer;
 using client::Built;
 using client::LivePlan;
 using client::Question;
+using client::Queue;
+using Key = client::Memory::Key;
 
 // All but the target.
 v1::TuneRequest to_request(const TuneOptions& options) {
@@ -50,15 +52,17 @@ v1::Target to_target(const client::Definition& definition, const Problem& proble
   return target;
 }
 
-// The addresses are safe to use, since a remembered answer keeps its context alive.
-std::string memory_key(const client::Queue& queue, const client::Definition& kernel,
-                       const Problem& problem, const v1::Search& search, double deadline_seconds) {
-  std::string key = fmt::format("{} {} {} {} ", static_cast<void*>(queue.context),
-                                static_cast<void*>(queue.device), kernel.id, deadline_seconds);
+// The addresses are safe to use, since a remembered answer's program keeps its context alive.
+Key memory_key(const Queue& queue, const client::Definition& kernel, const Problem& problem,
+               const v1::Search& search, double deadline_seconds) {
+  Key key{fmt::format("{} {} {}", static_cast<void*>(queue.context),
+                      static_cast<void*>(queue.device), kernel.id),
+          fmt::format("{} ", deadline_seconds)};
   for (const auto& [name, value] : problem) {
-    key += fmt::format("{}={},", name, client::to_internal(value).repr());
+    key.member += fmt::format("{}={},", name, client::to_internal(value).repr());
   }
-  return key + search.SerializeAsString();
+  key.member += search.SerializeAsString();
+  return key;
 }
 
 // The same kernel, with no need for the app's data to last.
@@ -66,7 +70,8 @@ std::shared_ptr<const client::Definition> self_contained(
     const Question& question, const std::vector<std::shared_ptr<Answer>>& related) {
   if (question.kernel->blobs.empty()) return question.kernel;
   for (const auto& answer : related) {
-    if (!answer->question().kernel->copies.empty()) return answer->question().kernel;
+    const auto other = answer->open_question();
+    if (other && !other->kernel->copies.empty()) return other->kernel;
   }
   auto kernel = std::make_shared<client::Definition>(*question.kernel);
   for (auto& [name, source] : kernel->blobs) {
@@ -88,21 +93,21 @@ class Client::State {
 
   client::Sources& sources() { return *sources_; }
 
-  // Null unless the answer is at hand.
-  std::unique_ptr<LivePlan> recall(cl_command_queue queue, const std::string& key, bool follow) {
+  // Null unless the answer is at hand. Only then does it take the queue.
+  std::unique_ptr<LivePlan> recall(Queue& queue, const Key& key, bool follow) {
     const std::shared_ptr<Answer> answer = memory_.recall(key);
     if (!answer) return nullptr;
-    if (Built built = answer->built();
-        answer->state() == Answer::State::kFinal && built->choice.has_time_ms()) {
-      return std::make_unique<LivePlan>(client::Queue(queue), std::move(built), Origin::kCached);
+    if (answer->state() == Answer::State::kFinal) {
+      if (Built built = answer->built(); built->choice.has_time_ms()) {
+        return std::make_unique<LivePlan>(std::move(queue), std::move(built), Origin::kCached);
+      }
     }
     if (!follow) return nullptr;
     if (answer->count_lookup()) background_->want(answer);
-    return std::make_unique<LivePlan>(client::Queue(queue), answer, background_);
+    return std::make_unique<LivePlan>(std::move(queue), answer, background_);
   }
 
-  std::unique_ptr<LivePlan> tune_now(cl_command_queue queue, const std::string& key,
-                                     const Question& question) {
+  std::unique_ptr<LivePlan> tune_now(Queue queue, const Key& key, Question question) {
     Built built;
     std::string trouble = "nothing was measured before the deadline";
     try {
@@ -111,37 +116,35 @@ class Client::State {
       if (error.code() != Error::Code::kUnavailable) throw;
       trouble = error.what();
     }
-    const auto related = memory_.related(question);
     if (built && built->choice.has_time_ms()) {
       // Plans that are waiting for this very choice get it too.
       if (const auto waiting = memory_.recall(key)) waiting->settle(built);
-      memory_.remember(key, std::make_shared<Answer>(question, built, Answer::State::kFinal),
-                       /*replace=*/true);
+      memory_.remember(key, std::make_shared<Answer>(built), /*replace=*/true);
     } else {
+      const auto related = memory_.related(key);
       built = with_note(stand_in(question, related, /*may_guess=*/false), "not tuned: " + trouble);
       // So that its program is not built again for the next call.
-      Question lasting = question;
-      lasting.kernel = self_contained(question, related);
-      memory_.remember(key, std::make_shared<Answer>(lasting, built, Answer::State::kIdle),
+      question.kernel = self_contained(question, related);
+      memory_.remember(key, std::make_shared<Answer>(std::move(question), built),
                        /*replace=*/false);
     }
-    return std::make_unique<LivePlan>(client::Queue(queue), built,
+    return std::make_unique<LivePlan>(std::move(queue), built,
                                       static_cast<Origin>(built->choice.origin()));
   }
 
-  std::unique_ptr<LivePlan> tune_later(cl_command_queue queue, const std::string& key,
-                                       Question question) {
+  std::unique_ptr<LivePlan> tune_later(Queue queue, const Key& key, Question question) {
     const bool force = question.request.force();
-    const auto related = memory_.related(question);
-    Built built = force ? nullptr : sources_->stored(question);
-    const Answer::State state = built ? Answer::State::kFinal : Answer::State::kIdle;
-    if (!built) {
-      built = stand_in(question, related, /*may_guess=*/true);
+    const auto related = memory_.related(key);
+    std::shared_ptr<Answer> answer;
+    if (Built stored = force ? nullptr : sources_->stored(question)) {
+      answer = std::make_shared<Answer>(std::move(stored));
+    } else {
+      Built built = stand_in(question, related, /*may_guess=*/true);
       question.kernel = self_contained(question, related);
+      answer = std::make_shared<Answer>(std::move(question), std::move(built));
     }
-    const auto answer = memory_.remember(
-        key, std::make_shared<Answer>(std::move(question), std::move(built), state), force);
-    auto plan = std::make_unique<LivePlan>(client::Queue(queue), answer, background_);
+    answer = memory_.remember(key, answer, force);
+    auto plan = std::make_unique<LivePlan>(std::move(queue), answer, background_);
     // Most apps have one problem for a kernel, and should not have to prove that they use it.
     if (force || related.empty()) background_->want(answer);
     return plan;
@@ -158,7 +161,7 @@ class Client::State {
         known.choice.set_origin(v1::Choice::CACHED);
         return std::make_shared<const client::BuiltChoice>(std::move(known));
       }
-      if (may_guess && task.spec().all_configs_correct()) {
+      if (may_guess && question.all_configs_correct()) {
         const kernels::Config config = kernels::from_proto(nearest->choice.config());
         const auto guess = [&] {
           return sources_->untimed(question, task, config, v1::Choice::PREDICTED);
@@ -180,19 +183,19 @@ Client::Client(const ClientOptions& options)
 Plan Client::tune(cl_command_queue queue, const Kernel& kernel, const Problem& problem,
                   const TuneOptions& options) const {
   return Plan(client::at_boundary([&] {
-    const client::Queue app(queue);
+    Queue app(queue);
     v1::TuneRequest request = to_request(options);
-    const std::string key = memory_key(app, *kernel.definition_, problem, request.search(),
-                                       options.deadline_seconds.value_or(0));
+    const Key key = memory_key(app, *kernel.definition_, problem, request.search(),
+                               options.deadline_seconds.value_or(0));
     if (!options.force) {
-      if (auto plan = state_->recall(queue, key, options.background)) return plan;
+      if (auto plan = state_->recall(app, key, options.background)) return plan;
     }
     *request.mutable_target() = to_target(*kernel.definition_, problem);
     client::check(clRetainContext(app.context), "clRetainContext");
     Question question{client::Owned<cl_context>(app.context), app.device, kernel.definition_,
                       std::move(request), options.deadline_seconds};
-    return options.background ? state_->tune_later(queue, key, std::move(question))
-                              : state_->tune_now(queue, key, question);
+    return options.background ? state_->tune_later(std::move(app), key, std::move(question))
+                              : state_->tune_now(std::move(app), key, std::move(question));
   }));
 }
 
@@ -205,7 +208,7 @@ Padding Client::pad(const std::vector<Routine>& routines, const TuneOptions& opt
     *request.mutable_limits() = tuning.limits();
     const v1::ListDevicesResponse devices = daemon.list_devices(/*skip_probe=*/true);
     for (const Routine& routine : routines) {
-      const v1::Device own = kernels::query_device(client::Queue(routine.queue).device);
+      const v1::Device own = kernels::query_device(Queue(routine.queue).device);
       v1::Target& target = *request.add_targets();
       target = to_target(*routine.kernel.definition_, routine.problem);
       target.set_device_selector(std::to_string(client::match_device(own, devices).index()));

@@ -1,7 +1,6 @@
 #include "client/endpoint.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "kernels/home.h"
 
@@ -11,19 +10,15 @@ namespace {
 // The clock overflows at 292 years.
 constexpr double kLongestSeconds = 1e9;
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 }  // namespace
 
 Endpoint find_endpoint(const std::string& requested) {
-  Endpoint endpoint{.address = requested.empty() ? variable("SHORTLIST_SERVER") : requested,
-                    .ca_file = variable("SHORTLIST_CA_FILE"),
-                    .token_file = variable("SHORTLIST_TOKEN_FILE"),
-                    .cert_file = variable("SHORTLIST_CERT_FILE"),
-                    .key_file = variable("SHORTLIST_KEY_FILE")};
+  Endpoint endpoint{
+      .address = requested.empty() ? kernels::environment_variable("SHORTLIST_SERVER") : requested,
+      .ca_file = kernels::environment_variable("SHORTLIST_CA_FILE"),
+      .token_file = kernels::environment_variable("SHORTLIST_TOKEN_FILE"),
+      .cert_file = kernels::environment_variable("SHORTLIST_CERT_FILE"),
+      .key_file = kernels::environment_variable("SHORTLIST_KEY_FILE")};
   if (endpoint.address.empty()) endpoint.socket = kernels::socket_path(kernels::home_folder());
   return endpoint;
 }

@@ -65,8 +65,8 @@ auto data_or_null(const List& list) {
 
 }  // namespace
 
-Launcher::Launcher(Queue queue, std::shared_ptr<const BuiltChoice> built)
-    : queue_(std::move(queue)), built_(std::move(built)) {
+Launcher::Launcher(const Queue& queue, std::shared_ptr<const BuiltChoice> built)
+    : queue_(queue), built_(std::move(built)) {
   const v1::Plan& plan = built_->choice.plan();
   std::vector<Slot> slots;
   for (const v1::PlanArgument& argument : plan.arguments()) slots.push_back({&argument});

@@ -15,7 +15,8 @@ namespace shortlist::client {
 // launch makes as few OpenCL calls as it can. It is for one thread at a time.
 class Launcher {
  public:
-  Launcher(Queue queue, std::shared_ptr<const BuiltChoice> built);
+  // The queue must outlast it.
+  Launcher(const Queue& queue, std::shared_ptr<const BuiltChoice> built);
 
   Event launch(std::span<const cl_mem> memories, std::span<const cl_event> wait_for);
 
@@ -48,7 +49,7 @@ class Launcher {
   Event enqueue(const Step& step, std::span<const cl_event> wait_for, bool with_event) const;
   Event launch_out_of_order(std::span<const cl_event> wait_for);
 
-  Queue queue_;
+  const Queue& queue_;
   std::shared_ptr<const BuiltChoice> built_;
   std::vector<Step> steps_;
   std::vector<Slot> app_memories_;

@@ -13,7 +13,7 @@ static_assert(static_cast<int>(Origin::kMeasured) == v1::Choice::MEASURED &&
 LivePlan::LivePlan(Queue queue, Built built, Origin origin)
     : queue_(std::move(queue)),
       current_{std::move(built), origin},
-      launcher_(std::make_unique<Launcher>(Queue(queue_.handle.get()), current_.built)) {}
+      launcher_(std::make_unique<Launcher>(queue_, current_.built)) {}
 
 LivePlan::LivePlan(Queue queue, std::shared_ptr<Answer> answer,
                    std::shared_ptr<Background> background)
@@ -22,7 +22,7 @@ LivePlan::LivePlan(Queue queue, std::shared_ptr<Answer> answer,
       background_(std::move(background)),
       revision_(answer_->revision()),
       current_{answer_->built()},
-      launcher_(std::make_unique<Launcher>(Queue(queue_.handle.get()), current_.built)) {
+      launcher_(std::make_unique<Launcher>(queue_, current_.built)) {
   current_.origin = static_cast<Origin>(current_.built->choice.origin());
 }
 
@@ -32,7 +32,7 @@ void LivePlan::catch_up() {
   const Built built = answer_->built();
   try {
     // Work that is enqueued keeps the old kernels and scratch buffers alive.
-    auto launcher = std::make_unique<Launcher>(Queue(queue_.handle.get()), built);
+    auto launcher = std::make_unique<Launcher>(queue_, built);
     for (const auto& [name, bytes] : scalars_) {
       if (launcher->has_scalar(name)) launcher->set_scalar(name, {bytes.data(), bytes.size()});
     }

@@ -29,7 +29,7 @@ double distance(const kernels::Problem& a, const kernels::Problem& b) {
 
 }  // namespace
 
-std::shared_ptr<Answer> Memory::recall(const std::string& key) {
+std::shared_ptr<Answer> Memory::recall(const Key& key) {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(key);
   if (found == entries_.end()) return nullptr;
@@ -37,7 +37,7 @@ std::shared_ptr<Answer> Memory::recall(const std::string& key) {
   return found->second.answer;
 }
 
-std::shared_ptr<Answer> Memory::remember(const std::string& key, std::shared_ptr<Answer> answer,
+std::shared_ptr<Answer> Memory::remember(const Key& key, std::shared_ptr<Answer> answer,
                                          bool replace) {
   const std::lock_guard lock(mutex_);
   Entry& entry = entries_[key];
@@ -58,15 +58,11 @@ std::shared_ptr<Answer> Memory::remember(const std::string& key, std::shared_ptr
   return kept;
 }
 
-std::vector<std::shared_ptr<Answer>> Memory::related(const Question& question) {
+std::vector<std::shared_ptr<Answer>> Memory::related(const Key& key) {
   const std::lock_guard lock(mutex_);
   std::map<uint64_t, std::shared_ptr<Answer>, std::greater<>> by_age;
-  for (const auto& [key, entry] : entries_) {
-    const Question& other = entry.answer->question();
-    if (other.context == question.context && other.device == question.device &&
-        other.kernel->id == question.kernel->id) {
-      by_age.emplace(entry.last_use, entry.answer);
-    }
+  for (const auto& [other, entry] : entries_) {
+    if (other.family == key.family) by_age.emplace(entry.last_use, entry.answer);
   }
   std::vector<std::shared_ptr<Answer>> answers;
   answers.reserve(by_age.size());

@@ -10,13 +10,21 @@ namespace shortlist::client {
 // A client's latest answers. It is safe to share among threads.
 class Memory {
  public:
-  std::shared_ptr<Answer> recall(const std::string& key);
-  // Returns the answer that is now under the key: an earlier one stays, unless `replace` is set.
-  std::shared_ptr<Answer> remember(const std::string& key, std::shared_ptr<Answer> answer,
-                                   bool replace);
+  struct Key {
+    // The kernel, the context and the device.
+    std::string family;
+    // The problem and the search.
+    std::string member;
 
-  // Those for the same kernel, context and device, newest first.
-  std::vector<std::shared_ptr<Answer>> related(const Question& question);
+    auto operator<=>(const Key&) const = default;
+  };
+
+  std::shared_ptr<Answer> recall(const Key& key);
+  // Returns the answer that is now under the key: an earlier one stays, unless `replace` is set.
+  std::shared_ptr<Answer> remember(const Key& key, std::shared_ptr<Answer> answer, bool replace);
+
+  // Those of the same family, newest first.
+  std::vector<std::shared_ptr<Answer>> related(const Key& key);
 
  private:
   struct Entry {
@@ -25,7 +33,7 @@ class Memory {
   };
 
   std::mutex mutex_;
-  std::map<std::string, Entry> entries_;
+  std::map<Key, Entry> entries_;
   uint64_t uses_ = 0;
 };
 

@@ -7,25 +7,19 @@
 #include <algorithm>
 #include <boost/algorithm/string/trim.hpp>
 #include <cctype>
-#include <cstdlib>
 
 #include "kernels/error.h"
 #include "kernels/files.h"
 
 namespace shortlist::kernels {
-namespace {
-
-std::filesystem::path variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-}  // namespace
 
 std::filesystem::path home_folder() {
-  if (const auto home = variable("SHORTLIST_HOME"); !home.empty()) return absolute(home);
-  if (const auto data = variable("XDG_DATA_HOME"); data.is_absolute()) return data / "shortlist";
-  if (const auto user = variable("HOME"); !user.empty()) return user / ".local/share/shortlist";
+  const std::filesystem::path home = environment_variable("SHORTLIST_HOME");
+  if (!home.empty()) return absolute(home);
+  const std::filesystem::path data = environment_variable("XDG_DATA_HOME");
+  if (data.is_absolute()) return data / "shortlist";
+  const std::filesystem::path user = environment_variable("HOME");
+  if (!user.empty()) return user / ".local/share/shortlist";
   throw BadInput("there is no folder to keep state in: set SHORTLIST_HOME");
 }
 

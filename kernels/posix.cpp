@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <system_error>
 
 namespace shortlist::kernels {
@@ -36,6 +37,11 @@ Descriptor lock(const std::filesystem::path& file) { return *take_lock(file, 0);
 std::filesystem::path program_folder() {
   static const auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   return folder;
+}
+
+std::string environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
 }
 
 void throw_errno(const std::string& what) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Descriptors, file locks and errno.
+// Descriptors, file locks, the environment and errno.
 
 #include <filesystem>
 #include <optional>
@@ -35,6 +35,9 @@ Descriptor lock(const std::filesystem::path& file);
 
 // The folder of the running program, where the product's other programs are too.
 std::filesystem::path program_folder();
+
+// Empty if it is not set.
+std::string environment_variable(const char* name);
 
 [[noreturn]] void throw_errno(const std::string& what);
 

@@ -3,6 +3,7 @@
 #include "kernels/error.h"
 #include "kernels/identity.h"
 #include "kernels/records.h"
+#include "kernels/target.h"
 #include "server/budget.h"
 #include "server/collecting.h"
 #include "server/log.h"
@@ -12,6 +13,8 @@
 
 namespace shortlist::server {
 namespace {
+
+using kernels::make_task;
 
 // Each try opens a connection to a shared store.
 constexpr std::chrono::milliseconds kClaimInterval{200};

@@ -9,6 +9,7 @@
 #include "kernels/error.h"
 #include "kernels/specs/load.h"
 #include "kernels/spelling.h"
+#include "kernels/target.h"
 
 namespace shortlist::server {
 namespace {
@@ -41,10 +42,7 @@ std::string describe(const Routine& routine) {
 void warn_of_cliffs(const Routine& routine, v1::PadAdvice& advice) {
   std::set<Problem> told;
   for (const Measurement& measurement : routine.measurements()) {
-    Problem sizes;
-    for (const auto& [key, size] : measurement.leading_dimensions()) {
-      sizes[key] = static_cast<int64_t>(size);
-    }
+    const Problem sizes = kernels::leading_dimensions(measurement);
     if (!measurement.is_cliff() || !told.insert(sizes).second) continue;
     advice.add_warnings(fmt::format("{} falls off a cliff at {}: it takes {:.1f} times as long",
                                     describe(routine), kernels::to_string(sizes),

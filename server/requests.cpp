@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "kernels/error.h"
-#include "kernels/specs/load.h"
+#include "kernels/target.h"
 #include "server/budget.h"
 
 namespace shortlist::server {
@@ -53,19 +53,8 @@ void check_runnable(const kernels::Task& task) {
 
 }  // namespace
 
-kernels::Task make_task(const v1::Target& target, const v1::Device& device) {
-  if (target.kernel_case() == v1::Target::KERNEL_NOT_SET) {
-    throw BadInput("the request names no kernel: give a built-in's name or a spec");
-  }
-  v1::Group group;
-  *group.mutable_spec() = target.has_spec() ? target.spec() : kernels::built_in(target.built_in());
-  *group.mutable_problem() = target.problem();
-  *group.mutable_device() = device;
-  return kernels::Task(std::move(group));
-}
-
 kernels::Task make_runnable_task(const v1::Target& target, const v1::Device& device) {
-  kernels::Task task = make_task(target, device);
+  kernels::Task task = kernels::make_task(target, device);
   check_runnable(task);
   return task;
 }

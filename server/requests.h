@@ -10,10 +10,8 @@
 
 namespace shortlist::server {
 
-kernels::Task make_task(const v1::Target& target, const v1::Device& device);
-
-// The same for a task that is to be run. It must be OpenCL, and its buffers must fit the device.
-// This allocates nothing.
+// For a task that is to be run. It must be OpenCL, and its buffers must fit the device. This
+// allocates nothing.
 kernels::Task make_runnable_task(const v1::Target& target, const v1::Device& device);
 
 // One for each distinct problem.

@@ -77,9 +77,8 @@ Finding check_icd_file(const fs::path& file) {
 }
 
 void check_icd_files(Findings& findings) {
-  const char* variable = std::getenv("OCL_ICD_VENDORS");
-  const fs::path place =
-      variable != nullptr && *variable != '\0' ? variable : "/etc/OpenCL/vendors";
+  fs::path place = kernels::environment_variable("OCL_ICD_VENDORS");
+  if (place.empty()) place = "/etc/OpenCL/vendors";
   std::vector<fs::path> files;
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator(place, absent)) {

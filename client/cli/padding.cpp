@@ -7,6 +7,7 @@
 #include "client/cli/target.h"
 #include "client/cli/terminal.h"
 #include "kernels/records.h"
+#include "kernels/target.h"
 
 namespace shortlist::cli {
 namespace {
@@ -16,15 +17,11 @@ void print_routine(const v1::PadAdvice::Routine& routine) {
   print_heading(fmt::format("{} on {}", routine.kernel(), routine.device()));
   Table table({{"padding", kRight}, {"time", kRight}, {"loss", kRight}, {""}, {"allocate with"}});
   for (const v1::PadAdvice::Measurement& measurement : routine.measurements()) {
-    kernels::Problem sizes;
-    for (const auto& [key, size] : measurement.leading_dimensions()) {
-      sizes[key] = static_cast<int64_t>(size);
-    }
     const char* mark = measurement.is_cliff() ? "cliff" : "";
     table.add({std::to_string(measurement.padding()), format_time(measurement.time_ms()),
                fmt::format("{:.0f}%", 100 * measurement.loss()),
                measurement.padding() == routine.advised().padding() ? "advised" : mark,
-               kernels::to_string(sizes)});
+               kernels::to_string(kernels::leading_dimensions(measurement))});
   }
   table.print();
   print_line();

@@ -8,8 +8,9 @@
 #include <algorithm>
 #include <boost/locale/utf.hpp>
 #include <cmath>
-#include <cstdlib>
 #include <iostream>
+
+#include "kernels/posix.h"
 
 namespace shortlist::cli {
 namespace {
@@ -21,15 +22,13 @@ constexpr std::string_view kRed = "\033[1;31m";
 constexpr std::string_view kYellow = "\033[33m";
 constexpr std::string_view kWipeLine = "\r\033[K";
 
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
+bool is_terminal(int descriptor) {
+  return isatty(descriptor) == 1 && kernels::environment_variable("TERM") != "dumb";
 }
 
-bool is_terminal(int descriptor) { return isatty(descriptor) == 1 && variable("TERM") != "dumb"; }
-
 std::string styled(int descriptor, std::string_view style, std::string_view text) {
-  if (!is_terminal(descriptor) || !variable("NO_COLOR").empty()) return printable(text);
+  if (!is_terminal(descriptor) || !kernels::environment_variable("NO_COLOR").empty())
+    return printable(text);
   return fmt::format("{}{}\033[0m", style, printable(text));
 }
 

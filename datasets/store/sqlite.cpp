@@ -19,12 +19,12 @@ const char* not_null(std::string_view bytes) { return bytes.empty() ? "" : bytes
 
 }  // namespace
 
-Damaged::Damaged(const std::filesystem::path& file, std::string_view cause)
+Damaged::Damaged(const std::filesystem::path& file, std::string_view symptom)
     : StoreError(
           Cause::kDamaged,
           fmt::format("the store {} is damaged ({}) and is left as it is; restore a backup, or "
                       "move it away to start an empty store",
-                      file.string(), cause)) {}
+                      file.string(), symptom)) {}
 
 void Rows::Reset::operator()(sqlite3_stmt* statement) const {
   sqlite3_reset(statement);

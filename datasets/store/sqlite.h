@@ -19,7 +19,7 @@ namespace shortlist::datasets::sqlite {
 // The file is not a sound database.
 class Damaged : public StoreError {
  public:
-  Damaged(const std::filesystem::path& file, std::string_view cause);
+  Damaged(const std::filesystem::path& file, std::string_view symptom);
 };
 
 // Bytes to bind as a BLOB. A plain string is bound as TEXT.

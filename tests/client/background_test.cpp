@@ -3,6 +3,7 @@
 #include <fstream>
 #include <future>
 
+#include "client/answer.h"
 #include "tests/client/app.h"
 
 namespace shortlist::testing {
@@ -77,6 +78,16 @@ TEST_F(App, SwapsInTheMeasuredChoiceOnceADaemonAppears) {
   EXPECT_EQ(plan.origin(), Origin::kMeasured);
   plan.launch({y, x}).wait();
   EXPECT_THAT(read(y, 100), Each(3 * (launches + 1)));
+}
+
+TEST(Answer, LetsGoOfTheAppsDataOnceItIsFinal) {
+  client::Question question{.kernel = std::make_shared<client::Definition>()};
+  const std::weak_ptr<const client::Definition> data = question.kernel;
+  client::Answer answer(std::move(question), nullptr);
+  answer.improve(std::make_shared<client::BuiltChoice>());
+  EXPECT_FALSE(data.expired());
+  answer.settle(answer.built());
+  EXPECT_TRUE(data.expired());
 }
 
 bool is_tuning() {

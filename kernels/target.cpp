@@ -1,0 +1,27 @@
+#include "kernels/target.h"
+
+#include "kernels/error.h"
+#include "kernels/specs/load.h"
+
+namespace shortlist::kernels {
+
+Task make_task(const v1::Target& target, const v1::Device& device) {
+  if (target.kernel_case() == v1::Target::KERNEL_NOT_SET) {
+    throw BadInput("the request names no kernel: give a built-in's name or a spec");
+  }
+  v1::Group group;
+  *group.mutable_spec() = target.has_spec() ? target.spec() : built_in(target.built_in());
+  *group.mutable_problem() = target.problem();
+  *group.mutable_device() = device;
+  return Task(std::move(group));
+}
+
+Problem leading_dimensions(const v1::PadAdvice::Measurement& measurement) {
+  Problem sizes;
+  for (const auto& [key, size] : measurement.leading_dimensions()) {
+    sizes[key] = static_cast<int64_t>(size);
+  }
+  return sizes;
+}
+
+}  // namespace shortlist::kernels
