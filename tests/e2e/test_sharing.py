@@ -4,8 +4,12 @@ import contextlib
 import json
 import signal
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import SCALE, Shortlist, Word, result
+
+from shortlist._daemon import Daemon
+from shortlist.v1 import calls_pb2, spec_pb2
 
 
 def tune(size: int, *words: Word) -> list[Word]:
@@ -36,6 +40,34 @@ def test_only_benchmarks_wait_and_only_so_many(cli: Shortlist) -> None:
             # A client that is killed frees the device.
             holder.kill()
             assert result(waiter)["origin"] == "measured"
+
+
+def test_answers_stay_right_while_others_tune(cli: Shortlist) -> None:
+    """ThreadSanitizer needs calls that really overlap, as these do."""
+
+    def tune_reduce(size: int, *words: Word) -> None:
+        cli.json("tune", "reduce", "--problem", f"n={size}", "--top-k", 1, *words)
+
+    def look_up(size: int) -> set[int]:
+        problem = {"n": spec_pb2.Value(integer=size)}
+        target = calls_pb2.Target(built_in="reduce", problem=problem, device_selector="cpu")
+        request = calls_pb2.GetChoiceRequest(target=target, omit_program=True)
+        request.search.budget.top_k = 1
+        answered = set()
+        with Daemon(f"unix:{cli.socket}").connect() as calls:
+            while not answered or not all(tuning.done() for tuning in tunings):
+                choice = calls.ask("GetChoice", request, calls_pb2.GetChoiceResponse).choice
+                answered.add(choice.problem["n"].integer)
+                calls.ask("GetStatus", calls_pb2.GetStatusRequest(), calls_pb2.GetStatusResponse)
+        return answered
+
+    with cli.daemon(), ThreadPoolExecutor(12) as pool:
+        tune_reduce(10)
+        tune_reduce(20)
+        tunings = [pool.submit(tune_reduce, size, "--force") for size in (10, 20, 30, 30)]
+        assert list(pool.map(look_up, [10, 20] * 4)) == [{10}, {20}] * 4
+        for tuning in tunings:
+            tuning.result()
 
 
 def test_two_devices_tune_at_the_same_time(cli: Shortlist) -> None:
