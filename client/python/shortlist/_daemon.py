@@ -27,6 +27,8 @@ _OPTIONS = [
     # A daemon that has frozen must not hold a call for ever.
     ("grpc.keepalive_time_ms", 10_000),
     ("grpc.keepalive_timeout_ms", 20_000),
+    # Newer versions of gRPC go by this one.
+    ("grpc.http2.ping_timeout_ms", 20_000),
     ("grpc.http2.max_pings_without_data", 0),
 ]
 
