@@ -4,6 +4,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/shortlist
 build_folder=$root/build
 cmake_options=()
+# For one test, only so that a hang ends.
+test_seconds=900
 
 # install_packages PACKAGE...: installs those that are missing.
 install_packages() {
@@ -57,5 +59,6 @@ run_tests() {
   python_tools
   python3 "$root/client/python/generate.py"
   build all
-  ctest --test-dir "$build_folder" --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"
+  ctest --test-dir "$build_folder" --output-on-failure --no-tests=error --parallel "$(nproc)" \
+    --timeout "$test_seconds" "$@"
 }

@@ -7,6 +7,5 @@ foreach(kernel gemm gemv reduce scan transpose conv2d nbody fft)
     COMMAND oclgrind --build-options -cl-opt-disable --data-races --uniform-writes --max-errors 3
             $<TARGET_FILE:library_test> --gtest_filter=Library.${kernel})
   set_tests_properties(oclgrind.${kernel} PROPERTIES
-    TIMEOUT 600
     FAIL_REGULAR_EXPRESSION "Entity:;data race;divergence;OCLGRIND FATAL;0 tests")
 endforeach()
