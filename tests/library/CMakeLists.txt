@@ -7,5 +7,7 @@ foreach(kernel gemm gemv reduce scan transpose conv2d nbody fft)
     COMMAND oclgrind --build-options -cl-opt-disable --data-races --uniform-writes --max-errors 3
             $<TARGET_FILE:library_test> --gtest_filter=Library.${kernel})
   set_tests_properties(oclgrind.${kernel} PROPERTIES
+    # Under AddressSanitizer, whole stacks of its many allocations would take most of the time.
+    ENVIRONMENT_MODIFICATION ASAN_OPTIONS=string_append::malloc_context_size=2
     FAIL_REGULAR_EXPRESSION "Entity:;data race;divergence;OCLGRIND FATAL;0 tests")
 endforeach()
