@@ -5,6 +5,8 @@ foreach(file IN LISTS files)
   set_tests_properties(e2e.${name} PROPERTIES
     ENVIRONMENT "SHORTLIST_BIN=${PROJECT_BINARY_DIR}/bin;PYTHONDONTWRITEBYTECODE=1")
 endforeach()
+# The longest tests start first.
+set_tests_properties(e2e.test_install e2e.test_recovery PROPERTIES COST 200)
 
 # It is loaded into the driver's linker too, which has no sanitizer.
 add_library(fault_shim MODULE fault_shim.cpp)

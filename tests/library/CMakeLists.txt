@@ -11,3 +11,5 @@ foreach(kernel gemm gemv reduce scan transpose conv2d nbody fft)
     ENVIRONMENT_MODIFICATION ASAN_OPTIONS=string_append::malloc_context_size=2
     FAIL_REGULAR_EXPRESSION "Entity:;data race;divergence;OCLGRIND FATAL;0 tests")
 endforeach()
+# The longest tests start first.
+set_tests_properties(oclgrind.gemm PROPERTIES COST 200)

@@ -26,10 +26,21 @@ cl::Device cpu_device() {
   throw std::runtime_error("there is no CPU device");
 }
 
+bool is_interpreted(const v1::Device& device) { return device.name().starts_with("Oclgrind"); }
+
+// Oclgrind runs all of a tile, however little of it the problem fills, so the largest GEMM tiles
+// would take it a minute each for a long k. It gets them with the short ones.
+bool is_affordable(const Task& task, const kernels::Config& config) {
+  constexpr int64_t kMostProducts = 64 * 64 * 140;
+  if (!is_interpreted(task.device()) || task.spec().name() != "gemm") return true;
+  return config.at("TM").integer() * config.at("TN").integer() * task.problem().at("k").integer() <=
+         kMostProducts;
+}
+
 // Oclgrind compiles ten times as fast as PoCL.
 int configs_per_variant(const v1::Device& device) {
   if (const char* asked = std::getenv("SHORTLIST_TEST_CONFIGS")) return std::stoi(asked);
-  return device.name().starts_with("Oclgrind") ? 6 : 1;
+  return is_interpreted(device) ? 6 : 1;
 }
 
 std::string to_bytes(const std::vector<double>& values, const kernels::ElementType& type) {
@@ -113,7 +124,10 @@ void check_kernel(const std::string& kernel, const Definition& definition,
     for (const auto& [variant, rows] : by_variant) {
       variants.insert(variant);
       for (int i = 0; i < configs_per_variant(task.device()); ++i) {
-        const kernels::Config config = space.config(rows[random() % rows.size()]);
+        kernels::Config config;
+        do {
+          config = space.config(rows[random() % rows.size()]);
+        } while (!is_affordable(task, config));
         expect_right(rig, task.plan(config), kernels::to_string(config));
       }
     }
