@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "kernels/device/query.h"
-#include "kernels/specs/load.h"
 #include "kernels/target.h"
 
 namespace shortlist::client {
@@ -22,9 +21,7 @@ kernels::Task Question::task() const {
 }
 
 bool Question::all_configs_correct() const {
-  const v1::Target& target = request.target();
-  return (target.has_spec() ? target.spec() : kernels::built_in(target.built_in()))
-      .all_configs_correct();
+  return kernels::spec_of(request.target()).all_configs_correct();
 }
 
 Built with_note(const Built& built, const std::string& note) {

@@ -7,6 +7,9 @@
 
 namespace shortlist::kernels {
 
+// The target's own, or that of the built-in that it names. Throws BadInput.
+const v1::Spec& spec_of(const v1::Target& target);
+
 // A request's kernel and problem, bound to a device. Throws BadInput.
 Task make_task(const v1::Target& target, const v1::Device& device);
 

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "kernels/error.h"
-#include "kernels/specs/load.h"
 #include "kernels/spelling.h"
 #include "kernels/target.h"
 
@@ -59,7 +58,7 @@ std::vector<v1::Target> padding_targets(const v1::PadRequest& request) {
   std::vector<v1::Target> targets(request.targets().begin(), request.targets().end());
   std::set<std::string> known;
   for (v1::Target& target : targets) {
-    const v1::Spec& spec = target.has_spec() ? target.spec() : kernels::built_in(target.built_in());
+    const v1::Spec& spec = kernels::spec_of(target);
     if (std::ranges::none_of(spec.problem(), &v1::ProblemKey::is_padded)) {
       throw BadInput(
           fmt::format("{} has no leading dimension to pad; a spec marks one in "
