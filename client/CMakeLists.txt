@@ -1,14 +1,13 @@
 # The daemon's calls, for the library and the CLI. It needs no OpenCL.
-add_library(shortlist_connection STATIC channel.cpp connection.cpp endpoint.cpp)
+shortlist_library(shortlist_connection transport)
 target_include_directories(shortlist_connection PUBLIC include)
 target_link_libraries(shortlist_connection
   PUBLIC shortlist_kernels
-  PRIVATE shortlist_settings shortlist_service)
+  PRIVATE shortlist_service)
 
 # The library with its insides, for the project's own tests.
-add_library(shortlist_client_parts OBJECT
-  answer.cpp background.cpp c_api.cpp client.cpp kernel.cpp launcher.cpp live_plan.cpp memory.cpp
-  opencl.cpp plan.cpp sources.cpp spec.cpp)
+file(GLOB parts CONFIGURE_DEPENDS core/*.cpp opencl/*.cpp c/*.cpp)
+add_library(shortlist_client_parts OBJECT ${parts})
 target_link_libraries(shortlist_client_parts
   PUBLIC shortlist_connection shortlist_device Threads::Threads
   PRIVATE shortlist_settings)

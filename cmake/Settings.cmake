@@ -24,10 +24,10 @@ target_compile_definitions(shortlist_settings INTERFACE
   CL_HPP_MINIMUM_OPENCL_VERSION=120
   CL_HPP_ENABLE_EXCEPTIONS)
 
-# shortlist_library(NAME FOLDER...): a static library of the folders' sources, less any main.cpp.
+# shortlist_library(NAME FOLDER...): a static library of the sources under the folders, less main.cpp.
 function(shortlist_library name)
   list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
-  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PRIVATE shortlist_settings)

@@ -1,5 +1,5 @@
 # Specs, expressions, spaces and the built-ins: what an app links.
-shortlist_library(shortlist_kernels . expression specs)
+shortlist_library(shortlist_kernels base expression spec space program)
 target_link_libraries(shortlist_kernels
   PUBLIC shortlist_records fmt::fmt
   PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto tomlplusplus::tomlplusplus)

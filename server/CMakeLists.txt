@@ -3,32 +3,27 @@ target_sources(shortlist_worker_protocol PRIVATE worker/channel.cpp)
 target_link_libraries(shortlist_worker_protocol PUBLIC shortlist_records PRIVATE shortlist_settings)
 
 # The only server code that calls OpenCL.
+file(GLOB opencl_sources CONFIGURE_DEPENDS worker/opencl/*.cpp)
 add_library(shortlist_worker STATIC
-  worker/bound_plan.cpp
-  worker/build_log.cpp
-  worker/devices.cpp
-  worker/expectation.cpp
+  worker/buffer_comparator.cpp
   worker/fill.cpp
-  worker/memory.cpp
-  worker/opencl.cpp
-  worker/probe.cpp
-  worker/rig.cpp)
+  ${opencl_sources})
 shortlist_embed(shortlist_worker shortlist::worker::worker_files
-  ${CMAKE_CURRENT_SOURCE_DIR}/worker probe.cl)
+  ${CMAKE_CURRENT_SOURCE_DIR}/worker/opencl probe.cl)
 target_link_libraries(shortlist_worker
   PUBLIC shortlist_device shortlist_kernels shortlist_worker_protocol
   PRIVATE shortlist_settings OpenCL::OpenCL OpenMP::OpenMP_CXX)
 add_executable(shortlist-worker worker/main.cpp)
 target_link_libraries(shortlist-worker PRIVATE shortlist_settings shortlist_worker OpenMP::OpenMP_CXX)
 
-shortlist_library(shortlist_server . rpc)
+shortlist_library(shortlist_server base storage devices measure jobs rpc daemon)
 target_link_libraries(shortlist_server
   PUBLIC shortlist_datasets shortlist_kernels shortlist_model shortlist_worker_protocol
   PRIVATE gRPC::grpc++_reflection shortlist_service spdlog::spdlog CLI11::CLI11
           nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
           ${PROMETHEUS_PULL_LIBRARY} ${PROMETHEUS_CORE_LIBRARY})
 
-add_executable(shortlistd main.cpp)
+add_executable(shortlistd daemon/main.cpp)
 target_link_libraries(shortlistd PRIVATE shortlist_settings shortlist_server)
 add_dependencies(shortlistd shortlist-worker)
 

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp report/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(shortlist ${sources})
 target_link_libraries(shortlist PRIVATE
   shortlist_settings shortlist_connection shortlist_analysis shortlist_datasets

@@ -3,8 +3,8 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
-#include "client/cli/commands.h"
-#include "kernels/specs/load.h"
+#include "client/cli/commands/commands.h"
+#include "kernels/spec/loading/load.h"
 
 namespace shortlist::cli {
 

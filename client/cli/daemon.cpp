@@ -12,7 +12,7 @@
 #include <csignal>
 #include <system_error>
 
-#include "kernels/home.h"
+#include "kernels/base/home.h"
 
 namespace shortlist::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "client/connection.h"
+#include "client/transport/connection.h"
 
 namespace shortlist::cli {
 

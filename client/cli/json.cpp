@@ -5,7 +5,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "kernels/records.h"
+#include "kernels/base/records.h"
 
 namespace shortlist::cli {
 namespace {

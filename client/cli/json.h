@@ -2,7 +2,7 @@
 
 // Output for programs.
 
-#include "kernels/json.h"
+#include "kernels/spec/json.h"
 
 namespace shortlist::cli {
 

@@ -5,13 +5,13 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
-#include "client/cli/commands.h"
+#include "client/cli/commands/commands.h"
 #include "client/cli/completion.h"
 #include "client/cli/terminal.h"
 #include "client/cli/words.h"
-#include "kernels/error.h"
-#include "kernels/problem_text.h"
-#include "kernels/spelling.h"
+#include "kernels/base/error.h"
+#include "kernels/spec/problem_text.h"
+#include "kernels/base/spelling.h"
 #include "shortlist/error.h"
 
 namespace shortlist::cli {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include "kernels/posix.h"
+#include "kernels/base/posix.h"
 
 namespace shortlist::cli {
 

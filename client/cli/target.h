@@ -4,9 +4,9 @@
 
 #include <string_view>
 
-#include "client/cli/commands.h"
-#include "client/connection.h"
-#include "kernels/specs/load.h"
+#include "client/cli/commands/commands.h"
+#include "client/transport/connection.h"
+#include "kernels/spec/loading/load.h"
 
 namespace shortlist::cli {
 

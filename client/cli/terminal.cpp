@@ -10,7 +10,7 @@
 #include <cmath>
 #include <iostream>
 
-#include "kernels/posix.h"
+#include "kernels/base/posix.h"
 
 namespace shortlist::cli {
 namespace {

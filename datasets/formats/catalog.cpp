@@ -4,7 +4,7 @@
 #include <google/protobuf/util/json_util.h>
 
 #include "datasets/formats/words.h"
-#include "kernels/error.h"
+#include "kernels/base/error.h"
 
 namespace shortlist::datasets {
 

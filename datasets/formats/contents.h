@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "datasets/exchange.h"
+#include "datasets/formats/exchange.h"
 
 namespace shortlist::datasets {
 

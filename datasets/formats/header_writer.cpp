@@ -3,8 +3,8 @@
 #include <array>
 #include <map>
 
-#include "datasets/exchange.h"
-#include "kernels/records.h"
+#include "datasets/formats/exchange.h"
+#include "kernels/base/records.h"
 
 namespace shortlist::datasets {
 namespace {

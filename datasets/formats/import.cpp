@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "datasets/exchange.h"
+#include "datasets/formats/exchange.h"
 #include "datasets/formats/contents.h"
 #include "datasets/formats/row_fitter.h"
 #include "datasets/formats/text_file.h"
 #include "datasets/formats/words.h"
-#include "kernels/error.h"
-#include "kernels/identity.h"
-#include "kernels/task.h"
+#include "kernels/base/error.h"
+#include "kernels/base/identity.h"
+#include "kernels/spec/task.h"
 
 namespace shortlist::datasets {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "datasets/formats/contents.h"
 #include "datasets/formats/words.h"
-#include "kernels/error.h"
-#include "kernels/records.h"
+#include "kernels/base/error.h"
+#include "kernels/base/records.h"
 
 namespace shortlist::datasets {
 namespace {

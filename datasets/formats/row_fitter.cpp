@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "datasets/formats/words.h"
-#include "kernels/error.h"
-#include "kernels/spelling.h"
+#include "kernels/base/error.h"
+#include "kernels/base/spelling.h"
 
 namespace shortlist::datasets {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/records.h"
+#include "kernels/base/records.h"
 
 namespace shortlist::datasets {
 

@@ -10,9 +10,9 @@
 #include <map>
 #include <vector>
 
-#include "kernels/error.h"
-#include "kernels/records.h"
-#include "kernels/spelling.h"
+#include "kernels/base/error.h"
+#include "kernels/base/records.h"
+#include "kernels/base/spelling.h"
 
 namespace shortlist::datasets {
 namespace {

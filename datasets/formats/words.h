@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "kernels/value.h"
+#include "kernels/base/value.h"
 #include "shortlist/v1/trial.pb.h"
 
 namespace shortlist::datasets {

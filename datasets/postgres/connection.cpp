@@ -9,8 +9,8 @@
 #include <boost/algorithm/string/trim_all.hpp>
 #include <map>
 
-#include "datasets/store.h"
-#include "kernels/error.h"
+#include "datasets/store/store.h"
+#include "kernels/base/error.h"
 
 namespace shortlist::datasets {
 namespace {

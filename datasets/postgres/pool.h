@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "datasets/postgres/connection.h"
-#include "datasets/store.h"
+#include "datasets/store/store.h"
 
 namespace shortlist::datasets::postgres {
 

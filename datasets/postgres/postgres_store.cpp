@@ -8,8 +8,8 @@
 
 #include "datasets/postgres/pool.h"
 #include "datasets/postgres/tables.h"
-#include "kernels/identity.h"
-#include "kernels/posix.h"
+#include "kernels/base/identity.h"
+#include "kernels/base/posix.h"
 
 namespace shortlist::datasets {
 namespace {

@@ -5,8 +5,8 @@
 #include <array>
 
 #include "datasets/store/records.h"
-#include "kernels/identity.h"
-#include "kernels/records.h"
+#include "kernels/base/identity.h"
+#include "kernels/base/records.h"
 
 namespace shortlist::datasets::postgres {
 namespace {

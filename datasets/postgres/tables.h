@@ -3,7 +3,7 @@
 // The shared database's tables. Each function does what its namesake in Store does.
 
 #include "datasets/postgres/connection.h"
-#include "datasets/store.h"
+#include "datasets/store/store.h"
 
 namespace shortlist::datasets::postgres {
 

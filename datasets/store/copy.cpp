@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "datasets/store.h"
+#include "datasets/store/store.h"
 
 namespace shortlist::datasets {
 

@@ -1,5 +1,5 @@
-#include "datasets/store.h"
-#include "kernels/error.h"
+#include "datasets/store/store.h"
+#include "kernels/base/error.h"
 
 namespace shortlist::datasets {
 

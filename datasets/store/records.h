@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "kernels/error.h"
+#include "kernels/base/error.h"
 #include "shortlist/v1/choice.pb.h"
 
 namespace shortlist::datasets {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/analysis/trace.h"
+#include "kernels/analysis/interpreter/trace.h"
 
 namespace shortlist::kernels {
 

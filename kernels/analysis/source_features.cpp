@@ -4,11 +4,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "kernels/analysis/parse_cache.h"
-#include "kernels/analysis/predefined.h"
-#include "kernels/analysis/refusal.h"
-#include "kernels/analysis/trace.h"
-#include "kernels/types.h"
+#include "kernels/analysis/parser/parse_cache.h"
+#include "kernels/analysis/parser/predefined.h"
+#include "kernels/analysis/parser/refusal.h"
+#include "kernels/analysis/interpreter/trace.h"
+#include "kernels/expression/element_type.h"
 
 namespace shortlist::kernels {
 namespace {

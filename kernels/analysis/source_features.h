@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "kernels/task.h"
+#include "kernels/spec/task.h"
 
 namespace shortlist::kernels {
 

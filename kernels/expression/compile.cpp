@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "kernels/error.h"
+#include "kernels/base/error.h"
 #include "kernels/expression/node.h"
 
 namespace shortlist::kernels {

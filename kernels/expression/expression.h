@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/value.h"
+#include "kernels/base/value.h"
 
 namespace shortlist::kernels {
 

@@ -8,10 +8,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "kernels/error.h"
+#include "kernels/base/error.h"
 #include "kernels/expression/node.h"
-#include "kernels/spelling.h"
-#include "kernels/types.h"
+#include "kernels/base/spelling.h"
+#include "kernels/expression/element_type.h"
 
 namespace shortlist::kernels {
 namespace {

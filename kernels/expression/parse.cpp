@@ -6,7 +6,7 @@
 #include <charconv>
 #include <cstdlib>
 
-#include "kernels/error.h"
+#include "kernels/base/error.h"
 #include "kernels/expression/node.h"
 
 namespace shortlist::kernels {

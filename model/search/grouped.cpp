@@ -2,7 +2,7 @@
 #include <cmath>
 #include <functional>
 
-#include "kernels/records.h"
+#include "kernels/base/records.h"
 #include "model/search/strategies.h"
 
 namespace shortlist::model {

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <set>
 
-#include "kernels/records.h"
+#include "kernels/base/records.h"
 #include "model/search/strategies.h"
 
 namespace shortlist::model {

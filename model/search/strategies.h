@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "model/pool.h"
-#include "model/strategy.h"
+#include "model/search/candidate_set.h"
+#include "model/search/strategy.h"
 
 namespace shortlist::model {
 

@@ -7,9 +7,9 @@
 #include <random>
 #include <set>
 
-#include "kernels/error.h"
-#include "kernels/records.h"
-#include "kernels/spelling.h"
+#include "kernels/base/error.h"
+#include "kernels/base/records.h"
+#include "kernels/base/spelling.h"
 #include "model/search/strategies.h"
 
 namespace shortlist::model {

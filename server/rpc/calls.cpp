@@ -6,10 +6,10 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <system_error>
 
-#include "datasets/store.h"
-#include "kernels/error.h"
-#include "kernels/home.h"
-#include "server/log.h"
+#include "datasets/store/store.h"
+#include "kernels/base/error.h"
+#include "kernels/base/home.h"
+#include "server/base/log.h"
 
 namespace shortlist::server {
 namespace {

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <functional>
 
-#include "server/caller.h"
-#include "server/metrics.h"
+#include "server/base/request_context.h"
+#include "server/base/metrics.h"
 
 namespace shortlist::server {
 

@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "kernels/error.h"
-#include "server/transfers.h"
+#include "kernels/base/error.h"
+#include "server/storage/transfers.h"
 #include "shortlist/v1/service.grpc.pb.h"
 
 namespace shortlist::server {

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "server/engine.h"
+#include "server/jobs/engine.h"
 #include "server/rpc/calls.h"
 
 namespace shortlist::server {

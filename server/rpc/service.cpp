@@ -7,8 +7,8 @@
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/server_posix.h>
 
-#include "kernels/identity.h"
-#include "server/log.h"
+#include "kernels/base/identity.h"
+#include "server/base/log.h"
 #include "server/rpc/handlers.h"
 
 namespace shortlist::server {

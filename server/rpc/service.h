@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "server/access.h"
-#include "server/engine.h"
+#include "server/rpc/access.h"
+#include "server/jobs/engine.h"
 
 namespace shortlist::server {
 

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "kernels/error.h"
-#include "server/worker/data.h"
+#include "kernels/base/error.h"
+#include "server/worker/fill.h"
 
 namespace shortlist::worker {
 namespace {

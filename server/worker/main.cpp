@@ -15,11 +15,11 @@
 #include <thread>
 
 #include "kernels/device/query.h"
-#include "kernels/error.h"
+#include "kernels/base/error.h"
 #include "server/worker/channel.h"
-#include "server/worker/devices.h"
-#include "server/worker/probe.h"
-#include "server/worker/rig.h"
+#include "server/worker/opencl/devices.h"
+#include "server/worker/opencl/probe.h"
+#include "server/worker/opencl/profiler.h"
 
 namespace shortlist::worker {
 namespace {

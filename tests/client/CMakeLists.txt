@@ -1,1 +1,1 @@
-shortlist_test(client_test shortlist_client_parts)
+shortlist_test(client_test FOLDERS opencl c LIBRARIES shortlist_client_parts)

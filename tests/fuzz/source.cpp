@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "kernels/analysis/draft.h"
+#include "kernels/analysis/draft/draft.h"
 #include "kernels/analysis/source_features.h"
-#include "kernels/packing.h"
-#include "kernels/specs/load.h"
+#include "kernels/program/packing.h"
+#include "kernels/spec/loading/load.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/temporary_folder.h"
 

@@ -1,7 +1,7 @@
 // Native and T1 specs, from the file to a plan.
 
-#include "kernels/space.h"
-#include "kernels/specs/load.h"
+#include "kernels/space/space.h"
+#include "kernels/spec/loading/load.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/temporary_folder.h"
 

@@ -1,1 +1,3 @@
-shortlist_test(kernels_test shortlist_kernels)
+shortlist_test(kernels_test FOLDERS expression spec space analysis
+  LIBRARIES shortlist_analysis Threads::Threads)
+add_subdirectory(library)

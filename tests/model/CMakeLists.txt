@@ -1,1 +1,1 @@
-shortlist_test(model_test shortlist_model)
+shortlist_test(model_test FOLDERS features cost_model search training LIBRARIES shortlist_model)

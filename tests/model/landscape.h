@@ -5,9 +5,9 @@
 #include <cmath>
 #include <functional>
 
-#include "kernels/space.h"
-#include "model/strategy.h"
-#include "model/training.h"
+#include "kernels/space/space.h"
+#include "model/search/strategy.h"
+#include "model/training/training.h"
 #include "tests/support/tasks.h"
 
 namespace shortlist::testing {

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "kernels/records.h"
-#include "kernels/specs/load.h"
-#include "kernels/task.h"
+#include "kernels/base/records.h"
+#include "kernels/spec/loading/load.h"
+#include "kernels/spec/task.h"
 
 namespace shortlist::testing {
 

@@ -7,12 +7,12 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
-#include "client/cli/commands.h"
+#include "client/cli/commands/commands.h"
 #include "client/cli/json.h"
 #include "client/cli/new_file.h"
 #include "client/cli/report/summary.h"
 #include "client/cli/terminal.h"
-#include "kernels/records.h"
+#include "kernels/base/records.h"
 #include "shortlist/error.h"
 
 namespace shortlist::cli {

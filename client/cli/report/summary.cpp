@@ -7,9 +7,9 @@
 #include <ranges>
 
 #include "client/cli/terminal.h"
-#include "kernels/error.h"
-#include "kernels/records.h"
-#include "kernels/task.h"
+#include "kernels/base/error.h"
+#include "kernels/base/records.h"
+#include "kernels/spec/task.h"
 
 namespace shortlist::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "kernels/json.h"
+#include "kernels/spec/json.h"
 #include "shortlist/v1/choice.pb.h"
 #include "shortlist/v1/trial.pb.h"
 

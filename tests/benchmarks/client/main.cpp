@@ -13,11 +13,11 @@
 #include <map>
 #include <random>
 
-#include "client/connection.h"
-#include "client/opencl.h"
+#include "client/transport/connection.h"
+#include "client/opencl/opencl.h"
 #include "health.grpc.pb.h"
 #include "kernels/device/query.h"
-#include "kernels/home.h"
+#include "kernels/base/home.h"
 #include "shortlist/shortlist.h"
 
 namespace shortlist::client {

@@ -15,15 +15,15 @@
 #include <mutex>
 #include <thread>
 
-#include "client/connection.h"
-#include "client/opencl.h"
-#include "datasets/store.h"
+#include "client/transport/connection.h"
+#include "client/opencl/opencl.h"
+#include "datasets/store/store.h"
 #include "kernels/device/query.h"
-#include "kernels/home.h"
-#include "kernels/problem_text.h"
-#include "kernels/records.h"
-#include "kernels/space.h"
-#include "kernels/specs/load.h"
+#include "kernels/base/home.h"
+#include "kernels/spec/problem_text.h"
+#include "kernels/base/records.h"
+#include "kernels/space/space.h"
+#include "kernels/spec/loading/load.h"
 #include "shortlist/shortlist.h"
 
 namespace shortlist::client {

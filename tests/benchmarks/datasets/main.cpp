@@ -9,8 +9,8 @@
 #include <limits>
 #include <random>
 
-#include "datasets/exchange.h"
-#include "datasets/store.h"
+#include "datasets/formats/exchange.h"
+#include "datasets/store/store.h"
 #include "tests/support/temporary_folder.h"
 
 namespace shortlist::datasets {

@@ -7,10 +7,10 @@
 #include <chrono>
 #include <cmath>
 
-#include "kernels/posix.h"
-#include "kernels/space.h"
-#include "kernels/specs/load.h"
-#include "server/models.h"
+#include "kernels/base/posix.h"
+#include "kernels/space/space.h"
+#include "kernels/spec/loading/load.h"
+#include "server/storage/model_registry.h"
 #include "tests/benchmarks/model/replays.h"
 
 namespace shortlist::benchmark {

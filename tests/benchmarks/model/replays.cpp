@@ -6,10 +6,10 @@
 #include <map>
 #include <random>
 
-#include "model/learning/fitting.h"
-#include "model/learning/replay.h"
+#include "model/training/fitting.h"
+#include "model/training/replay.h"
 #include "model/search/strategies.h"
-#include "server/budget.h"
+#include "model/search/budget.h"
 
 namespace shortlist::benchmark {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "model/training.h"
+#include "model/training/training.h"
 
 namespace shortlist::benchmark {
 

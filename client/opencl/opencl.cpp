@@ -1,0 +1,118 @@
+#include "client/opencl/opencl.h"
+
+#include <fmt/format.h>
+
+#include <tuple>
+
+#include "shortlist/error.h"
+
+namespace shortlist::client {
+namespace {
+
+// The errors that an app can cause, or a device run into, in the calls that we make.
+const char* error_name(cl_int status) {
+#define SHORTLIST_NAME(code) \
+  case code:                 \
+    return #code
+  switch (status) {
+    SHORTLIST_NAME(CL_BUILD_PROGRAM_FAILURE);
+    SHORTLIST_NAME(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    SHORTLIST_NAME(CL_INVALID_BUFFER_SIZE);
+    SHORTLIST_NAME(CL_INVALID_COMMAND_QUEUE);
+    SHORTLIST_NAME(CL_INVALID_CONTEXT);
+    SHORTLIST_NAME(CL_INVALID_EVENT);
+    SHORTLIST_NAME(CL_INVALID_EVENT_WAIT_LIST);
+    SHORTLIST_NAME(CL_INVALID_MEM_OBJECT);
+    SHORTLIST_NAME(CL_INVALID_WORK_GROUP_SIZE);
+    SHORTLIST_NAME(CL_MEM_OBJECT_ALLOCATION_FAILURE);
+    SHORTLIST_NAME(CL_MISALIGNED_SUB_BUFFER_OFFSET);
+    SHORTLIST_NAME(CL_OUT_OF_HOST_MEMORY);
+    SHORTLIST_NAME(CL_OUT_OF_RESOURCES);
+    default:
+      return "OpenCL error";
+  }
+#undef SHORTLIST_NAME
+}
+
+std::string build_log(cl_program program, cl_device_id device) {
+  size_t size = 0;
+  clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
+  std::string log(size, '\0');
+  clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, size, log.data(), nullptr);
+  return log.substr(0, log.find('\0'));
+}
+
+Owned<cl_program> load_binary(cl_context context, cl_device_id device, const v1::Program& program) {
+  if (program.binary().empty()) return nullptr;
+  const auto* bytes = reinterpret_cast<const unsigned char*>(program.binary().data());
+  const size_t size = program.binary().size();
+  Owned<cl_program> loaded(
+      clCreateProgramWithBinary(context, 1, &device, &size, &bytes, nullptr, nullptr));
+  if (loaded && clBuildProgram(loaded.get(), 1, &device, program.build_options().c_str(), nullptr,
+                               nullptr) != CL_SUCCESS) {
+    return nullptr;
+  }
+  return loaded;
+}
+
+}  // namespace
+
+void throw_opencl_error(cl_int status, std::string_view what) {
+  throw Error(Error::Code::kOpenCl,
+              fmt::format("{} failed: {} ({})", what, error_name(status), status));
+}
+
+Queue::Queue(cl_command_queue queue) {
+  if (queue == nullptr) throw Error(Error::Code::kBadInput, "the command queue is null");
+  check(clRetainCommandQueue(queue), "clRetainCommandQueue");
+  handle.reset(queue);
+  const auto read = [queue](cl_command_queue_info name, size_t size, void* value) {
+    check(clGetCommandQueueInfo(queue, name, size, value, nullptr), "clGetCommandQueueInfo");
+  };
+  cl_command_queue_properties properties = 0;
+  read(CL_QUEUE_CONTEXT, sizeof(cl_context), static_cast<void*>(&context));
+  read(CL_QUEUE_DEVICE, sizeof(cl_device_id), static_cast<void*>(&device));
+  read(CL_QUEUE_PROPERTIES, sizeof properties, &properties);
+  out_of_order = (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0;
+}
+
+const v1::Device& match_device(const v1::Device& own, const v1::ListDevicesResponse& daemon) {
+  const v1::Device* best = nullptr;
+  std::tuple<bool, bool, bool, bool> best_likeness;
+  std::vector<std::string> names;
+  for (const v1::Device& device : daemon.devices()) {
+    const bool name = device.name() == own.name();
+    const bool uuid = own.has_uuid() && device.uuid() == own.uuid();
+    const bool pci = own.has_pci_address() && device.pci_address() == own.pci_address();
+    // One card can be listed by two platforms, so its address alone does not settle it.
+    const std::tuple likeness(name, device.driver() == own.driver(), uuid, pci);
+    if ((name || uuid) && likeness > best_likeness) {
+      best = &device;
+      best_likeness = likeness;
+    }
+    names.push_back(device.name());
+  }
+  if (best != nullptr) return *best;
+  throw Error(Error::Code::kBadInput,
+              fmt::format("the daemon does not have the queue's device, {}, but only [{}]: run "
+                          "shortlistd on this node, with the app's OpenCL drivers{}{}",
+                          own.name(), fmt::join(names, ", "), daemon.notes().empty() ? "" : "\n",
+                          fmt::join(daemon.notes(), "\n")));
+}
+
+Owned<cl_program> build_program(cl_context context, cl_device_id device,
+                                const v1::Program& program) {
+  if (Owned<cl_program> loaded = load_binary(context, device, program)) return loaded;
+  const char* source = program.source().data();
+  const size_t size = program.source().size();
+  auto built =
+      create("clCreateProgramWithSource", clCreateProgramWithSource, context, 1U, &source, &size);
+  const cl_int status =
+      clBuildProgram(built.get(), 1, &device, program.build_options().c_str(), nullptr, nullptr);
+  if (status == CL_SUCCESS) return built;
+  throw Error(Error::Code::kOpenCl,
+              fmt::format("the app's driver cannot build the chosen config: {} ({})\n{}",
+                          error_name(status), status, build_log(built.get(), device)));
+}
+
+}  // namespace shortlist::client

@@ -1,0 +1,387 @@
+// Each integer scalar is traced as a multiple of its own prime, so that the factors of a stride or
+// a bound tell which scalars it is made of.
+
+#include "kernels/analysis/draft/launch_inference.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "kernels/analysis/parser/refusal.h"
+#include "kernels/analysis/interpreter/trace.h"
+
+namespace shortlist::kernels::analysis {
+namespace {
+
+constexpr std::array kPrimes{11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53};
+constexpr double kSizeUnit = 1024;
+constexpr size_t kMaxScalingKnobs = 64;
+
+template <typename... Words>
+bool mentions(std::string name, const Words&... words) {
+  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return ((('^' + name + '$').find(words) != std::string::npos) || ...);
+}
+
+bool is_named_as_size(const std::string& name) {
+  return mentions(name, "^n$", "^m$", "^k$", "^w$", "^h$", "^n_", "^nx$", "^ny$", "^nz$", "num",
+                  "size", "len", "count", "width", "height", "depth", "rows", "cols");
+}
+
+bool is_named_as_small(const std::string& name) {
+  return mentions(name, "filter", "radius", "mask", "kernel", "ksize", "iter", "steps");
+}
+
+std::string whole_text(double value) { return std::to_string(std::llround(value)); }
+
+std::string times(const std::string& a, const std::string& b) {
+  return a.empty() || b.empty() ? a + b : a + " * " + b;
+}
+
+// A constant times some of the scalars.
+struct Product {
+  double constant = 1;
+  std::vector<std::string> names;
+
+  std::string names_text() const {
+    std::string text;
+    for (const std::string& name : names) text = times(text, name);
+    return text;
+  }
+};
+
+class Surveyor {
+ public:
+  Surveyor(const OpenSource& source, const Function& kernel)
+      : program_(*source.program), kernel_(kernel) {
+    survey_.knobs = source.knobs;
+    survey_.uses.resize(kernel.parameters.size());
+    for (const int parameter : kernel.parameters) {
+      const auto& [name, type, space] = program_.variables[parameter];
+      const bool may_be_size = type->kind == Type::Kind::kInteger && type->lanes == 1 &&
+                               type->component_bytes >= 4 && scalars_.size() < kPrimes.size();
+      const bool is_small = may_be_size && is_named_as_small(name);
+      arguments_.push_back(is_small ? kSmallSize : may_be_size ? add_scalar(name) : kUnknown);
+      if (is_small) survey_.problem.push_back({name, kSmallSize});
+    }
+  }
+
+  Survey run() {
+    const Trace first = trace(survey_.knobs);
+    int count = 1;
+    for (int axis = 1; axis < 3; ++axis) {
+      if (first.ids & (only(kFirstLocalId + axis) | only(kFirstGroupId + axis))) count = axis + 1;
+    }
+    survey_.dimensions.resize(count);
+    for (int axis = 0; axis < count; ++axis) {
+      local_.push_back(find_local_size(axis, first.features.local_array_bytes > 0));
+      survey_.dimensions[axis].local = text_of(*local_.back());
+    }
+    for (int axis = 0; axis < count; ++axis) find_work_items(axis);
+    const Trace last = trace(survey_.knobs);
+    for (size_t i = 0; i < survey_.uses.size(); ++i) find_use(last, i);
+    choose_problem(last);
+    return std::move(survey_);
+  }
+
+ private:
+  static constexpr int kSmallSize = 3;
+
+  double add_scalar(const std::string& name) {
+    scalars_.push_back(name);
+    return value_of(name);
+  }
+
+  double value_of(const std::string& scalar) const {
+    return kPrimes.at(std::ranges::find(scalars_, scalar) - scalars_.begin()) * kSizeUnit;
+  }
+
+  // Small offsets, as in `n - 1`, are overlooked.
+  Product factorise(double value) const {
+    Product product{std::abs(value)};
+    if (!(product.constant >= 16 * kPrimes[0] && product.constant < 0x1p62)) return product;
+    int64_t rest = std::llround(product.constant / 16) * 16;
+    double units = 1;
+    for (size_t i = 0; i < scalars_.size(); ++i) {
+      for (; rest % kPrimes[i] == 0; rest /= kPrimes[i], units *= kSizeUnit) {
+        product.names.push_back(scalars_[i]);
+      }
+    }
+    if (!product.names.empty()) product.constant = static_cast<double>(rest) / units;
+    return product;
+  }
+
+  Trace trace(const Knobs& knobs) {
+    Launch launch{.arguments = arguments_};
+    for (const std::string& symbol : program_.symbols) {
+      const auto knob = knobs.find(symbol);
+      launch.symbols.push_back(knob != knobs.end()
+                                   ? Number{1.0 * knob->second.preferred, int_type()}
+                                   : predefined_constant(symbol));
+    }
+    for (size_t axis = 0; axis < 3; ++axis) {
+      launch.local[axis] = axis < local_.size() ? std::max(evaluate(*local_[axis], knobs), 1.0) : 1;
+      launch.groups[axis] = std::ceil(work_items_[axis] / launch.local[axis]);
+    }
+    local_values_ = launch.local;
+    try {
+      return trace_kernel(program_, kernel_, launch);
+    } catch (const Refusal& refusal) {
+      survey_.failure = refusal.what();
+      return {};
+    }
+  }
+
+  // Whether a spec can say the same.
+  bool is_plain(const Node& node, int depth = 0) const {
+    if (node.kind == Node::Kind::kNumber) return node.number >= 1 && node.number <= 1 << 16;
+    if (node.kind == Node::Kind::kSymbol) return survey_.knobs.contains(name_of(node));
+    return node.kind == Node::Kind::kBinary && depth < 4 &&
+           (node.op == Operator::kMultiply || node.op == Operator::kDivide) &&
+           is_plain(*node.children[0], depth + 1) && is_plain(*node.children[1], depth + 1);
+  }
+
+  const std::string& name_of(const Node& symbol) const {
+    return symbol.member.empty() ? program_.symbols[symbol.index] : symbol.member;
+  }
+
+  std::string text_of(const Node& node) const {
+    if (node.kind == Node::Kind::kNumber) return whole_text(node.number);
+    if (node.kind == Node::Kind::kSymbol) return name_of(node);
+    return '(' + text_of(*node.children[0]) + (node.op == Operator::kDivide ? " // " : " * ") +
+           text_of(*node.children[1]) + ')';
+  }
+
+  double evaluate(const Node& node, const Knobs& knobs) const {
+    if (node.kind == Node::Kind::kNumber) return node.number;
+    if (node.kind == Node::Kind::kSymbol) return knobs.at(name_of(node)).preferred;
+    return combine(node.op, uniform(evaluate(*node.children[0], knobs)),
+                   uniform(evaluate(*node.children[1], knobs)))
+        .here();
+  }
+
+  // The length, less any padding, that the kernel's first local array has along an axis.
+  const Node* local_array_length(int axis) const {
+    const int first = kernel_.parameters.empty() ? 0 : kernel_.parameters.back();
+    const auto array = std::find_if(
+        program_.variables.begin() + first, program_.variables.end(),
+        [](const Variable& v) { return v.space == AddressSpace::kLocal && v.type->length; });
+    if (array == program_.variables.end()) return nullptr;
+    std::vector<const Node*> lengths;
+    for (const Type* type = array->type; type->length != nullptr; type = type->element) {
+      lengths.insert(lengths.begin(), type->length);
+    }
+    if (lengths.size() < survey_.dimensions.size() && lengths[0]->op == Operator::kMultiply) {
+      lengths = {lengths[0]->children[1], lengths[0]->children[0]};
+    }
+    if (lengths.size() < survey_.dimensions.size()) return nullptr;
+    const Node* length = lengths[axis];
+    while (length->op == Operator::kAdd) length = length->children[0];
+    return length;
+  }
+
+  const Node* find_local_size(int axis, bool has_local_array) {
+    const bool is_flat = survey_.dimensions.size() == 1;
+    const auto knob_named = [&](const std::string& name) {
+      return &made_.emplace_back(Node{.kind = Node::Kind::kSymbol, .member = name});
+    };
+    const Node* size = axis < std::ssize(kernel_.local_size) ? kernel_.local_size[axis] : nullptr;
+    const char letter = "xyz"[axis];
+    for (const auto& [name, knob] : survey_.knobs) {
+      if (size == nullptr && mentions(name, "block", "group", "wg", "local_size", "threads") &&
+          (mentions(name, std::string{letter, '$'}) || (is_flat && !mentions(name, "y$", "z$")))) {
+        size = knob_named(name);
+      }
+    }
+    if (size == nullptr && has_local_array) size = local_array_length(axis);
+    if (size == nullptr || !is_plain(*size)) {
+      size = knob_named(is_flat ? "GROUP" : std::string("GROUP_") + "XYZ"[axis]);
+    }
+    if (size->kind != Node::Kind::kSymbol) return size;
+    Knob& knob = survey_.knobs[name_of(*size)];
+    const bool is_square = axis > 0 && text_of(*local_[0]) == name_of(*size);
+    if (knob.has_fallback) return size;
+    knob = is_flat     ? Knob{{32, 64, 128, 256}, 64}
+           : is_square ? Knob{{4, 8, 16}, 8}
+           : axis == 0 ? Knob{{8, 16, 32, 64}, 16}
+                       : Knob{{1, 2, 4, 8}, axis == 1 ? 4 : 1};
+    return size;
+  }
+
+  // The bound on the position along an axis, if the kernel has one.
+  const Bound* find_bound(const Trace& trace, int axis) const {
+    const auto found = std::ranges::find_if(trace.bounds, [&](const Bound& bound) {
+      return (bound.position.origin.directions & kGroupIds) == only(kFirstGroupId + axis) &&
+             bound.position.slope(kFirstGroupId + axis) > 0 &&
+             !factorise(bound.limit).names.empty();
+    });
+    return found != trace.bounds.end() ? &*found : nullptr;
+  }
+
+  // Elements from one work-item to the next, in the access that shows it best.
+  Product item_stride(const Trace& trace, int axis) const {
+    const Access* best = nullptr;
+    for (const Access& access : trace.accesses) {
+      if (!access.is_buffer() || access.address.known == Known::kNever ||
+          access.address.slope(kFirstGroupId + axis) == 0) {
+        continue;
+      }
+      const bool is_own = access.address.slope(kFirstLocalId + axis) != 0;
+      if (best == nullptr || (access.is_store && is_own)) best = &access;
+    }
+    if (best == nullptr) return {};
+    const size_t buffer = best->address.object - trace.first_buffer;
+    if (buffer >= trace.parameter_bytes.size()) return {};
+    const Type* type = program_.variables[kernel_.parameters[buffer]].type;
+    if (type->kind == Type::Kind::kImage) return {};
+    Product stride =
+        factorise(best->address.slope(kFirstGroupId + axis) / trace.parameter_bytes[buffer]);
+    stride.constant /= local_values_[axis];
+    return stride;
+  }
+
+  // The share of the problem's extent that it takes work-items to cover.
+  double work_item_share(const Trace& trace, int axis) const {
+    const Bound* bound = find_bound(trace, axis);
+    if (bound == nullptr) return 1 / item_stride(trace, axis).constant;
+    return factorise(bound->limit).constant * local_values_[axis] /
+           bound->position.slope(kFirstGroupId + axis);
+  }
+
+  // Without a bound, an axis spans the pitch of the next, or else a size that nothing else does.
+  std::string guess_extent(const Trace& trace, int axis) {
+    const std::vector<std::string> own = item_stride(trace, axis).names;
+    const auto is_free = [&](const std::string& name) {
+      return !sizes_.contains(name) && std::ranges::count(own, name) == 0;
+    };
+    for (int other = 0; other < std::ssize(survey_.dimensions); ++other) {
+      for (const std::string& name : item_stride(trace, other).names) {
+        if (is_free(name)) return name;
+      }
+    }
+    for (const std::string& name : scalars_) {
+      if (is_free(name) && is_named_as_size(name)) return name;
+    }
+    if (survey_.dimensions.size() > 1 && !own.empty()) return own[0];
+    std::string name =
+        survey_.dimensions.size() == 1 ? "n" : std::array{"width", "height", "depth"}[axis];
+    if (scalars_.size() == kPrimes.size()) return scalars_.back();
+    if (std::ranges::count(scalars_, name) == 0) add_scalar(name);
+    return name;
+  }
+
+  void find_work_items(int axis) {
+    const Trace base = trace(survey_.knobs);
+    const Bound* bound = find_bound(base, axis);
+    const Product extent = bound ? factorise(bound->limit) : Product{1, {guess_extent(base, axis)}};
+    double share = work_item_share(base, axis);
+    if (!(share > 1e-6 && share < 1e6)) share = 1;
+    double work_items = share;
+    for (const std::string& name : extent.names) {
+      sizes_.insert(name);
+      work_items *= value_of(name);
+    }
+
+    std::string above = extent.names_text();
+    std::string below;
+    const double base_share = share;
+    for (const auto& [name, knob] : survey_.knobs) {
+      if (knob.preferred == 0 || survey_.knobs.size() > kMaxScalingKnobs) continue;
+      Knobs doubled = survey_.knobs;
+      doubled[name].preferred *= 2;
+      const double growth = work_item_share(trace(doubled), axis) / base_share;
+      if (growth == 2) {
+        above = times(above, name);
+        share /= knob.preferred;
+      } else if (growth == 0.5) {
+        below = times(below, name);
+        share *= knob.preferred;
+      }
+    }
+    if (share >= 1.5) above = times(whole_text(share), above);
+    if (1 / share >= 1.5) below = times(whole_text(1 / share), below);
+
+    work_items_[axis] = work_items;
+    Survey::Dimension& dimension = survey_.dimensions[axis];
+    dimension.size = extent.names_text();
+    dimension.work_items = below.empty() ? above : "ceil_div(" + above + ", " + below + ')';
+    dimension.is_guarded = bound != nullptr;
+  }
+
+  void find_use(const Trace& trace, size_t parameter) {
+    Survey::Use& use = survey_.uses[parameter];
+    if (parameter < trace.parameter_bytes.size())
+      use.element_bytes = trace.parameter_bytes[parameter];
+    double span = 0;
+    bool is_fixed = true;
+    for (const Access& access : trace.accesses) {
+      const Datum& address = access.address;
+      use.holds_indexes |= (address.origin.buffers & buffer_bit(parameter)) != 0;
+      if (address.object != trace.first_buffer + static_cast<int>(parameter)) continue;
+      (access.is_store ? use.is_written : use.is_read) = true;
+      use.is_shared |= access.is_store && !(address.origin.directions & kLocalIds);
+      is_fixed &= address.known != Known::kNever && !(address.origin.directions & kGroupIds);
+      if (address.known == Known::kNever) continue;
+      double last = address.here() + access.bytes;
+      for (int direction = kFirstLocalId; direction < kProbeCount; ++direction) {
+        const double slope = std::abs(address.slope(direction));
+        span = std::max(span, slope * access.extents[direction]);
+        last += slope * (direction < kFirstGroupId ? access.extents[direction] - 1
+                                                   : std::floor(access.extents[direction] / 2));
+      }
+      if (is_fixed && last < kSizeUnit * use.element_bytes) span = std::max(span, last);
+    }
+    const double elements = span / use.element_bytes;
+    const Product product = factorise(elements);
+    if (is_fixed && elements >= 1 && elements < kSizeUnit) {
+      use.elements = whole_text(elements);
+    } else if (product.names.empty() || product.constant > 64 || product.names.size() > 3) {
+      for (const auto& dimension : survey_.dimensions)
+        use.elements = times(use.elements, dimension.size);
+    } else {
+      sizes_.insert(product.names.begin(), product.names.end());
+      order_ = std::max(order_, product.names.size());
+      use.elements = times(product.constant > 1 ? whole_text(std::ceil(product.constant)) : "",
+                           product.names_text());
+    }
+  }
+
+  // Sizes at which one launch takes a fraction of a second, even on a CPU.
+  void choose_problem(const Trace& trace) {
+    size_t order = 0;
+    for (const auto& dimension : survey_.dimensions) {
+      order += 1 + std::ranges::count(dimension.size, '*');
+    }
+    order = std::max(order, order_);
+    const bool loops_long = trace.features.integer_operations > kSizeUnit;
+    const int size = order > 2    ? 128
+                     : order == 2 ? (loops_long ? 512 : 1024)
+                                  : (loops_long ? 4096 : 1 << 20);
+    for (const std::string& name : scalars_) {
+      if (sizes_.contains(name) || is_named_as_size(name)) survey_.problem.push_back({name, size});
+    }
+  }
+
+  const Program& program_;
+  const Function& kernel_;
+  Survey survey_;
+  // The kernel's integer scalars, then sizes that it has no scalar for.
+  std::vector<std::string> scalars_;
+  // Those that have turned out to be sizes, and the most that one buffer's size is a product of.
+  std::set<std::string> sizes_;
+  size_t order_ = 1;
+  std::vector<double> arguments_;
+  std::vector<const Node*> local_;
+  std::deque<Node> made_;
+  // Of the latest trace.
+  std::array<double, 3> local_values_{};
+  std::array<double, 3> work_items_{kSizeUnit, kSizeUnit, kSizeUnit};
+};
+
+}  // namespace
+
+Survey survey_kernel(const OpenSource& source, const Function& kernel) {
+  return Surveyor(source, kernel).run();
+}
+
+}  // namespace shortlist::kernels::analysis

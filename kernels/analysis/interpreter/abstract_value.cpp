@@ -1,0 +1,200 @@
+#include "kernels/analysis/interpreter/abstract_value.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+namespace shortlist::kernels::analysis {
+namespace {
+
+// Doubles hold whole numbers exactly up to here.
+constexpr double kLargestExact = 0x1p53;
+
+int64_t whole(double value) {
+  return std::abs(value) <= kLargestExact ? static_cast<int64_t>(value) : 0;
+}
+
+double power_of_two(double exponent) { return uint64_t{1} << (whole(exponent) & 63); }
+
+template <typename Function>
+void compute(Datum& result, const Datum& a, const Datum& b, Function function) {
+  if (result.origin.directions == 0) {
+    result.at.fill(function(a.here(), b.here()));
+  } else {
+    for (int i = 0; i < kProbeCount; ++i) result.at[i] = function(a.at[i], b.at[i]);
+  }
+}
+
+void compute(Operator op, Datum& result, const Datum& a, const Datum& b) {
+  const auto with = [&](auto function) { compute(result, a, b, function); };
+  const auto bits = [&](auto function) {
+    with([&](double x, double y) { return function(whole(x), whole(y)); });
+  };
+  using enum Operator;
+  switch (op) {
+    case kNone:
+    case kAdd:
+      return with(std::plus());
+    case kSubtract:
+      return with(std::minus());
+    case kMultiply:
+      return with(std::multiplies());
+    case kDivide:
+      if (result.type->kind == Type::Kind::kFloat) return with(std::divides());
+      return with([](double x, double y) { return whole(x / y); });
+    case kRemainder:
+      return with([](double x, double y) { return x - y * whole(x / y); });
+    case kShiftLeft:
+      return with([](double x, double y) { return x * power_of_two(y); });
+    case kShiftRight:
+      return bits([](int64_t x, int64_t y) { return x >> (y & 63); });
+    case kBitAnd:
+      return bits(std::bit_and());
+    case kBitOr:
+      return bits(std::bit_or());
+    case kBitXor:
+      return bits(std::bit_xor());
+    case kMinimum:
+      return with([](double x, double y) { return std::min(x, y); });
+    case kMaximum:
+      return with([](double x, double y) { return std::max(x, y); });
+    case kLess:
+      return with(std::less());
+    case kLessEqual:
+      return with(std::less_equal());
+    case kGreater:
+      return with(std::greater());
+    case kGreaterEqual:
+      return with(std::greater_equal());
+    case kEqual:
+      return with(std::equal_to());
+    case kNotEqual:
+      return with(std::not_equal_to());
+    case kAnd:
+      return with(std::logical_and());
+    case kOr:
+      return with(std::logical_or());
+  }
+}
+
+}  // namespace
+
+void Origin::add(const Origin& other) {
+  directions |= other.directions;
+  buffers |= other.buffers;
+  computed |= other.computed;
+}
+
+Directions Datum::moving() const {
+  Directions directions = 0;
+  for (int i = 1; i < kProbeCount; ++i) directions |= at[i] != here() ? only(i) : 0;
+  return directions;
+}
+
+void Datum::forget(Directions directions) {
+  for (int i = 1; i < kProbeCount; ++i) {
+    if (directions & only(i)) at[i] = here();
+  }
+  origin.directions &= ~directions;
+  bent &= ~directions;
+}
+
+Datum uniform(double value, const Type* type, Known known) {
+  Datum result{.type = type, .known = known};
+  result.at.fill(value);
+  return result;
+}
+
+Datum opaque(const Type* type, const Origin& origin, Directions jumps) {
+  // Odd and far apart, so that they pass for no stride.
+  constexpr double kStart = 7;
+  constexpr double kJump = 100'003;
+  Datum result{.type = type, .origin = origin, .bent = jumps, .known = Known::kNever};
+  for (int i = 0; i < kProbeCount; ++i) result.at[i] = kStart + (jumps & only(i) ? kJump * i : 0);
+  return result;
+}
+
+const Type* common_type(const Type* a, const Type* b) {
+  if (a->is_address()) return a;
+  if (b->is_address()) return b;
+  if (a->lanes != b->lanes) return a->lanes > b->lanes ? a : b;
+  if (a->kind != b->kind) return b->kind == Type::Kind::kFloat ? b : a;
+  return a->component_bytes >= b->component_bytes ? a : b;
+}
+
+Datum combine(Operator op, const Datum& a, const Datum& b) {
+  const Datum& pointer = b.type->is_address() ? b : a;
+  Datum result{.type = common_type(a.type, b.type),
+               .origin = a.origin,
+               .bent = a.bent | b.bent,
+               .known = std::min(a.known, b.known),
+               .space = pointer.space,
+               .object = pointer.object};
+  result.origin.add(b.origin);
+  const bool scales = op == Operator::kMultiply && (a.origin.buffers == 0 || b.origin.buffers == 0);
+  result.origin.computed |= result.origin.buffers != 0 && !scales;
+  compute(op, result, a, b);
+
+  if (op == Operator::kMultiply) result.bent |= a.origin.directions & b.origin.directions;
+  if (op == Operator::kShiftLeft) result.bent |= b.origin.directions;
+  const bool divides = op == Operator::kDivide || op == Operator::kRemainder;
+  if (divides || (op >= Operator::kShiftRight && op <= Operator::kBitXor)) {
+    result.bent |= result.origin.directions;
+  }
+  const bool adds = op == Operator::kAdd || op == Operator::kSubtract;
+  if ((result.type->lanes > 1 && (!adds || a.type->lanes != b.type->lanes)) ||
+      (divides && b.here() == 0) || !(std::abs(result.here()) <= kLargestExact)) {
+    result.known = Known::kNever;
+  }
+  if (op >= Operator::kLess) result.type = with_lanes(int_type(), result.type->lanes);
+  return result;
+}
+
+Datum choose(const Datum& condition, const Datum& chosen, const Datum& otherwise) {
+  const bool decided = condition.known != Known::kNever;
+  const bool truth = condition.here() != 0;
+  Datum result = !decided || truth ? chosen : otherwise;
+  result.type = common_type(chosen.type, otherwise.type);
+  result.limit(condition.known);
+  if (decided && condition.origin.directions == 0) return result;
+
+  result.origin = chosen.origin;
+  result.origin.add(otherwise.origin);
+  result.bent = chosen.bent | otherwise.bent;
+  // A test of the bounds does not change what the data that it guards depends on.
+  if (result.origin.buffers != 0) return result;
+  result.origin.add(condition.origin);
+  for (int i = 1; decided && i < kProbeCount; ++i) {
+    result.at[i] = condition.at[i] != 0 ? chosen.at[i] : otherwise.at[i];
+  }
+  return result;
+}
+
+void convert(Datum& value, const Type* type) {
+  if (type == value.type) return;
+  if (type->kind == Type::Kind::kPointer && type->space != AddressSpace::kPrivate) {
+    value.space = type->space;
+  }
+  if (type->lanes != value.type->lanes) value.known = Known::kNever;
+  if (type->kind == Type::Kind::kInteger && value.type->kind == Type::Kind::kFloat) {
+    if (value.known == Known::kNever) value = opaque(type, value.origin);
+    for (double& probe : value.at) probe = static_cast<double>(whole(probe));
+  }
+  value.type = type;
+}
+
+Datum lane_of(const Datum& vector, int lane) {
+  const Type* scalar = with_lanes(vector.type, 1);
+  if (vector.known == Known::kNever || scalar->kind != Type::Kind::kInteger || lane > 2) {
+    return opaque(scalar, vector.origin, vector.moving());
+  }
+  Datum result = vector;
+  result.type = scalar;
+  for (double& probe : result.at) {
+    probe = std::remainder(std::round(probe / std::pow(kLanePitch, lane)), kLanePitch);
+  }
+  result.origin.directions = result.moving();
+  return result;
+}
+
+}  // namespace shortlist::kernels::analysis

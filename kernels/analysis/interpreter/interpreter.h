@@ -1,0 +1,141 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "kernels/analysis/interpreter/trace.h"
+
+namespace shortlist::kernels::analysis {
+
+// Walks a kernel once, with its calls inlined. It runs no loop: it works out the trip count, and
+// visits the middle pass with that as its weight.
+class Interpreter {
+ public:
+  Interpreter(const Program& program, const Launch& launch);
+  Trace run(const Function& kernel);
+
+ private:
+  enum class Flow { kNext, kBreak, kContinue, kReturn };
+
+  // How much the code at hand counts for.
+  struct Weight {
+    double runs = 1;
+    // In the unrolled code.
+    double copies = 1;
+    // As `runs`, but nominal where a loop's trip count is 0 or is not known.
+    double importance = 1;
+  };
+  // A variable, a function's result, or what a kernel's parameter points at. An array or a struct
+  // holds one value that stands for all its parts.
+  struct Object {
+    Datum value;
+    uint32_t buffer_bit = 0;
+    bool is_counted = false;
+  };
+  struct Place {
+    Datum address;
+    const Type* type = nullptr;
+    // Of a part of a vector, the whole vector's.
+    const Type* whole_type = nullptr;
+  };
+  struct Layout {
+    double bytes = -1;
+    double alignment = 1;
+  };
+  // A variable that each pass of a loop adds `step` to, or multiplies or divides by it.
+  struct Counter {
+    int variable = 0;
+    Operator op = Operator::kAdd;
+    Datum start;
+    Datum step;
+  };
+  struct Trips {
+    double count = 0;
+    Known known = Known::kNever;
+  };
+
+  // Statements, in interpreter.cpp.
+  void spend(size_t steps);
+  void count(double& feature, double amount = 1) const { feature += amount * weight_.runs; }
+  void set(int object, const Datum& value);
+  template <typename Body>
+  void arm(const Datum& condition, bool taken, double share, Body body);
+  Datum peek(const Node& node);
+  Flow execute(const Node& node);
+  void declare(const Node& node);
+  Flow branch(const Node& node);
+  Datum conditional(const Node& node);
+  Flow select_case(const Node& node);
+  Flow cases_from(const Node& node, size_t first);
+  Datum call(const Function& function, std::span<const Datum> arguments);
+
+  // Loops, in loops.cpp.
+  void loop(const Node& node);
+  std::vector<Counter> find_counters(const Node& node, int direction);
+  static Datum after_passes(const Counter& counter, double passes);
+  void go_to_pass(std::span<const Counter> counters, double pass);
+  Trips trips(const Node& loop, std::span<const Counter> counters);
+  Trips linear_trips(const Node& condition, std::span<const Counter> counters);
+  double unrolled_copies(const Node& loop, const Trips& trips);
+
+  // Expressions and memory, in expressions.cpp.
+  Datum evaluate(const Node& node);
+  Datum binary(const Node& node);
+  Datum operate(Operator op, const Datum& a, const Datum& b);
+  void count_operations(const Type* type, double each = 1, bool special = false);
+  void note_pairing(Operator op, const Datum& a, const Datum& b);
+  Datum assign(const Node& node);
+  Datum cast(const Node& node);
+  Datum member(const Node& node);
+  Layout layout(const Type* type);
+  Datum advance(const Datum& pointer, const Datum& elements);
+  Datum address_of(const Place& place);
+  Place locate(const Node& node);
+  Place member_of(Place owner, const std::string& name);
+  Datum load(const Place& place);
+  void store(const Place& place, const Datum& value);
+  void note_access(const Place& place, bool is_store, const Origin& data);
+  void record(const Place& place, bool is_store, const Origin& data);
+
+  // Built-in functions, in builtins.cpp.
+  Datum builtin(const Node& node);
+  Datum work_item_query(Builtin::Kind kind, const Datum& dimension);
+  Datum memory_builtin(const Builtin& function, std::span<const Datum> arguments);
+  Datum arithmetic_builtin(const Builtin& function, std::span<const Datum> arguments);
+
+  const Program& program_;
+  const Launch& launch_;
+  Trace trace_;
+  SourceFeatures& features_ = trace_.features;
+
+  // The program's variables, then its functions' results, then the kernel's buffers.
+  std::vector<Object> objects_;
+  std::vector<Layout> layouts_;
+  // By what they point at. The source need not name the type of `&x`.
+  std::map<const Type*, Type> pointer_types_;
+  // The earlier values of the objects that the open arms have set.
+  std::vector<std::pair<int, Datum>> journal_;
+  int open_arms_ = 0;
+  // The objects for the results of the calls in progress.
+  std::vector<int> results_;
+
+  Weight weight_;
+  Probes extents_{};
+  int depth_ = 0;
+  size_t steps_ = 0;
+  int loop_depth_ = 0;
+  int loop_ = 0;
+  int loops_seen_ = 0;
+  int loops_known_ = 0;
+  // Whether data decides when the loop at hand is left.
+  bool leaves_on_data_ = false;
+
+  // Sums over global accesses, by importance.
+  double global_accesses_ = 0;
+  double global_lanes_ = 0;
+  double coalesced_accesses_ = 0;
+};
+
+}  // namespace shortlist::kernels::analysis

@@ -1,0 +1,214 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "kernels/analysis/interpreter/interpreter.h"
+#include "kernels/analysis/parser/refusal.h"
+
+namespace shortlist::kernels::analysis {
+namespace {
+
+constexpr double kEndless = std::numeric_limits<double>::infinity();
+// The importance of a loop whose trip count is not known, and of one that this work-item skips.
+constexpr double kNominalTrips = 16;
+constexpr double kSkippedTrips = 1.0 / 64;
+// No integer can be doubled or halved more often.
+constexpr int kMaxScalings = 64;
+
+// How many passes `gap op 0` holds for, if each adds `slope` to the gap.
+double passes_while(Operator op, double gap, double slope) {
+  if (op == Operator::kGreater || op == Operator::kGreaterEqual) {
+    return passes_while(op == Operator::kGreater ? Operator::kLess : Operator::kLessEqual, -gap,
+                        -slope);
+  }
+  if (op == Operator::kNotEqual) {
+    if (gap == 0) return 0;
+    const double passes = -gap / slope;
+    return passes > 0 && passes == std::floor(passes) ? passes : kEndless;
+  }
+  if (op == Operator::kLess ? gap >= 0 : gap > 0) return 0;
+  if (slope <= 0) return kEndless;
+  return op == Operator::kLess ? std::ceil(-gap / slope) : std::floor(-gap / slope) + 1;
+}
+
+bool is_comparison(const Node& node) {
+  return node.kind == Node::Kind::kBinary && node.op >= Operator::kLess &&
+         node.op <= Operator::kNotEqual && node.op != Operator::kEqual;
+}
+
+}  // namespace
+
+void Interpreter::loop(const Node& node) {
+  const int direction = std::min(kFirstLoop + loop_depth_, kProbeCount - 1);
+  const std::vector<Counter> counters = find_counters(node, direction);
+  Trips passes = trips(node, counters);
+  if (passes.known == Known::kAlways && passes.count == 0) {
+    go_to_pass(counters, 0);
+    return;
+  }
+  const bool bounded = std::isfinite(passes.count);
+  if (!bounded) passes = {1, Known::kNever};
+
+  const Weight outer = weight_;
+  const double outer_extent = std::exchange(extents_[direction], passes.count);
+  const bool outer_leaves_on_data = std::exchange(leaves_on_data_, false);
+  const int outer_loop = std::exchange(loop_, static_cast<int>(steps_));
+  weight_.copies *= unrolled_copies(node, passes);
+  weight_.runs *= passes.count;
+  weight_.importance *= bounded ? std::max(passes.count, kSkippedTrips) : kNominalTrips;
+  ++loop_depth_;
+
+  const double middle = std::floor(std::max(passes.count - 1, 0.0) / 2);
+  for (const Counter& counter : counters) {
+    Datum value = after_passes(counter, middle);
+    value.at[direction] = after_passes(counter, middle + 1).here();
+    value.origin.directions |= only(direction);
+    if (counter.op != Operator::kAdd) value.bent |= only(direction);
+    value.limit(passes.known >= Known::kOnceUnrolled ? Known::kOnceUnrolled : Known::kAtLaunch);
+    set(counter.variable, value);
+  }
+  if (node.children[0] != nullptr) evaluate(*node.children[0]);
+  execute(*node.children[2]);
+  if (node.children[1] != nullptr) evaluate(*node.children[1]);
+
+  if (leaves_on_data_) passes.known = Known::kNever;
+  if (outer.importance > 0) {
+    features_.loop_depth = std::max<double>(features_.loop_depth, loop_depth_);
+    ++loops_seen_;
+    loops_known_ += passes.known != Known::kNever;
+  }
+  --loop_depth_;
+  loop_ = outer_loop;
+  leaves_on_data_ = outer_leaves_on_data;
+  extents_[direction] = outer_extent;
+  weight_ = outer;
+
+  for (const Update& update : node.updates) {
+    Datum& value = objects_[update.variable].value;
+    value.forget(only(direction));
+    value.known = Known::kNever;
+  }
+  go_to_pass(counters, passes.count);
+  for (const Counter& counter : counters) objects_[counter.variable].value.limit(passes.known);
+}
+
+// Whatever else the loop changes is no longer known, but keeps its slopes between work-items.
+std::vector<Interpreter::Counter> Interpreter::find_counters(const Node& node, int direction) {
+  spend(node.updates.size());
+  std::vector<Counter> counters;
+  for (const Update& update : node.updates) {
+    Datum value = objects_[update.variable].value;
+    if (update.regular) counters.push_back({.variable = update.variable, .start = value});
+    value.known = Known::kNever;
+    value.origin.directions |= only(direction);
+    value.bent |= only(direction);
+    set(update.variable, value);
+  }
+
+  const auto find_step = [&](const Update& update, Counter& counter) {
+    counter.step = uniform(0);
+    for (const auto& [op, expression] : update.steps) {
+      Datum amount = peek(*expression);
+      if (amount.origin.directions & only(direction)) return false;
+      if (op == Operator::kAdd || op == Operator::kSubtract) {
+        if (counter.start.type->kind == Type::Kind::kPointer) {
+          amount = combine(Operator::kMultiply, amount,
+                           uniform(layout(counter.start.type->element).bytes));
+        }
+        counter.step = combine(op, counter.step, amount);
+        continue;
+      }
+      const bool shifts = op == Operator::kShiftLeft || op == Operator::kShiftRight;
+      const bool grows = op == Operator::kShiftLeft || op == Operator::kMultiply;
+      if (update.steps.size() > 1 || !(shifts || grows || op == Operator::kDivide)) return false;
+      counter.op = grows ? Operator::kMultiply : Operator::kDivide;
+      counter.step = shifts ? combine(Operator::kShiftLeft, uniform(1), amount) : amount;
+    }
+    return true;
+  };
+  auto counter = counters.begin();
+  for (const Update& update : node.updates) {
+    if (!update.regular) continue;
+    if (!find_step(update, *counter)) counter->variable = -1;
+    ++counter;
+  }
+  std::erase_if(counters, [](const Counter& each) { return each.variable < 0; });
+  return counters;
+}
+
+Datum Interpreter::after_passes(const Counter& counter, double passes) {
+  Datum change = counter.step;
+  for (double& probe : change.at) {
+    probe = counter.op == Operator::kAdd ? probe * passes : std::pow(probe, passes);
+  }
+  Datum value = combine(counter.op, counter.start, change);
+  value.type = counter.start.type;
+  return value;
+}
+
+void Interpreter::go_to_pass(std::span<const Counter> counters, double pass) {
+  spend(counters.size());
+  for (const Counter& counter : counters) {
+    objects_[counter.variable].value = after_passes(counter, pass);
+  }
+}
+
+Interpreter::Trips Interpreter::trips(const Node& loop, std::span<const Counter> counters) {
+  const Node* const condition = loop.children[0];
+  if (condition == nullptr) return {kEndless};
+  // A do loop first asks after one pass. Counters that its condition steps have not moved by then.
+  const bool asks_late = loop.kind == Node::Kind::kDoLoop;
+  const Node& asked = is_comparison(*condition) ? *condition->children[0] : *condition;
+  const bool steps_itself = asked.kind == Node::Kind::kAssign || asked.kind == Node::Kind::kPostfix;
+  const auto total = [&](Trips found) {
+    if (asks_late) found.count = steps_itself ? found.count + 1 : std::max(found.count, 1.0);
+    return found;
+  };
+
+  const auto scales = [](const Counter& counter) { return counter.op != Operator::kAdd; };
+  if (std::ranges::any_of(counters, scales)) {
+    for (int pass = 0; pass <= kMaxScalings; ++pass) {
+      go_to_pass(counters, pass);
+      const Datum holds = peek(*condition);
+      if (holds.known == Known::kNever) break;
+      if (holds.here() == 0) return total({static_cast<double>(pass), holds.known});
+    }
+  }
+  return total(linear_trips(*condition, counters));
+}
+
+Interpreter::Trips Interpreter::linear_trips(const Node& condition,
+                                             std::span<const Counter> counters) {
+  const Nesting nesting(depth_);
+  if (condition.kind == Node::Kind::kBinary && condition.op == Operator::kAnd) {
+    const Trips left = linear_trips(*condition.children[0], counters);
+    const Trips right = linear_trips(*condition.children[1], counters);
+    return {std::min(left.count, right.count), std::min(left.known, right.known)};
+  }
+  const bool compares = is_comparison(condition);
+  Known known = Known::kAlways;
+  const auto gap_at = [&](double pass) {
+    go_to_pass(counters, pass);
+    const Datum left = peek(compares ? *condition.children[0] : condition);
+    const Datum right = compares ? peek(*condition.children[1]) : uniform(0);
+    known = std::min({known, left.known, right.known});
+    return left.here() - right.here();
+  };
+  const double gap = gap_at(0);
+  const double slope = gap_at(1) - gap;
+  const double passes = passes_while(compares ? condition.op : Operator::kNotEqual, gap, slope);
+  if (std::isfinite(passes) && std::abs(gap_at(passes) - gap - passes * slope) > 1e-3) {
+    known = Known::kNever;
+  }
+  if (known == Known::kNever) return {kEndless};
+  return {passes, known};
+}
+
+double Interpreter::unrolled_copies(const Node& loop, const Trips& trips) {
+  const bool fixed = trips.known >= Known::kOnceUnrolled;
+  const double asked = loop.children[3] != nullptr ? peek(*loop.children[3]).here() : 0;
+  if (asked >= 1) return fixed ? std::min(asked, trips.count) : asked;
+  return fixed ? trips.count : 1;
+}
+
+}  // namespace shortlist::kernels::analysis

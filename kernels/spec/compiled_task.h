@@ -1,0 +1,144 @@
+#pragma once
+
+// A task's spec with its expressions compiled. The inputs of each expression are the task's axes.
+
+#include <map>
+
+#include "kernels/base/error.h"
+#include "kernels/expression/expression.h"
+#include "kernels/spec/task.h"
+
+namespace shortlist::kernels {
+
+// A mistake in a spec. A loader finds the line from the subject.
+class SpecError : public BadInput {
+ public:
+  SpecError(const std::string& subject, const std::string& message)
+      : BadInput(message), subject_(std::make_shared<const std::string>(subject)) {}
+  // The expression, name or option at fault, as the spec has it.
+  const std::string& subject() const { return *subject_; }
+
+ private:
+  std::shared_ptr<const std::string> subject_;
+};
+
+// The names that expressions may use in one part of a spec.
+class Scope {
+ public:
+  Scope(Compiler& compiler, const v1::Device& device, const Problem& problem);
+
+  // These replace any earlier meaning. A definition is compiled when it is first used.
+  void add(const std::string& name, Expression meaning);
+  void add(const v1::Definition& definition);
+  // A name that exists elsewhere in the spec. Using it here is an error, for this reason.
+  void forbid(const std::string& name, const std::string& reason);
+
+  // Empty text gives an empty expression. These throw SpecError.
+  Expression compile(const std::string& text);
+  Expression resolve(const std::string& name);
+  // The value of an expression that needs no input.
+  Value evaluate(const std::string& text);
+
+ private:
+  struct Entry {
+    Expression meaning;
+    const v1::Definition* definition = nullptr;
+    std::string refusal;
+    bool compiling = false;
+  };
+
+  Compiler& compiler_;
+  const v1::Device& device_;
+  std::map<std::string, Entry> entries_;
+};
+
+// The values that one variant gives a parameter.
+struct Domain {
+  size_t axis = 0;
+  // Indexes into the axis's values.
+  std::vector<uint16_t> values;
+  // An index into `values`.
+  size_t preferred = 0;
+  bool has_default = false;
+};
+
+// A condition, a part of one, or a device's limit.
+struct Rule {
+  Expression test;
+  // For messages: "the condition `A < B`".
+  std::string description;
+  // What a failure to evaluate counts as. For a limit it is true, so that the plan reports it.
+  bool if_failing = false;
+
+  bool holds(Frame& frame) const;
+};
+
+struct BoundArgument {
+  const v1::Argument* spec = nullptr;
+  Expression type;
+  Expression when;
+  Expression value;
+  std::vector<Expression> size;
+};
+
+struct BoundLaunch {
+  const v1::Launch* spec = nullptr;
+  Expression when;
+  std::vector<Expression> global;
+  std::vector<Expression> local;
+  // Indexes into the program's arguments.
+  std::vector<size_t> arguments;
+  // Its local arguments plus the hint.
+  Expression local_bytes;
+};
+
+struct BoundProgram {
+  std::vector<BoundArgument> arguments;
+  std::vector<BoundLaunch> launches;
+};
+
+struct BoundVariant {
+  const v1::Variant* spec = nullptr;
+  std::vector<Domain> domains;
+  std::vector<Rule> rules;
+  // What each of the spec's conditions depends on.
+  std::vector<Inputs> links;
+  std::vector<std::pair<std::string, Expression>> macros;
+  BoundProgram program;
+  BoundProgram reference;
+  // The fields of a Shape that are one known expression each.
+  std::vector<std::pair<double Shape::*, Expression>> figures;
+};
+
+struct Task::Compiled {
+  // Throws as Task's constructor does.
+  explicit Compiled(v1::Group request);
+  Compiled(const Compiled&) = delete;
+  Compiled& operator=(const Compiled&) = delete;
+
+  bool has_named_variants() const { return !group.spec().variants(0).name().empty(); }
+  // Null if the point names none of the spec's.
+  const BoundVariant* variant_of(std::span<const Value> point) const;
+  // The names that are the same for every config.
+  Scope common_scope(Compiler& compiler) const;
+
+  v1::Group group;
+  Problem problem;
+  std::vector<Axis> axes;
+  std::vector<BoundVariant> variants;
+  // The app's buffers and images.
+  std::vector<BoundArgument> memories;
+};
+
+// Throws SpecError for what is wrong with a spec whatever its expressions say.
+void check_spec(const v1::Spec& spec);
+// Throws SpecError if the compiler would open a file for this source.
+void check_source(std::string_view source);
+// Whether text can follow -DNAME= on every driver's command line.
+bool is_plain_option(std::string_view text);
+bool is_apps_memory(const v1::Argument& argument);
+
+// The group's problem with its defaults, checked against the spec's bounds.
+Problem complete_problem(const v1::Group& group);
+
+}  // namespace shortlist::kernels

@@ -1,0 +1,297 @@
+// Reads the TOML format of docs/specs.md.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/algorithm/hex.hpp>
+
+#include "kernels/base/error.h"
+#include "kernels/expression/expression.h"
+#include "kernels/base/records.h"
+#include "kernels/spec/loading/field.h"
+#include "kernels/spec/loading/load.h"
+#include "kernels/spec/loading/loader.h"
+#include "kernels/base/spelling.h"
+
+namespace shortlist::kernels {
+namespace {
+
+using v1::Argument;
+template <typename Record>
+using Records = google::protobuf::RepeatedPtrField<Record>;
+
+constexpr int kFormat = 1;
+
+std::vector<std::string> with_variant_keys(std::vector<std::string> keys) {
+  keys.insert(keys.end(), {"source", "conditions", "groups", "parameters", "let", "define",
+                           "arguments", "launch", "hints"});
+  return keys;
+}
+
+class Reader {
+ public:
+  explicit Reader(Loader& loader) : loader_(loader), spec_(loader.spec()) {}
+
+  void read(const Field& root, std::string_view source) {
+    if (const Field& format = root["format"]; format && format.value() != Value(kFormat)) {
+      format.refuse(fmt::format("is {:.20}, and this version of Shortlist reads format {}",
+                                format.value().repr(), kFormat));
+    }
+    root.allow(with_variant_keys({"format", "name", "description", "include", "options", "problem",
+                                  "require", "all_configs_correct", "reference", "variant"}));
+    for (const Field* folder : root["include"].items()) loader_.add_include_folder(folder->text());
+    for (const Field* option : root["options"].items()) spec_.add_build_options(word(*option));
+    if (root["description"]) spec_.set_description(root["description"].text());
+    spec_.set_all_configs_correct(root["all_configs_correct"].flag());
+    spec_.set_source(loader_.source_text(source));
+    append_sources(root["source"], *spec_.mutable_source());
+    for (const Field& key : root["problem"].entries()) read_problem_key(key);
+    for (const Field* entry : root["require"].items()) {
+      entry->allow({"condition", "message"});
+      v1::Requirement& requirement = *spec_.add_requirements();
+      requirement.set_condition(expression(entry->need("condition")));
+      if ((*entry)["message"]) requirement.set_message((*entry)["message"].text());
+    }
+    read_definitions(root, *spec_.mutable_definitions());
+    read_arguments(root["arguments"], *spec_.mutable_arguments());
+    read_variants(root);
+    if (const Field& reference = root["reference"]) read_reference(reference);
+
+    const v1::Variant& first = spec_.variants(0);
+    if (first.launches().empty()) root.refuse("needs a [[launch]]");
+    spec_.set_name(root["name"] ? root["name"].text() : first.launches(0).kernel());
+    if (spec_.source().empty() && first.source().empty()) {
+      loader_.cannot_run(loader_.name() + " has no `source`");
+    }
+  }
+
+ private:
+  std::string expression(const Field& field) {
+    return field ? loader_.remember(field.expression(), field.place) : "";
+  }
+  std::string word(const Field& field) { return loader_.remember(field.text(), field.place); }
+
+  // A blank entry named by the field's key: in the place of the one that has it, or at the end.
+  template <typename Record>
+  Record& put(Records<Record>& records, const Field& field) {
+    const auto found = std::ranges::find(records, field.key, &Record::name);
+    Record& record = found != records.end() ? *found : *records.Add();
+    record.Clear();
+    record.set_name(loader_.remember(field.key, field.place));
+    return record;
+  }
+
+  void append_sources(const Field& files, std::string& source) {
+    for (const Field* file : files.items()) {
+      if (!source.empty() && !source.ends_with('\n')) source += '\n';
+      source += loader_.source_file(file->text(), file->place);
+    }
+  }
+
+  void read_problem_key(const Field& field) {
+    v1::ProblemKey& key = put(*spec_.mutable_problem(), field);
+    if (field.kind == Field::Kind::kList) {
+      if (field.children.empty()) field.refuse("needs at least one value");
+      for (const Field& choice : field.children) {
+        if (choice.kind != Field::Kind::kValue) choice.refuse("must be a list of plain values");
+        *key.add_choices() = to_proto(choice.value());
+      }
+    } else if (field.kind == Field::Kind::kTable) {
+      field.allow({"default", "min", "max", "pad"});
+      key.set_default_value(expression(field.need("default")));
+      key.set_minimum(expression(field["min"]));
+      key.set_maximum(expression(field["max"]));
+      key.set_is_padded(field["pad"].flag());
+    } else {
+      key.set_default_value(expression(field));
+    }
+  }
+
+  void read_parameter(const Field& field, v1::Variant& variant) {
+    v1::Parameter& parameter = put(*variant.mutable_parameters(), field);
+    const bool is_table = field.kind == Field::Kind::kTable;
+    if (is_table) field.allow({"values", "default"});
+    const Field& values = is_table ? field.need("values") : field;
+    const Value written = values.value();
+    try {
+      set_values(values.is_text() ? evaluate_constant(values.text()) : written, parameter);
+    } catch (const BadInput& error) {
+      field.refuse(fmt::format("is wrong: {}", error.what()));
+    }
+    if (parameter.values().empty()) field.refuse("has no values");
+    const Value preferred =
+        field["default"] ? field["default"].value() : from_proto(parameter.values(0));
+    const auto found = std::ranges::find_if(
+        parameter.values(), [&](const v1::Value& value) { return from_proto(value) == preferred; });
+    if (found == parameter.values().end()) {
+      field.refuse(
+          fmt::format("has the default {:.80}, which is not among its values", preferred.repr()));
+    }
+    *parameter.mutable_default_value() = *found;
+  }
+
+  void read_definitions(const Field& section, Records<v1::Definition>& definitions) {
+    for (const bool is_macro : {false, true}) {
+      for (const Field& field : section[is_macro ? "define" : "let"].entries()) {
+        if (is_macro && section["let"][field.key]) field.refuse("is in both [let] and [define]");
+        v1::Definition& definition = put(definitions, field);
+        definition.set_expression(expression(field));
+        definition.set_is_macro(is_macro);
+      }
+    }
+  }
+
+  // False if the table has none of the four keys.
+  bool read_fill(const Field& table, v1::Fill& fill) {
+    const int count = static_cast<int>(std::ranges::count_if(
+        std::array{"value", "random", "file", "hex"}, [&](auto key) { return !!table[key]; }));
+    if (count > 1) table.refuse("may have only one of value, random, file and hex");
+    if (const Field& value = table["value"]) fill.set_expression(expression(value));
+    if (const Field& file = table["file"]) loader_.fill_from_file(file.text(), file.place, fill);
+    if (const Field& random = table["random"]) {
+      if (random.items().size() != 2) random.refuse("must be [low, high]");
+      fill.mutable_random()->set_low(expression(*random.items()[0]));
+      fill.mutable_random()->set_high(expression(*random.items()[1]));
+    }
+    if (const Field& hex = table["hex"]) {
+      std::string digits = hex.text();
+      std::erase(digits, ' ');
+      try {
+        fill.set_raw(boost::algorithm::unhex(digits));
+      } catch (const boost::algorithm::hex_decode_error&) {
+        hex.refuse("must be pairs of hexadecimal digits");
+      }
+    }
+    return count > 0;
+  }
+
+  static void read_sampler(const Field& field, v1::Sampler& sampler) {
+    field.allow({"addressing", "filter", "normalized"});
+    if (const Field& addressing = field["addressing"]) {
+      sampler.set_addressing(static_cast<v1::Sampler::Addressing>(
+          addressing.one_of({"clamp_to_edge", "clamp", "repeat", "mirrored_repeat", "none"})));
+    }
+    sampler.set_linear(field["filter"] && field["filter"].one_of({"nearest", "linear"}) == 1);
+    sampler.set_normalized(field["normalized"].flag());
+  }
+
+  void read_argument(const Field& field, Argument& argument) {
+    field.allow({"type", "size", "local", "image", "sampler", "access", "value", "random", "file",
+                 "hex", "expected", "tolerance", "when"});
+    for (const auto& [key, kind] :
+         {std::pair("size", Argument::BUFFER), std::pair("local", Argument::LOCAL),
+          std::pair("image", Argument::IMAGE), std::pair("sampler", Argument::SAMPLER)}) {
+      if (!field[key]) continue;
+      if (argument.kind() != Argument::SCALAR) {
+        field.refuse("may have only one of size, local, image and sampler");
+      }
+      argument.set_kind(kind);
+      if (kind == Argument::SAMPLER) {
+        read_sampler(field[key], *argument.mutable_sampler());
+        continue;
+      }
+      for (const Field* size : field[key].items()) argument.add_size(expression(*size));
+    }
+    if (argument.kind() != Argument::SAMPLER) argument.set_type(word(field.need("type")));
+    if (const Field& access = field["access"]) {
+      argument.set_access(
+          static_cast<Argument::Access>(access.one_of({"in", "out", "in_out", "scratch"})));
+    }
+    argument.set_when(expression(field["when"]));
+    if (v1::Fill fill; read_fill(field, fill)) *argument.mutable_fill() = std::move(fill);
+    if (const Field& expected = field["expected"]) {
+      expected.allow({"value", "random", "file", "hex"});
+      if (!read_fill(expected, *argument.mutable_expected())) expected.refuse("is empty");
+    }
+    if (const Field& tolerance = field["tolerance"]) {
+      tolerance.allow({"absolute", "relative", "total"});
+      argument.mutable_tolerance()->set_absolute(expression(tolerance["absolute"]));
+      argument.mutable_tolerance()->set_relative(expression(tolerance["relative"]));
+      argument.mutable_tolerance()->set_total(expression(tolerance["total"]));
+    }
+  }
+
+  void read_arguments(const Field& table, Records<Argument>& arguments) {
+    for (const Field& field : table.entries()) read_argument(field, put(arguments, field));
+  }
+
+  void read_launches(const Field& list, Records<v1::Launch>& launches) {
+    if (list) launches.Clear();
+    for (const Field* item : list.items()) {
+      const Field& field = *item;
+      field.allow({"kernel", "global", "local", "arguments", "when"});
+      v1::Launch& launch = *launches.Add();
+      launch.set_kernel(word(field.need("kernel")));
+      for (const Field* size : field.need("global").items()) launch.add_global(expression(*size));
+      for (const Field* size : field["local"].items()) launch.add_local(expression(*size));
+      for (const Field* name : field["arguments"].items()) launch.add_arguments(word(*name));
+      launch.set_when(expression(field["when"]));
+    }
+  }
+
+  void read_hints(const Field& table, v1::Hints& hints) {
+    const google::protobuf::Descriptor& descriptor = *v1::Hints::descriptor();
+    std::vector<std::string> names;
+    names.reserve(descriptor.field_count());
+    for (int i = 0; i < descriptor.field_count(); ++i) names.push_back(descriptor.field(i)->name());
+    table.allow(names);
+    for (const Field& field : table.entries()) {
+      v1::Hints::GetReflection()->SetString(&hints, descriptor.FindFieldByName(field.key),
+                                            expression(field));
+    }
+  }
+
+  // What the top level and a variant both keep in a v1::Variant.
+  void read_section(const Field& section, v1::Variant& variant) {
+    for (const Field& field : section["parameters"].entries()) read_parameter(field, variant);
+    for (const Field* text : section["conditions"].items()) {
+      variant.add_conditions(expression(*text));
+    }
+    for (const Field* names : section["groups"].items()) {
+      v1::ParameterGroup& group = *variant.add_groups();
+      for (const Field* name : names->items()) group.add_names(word(*name));
+    }
+    read_launches(section["launch"], *variant.mutable_launches());
+    if (section["hints"]) read_hints(section["hints"], *variant.mutable_hints());
+  }
+
+  void read_variants(const Field& root) {
+    v1::Variant base;
+    read_section(root, base);
+    std::vector<std::string> names;
+    for (const Field& section : root["variant"].entries()) {
+      section.allow(with_variant_keys({"extends"}));
+      const Field& extends = section["extends"];
+      v1::Variant variant =
+          extends ? spec_.variants(static_cast<int>(extends.one_of(names))) : base;
+      variant.set_name(loader_.remember(section.key, section.place));
+      append_sources(section["source"], *variant.mutable_source());
+      read_section(section, variant);
+      read_definitions(section, *variant.mutable_definitions());
+      read_arguments(section["arguments"], *variant.mutable_arguments());
+      names.push_back(section.key);
+      *spec_.add_variants() = std::move(variant);
+    }
+    if (names.empty()) *spec_.add_variants() = std::move(base);
+  }
+
+  void read_reference(const Field& section) {
+    section.allow({"source", "arguments", "launch"});
+    v1::Reference& reference = *spec_.mutable_reference();
+    append_sources(section["source"], *reference.mutable_source());
+    read_arguments(section["arguments"], *reference.mutable_arguments());
+    read_launches(section.need("launch"), *reference.mutable_launches());
+  }
+
+  Loader& loader_;
+  v1::Spec& spec_;
+};
+
+}  // namespace
+
+void read_native(const std::string& toml, std::string_view source, Loader& loader) {
+  Reader(loader).read(Field::from_toml(toml, loader.name()), source);
+  complete_launches(loader.spec());
+}
+
+}  // namespace shortlist::kernels

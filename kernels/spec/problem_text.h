@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+#include "kernels/base/value.h"
+
+namespace shortlist::kernels {
+
+// Reads "m=512,n=512". The values stay text.
+Problem parse_problem(std::string_view text);
+// Throws BadInput if the problem has the key.
+void add_key(Problem& problem, const std::string& key, const Value& value);
+
+}  // namespace shortlist::kernels

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/cost_model/booster.h"
+#include "model/features/analytical_model.h"
+#include "model/cost_model/model.h"
+
+namespace shortlist::model {
+
+// Every booster predicts a config's share: the best time in its group over its own, 0 for a
+// failure.
+
+// The columns of a family's booster: every feature, these, and the device's name.
+struct FamilyColumns {
+  std::vector<std::string> axes;
+  std::vector<std::string> problem_keys;
+
+  size_t size() const;
+};
+
+// Writes the rows of one task, as it would be on one device, for a family's booster.
+class FamilyRows {
+ public:
+  FamilyRows(const FamilyColumns& columns, const kernels::Task& task, const v1::Device& device);
+
+  void append(const Facts& facts, std::span<const kernels::Value> point,
+              std::vector<float>& cells) const;
+
+ private:
+  // For each axis column, its place in a point.
+  std::vector<std::optional<size_t>> axes_;
+  std::vector<float> constants_;
+};
+
+// What has been learnt about one kernel.
+struct Family {
+  // It adds to family_base().
+  Booster booster;
+  FamilyColumns columns;
+  // Those that it has timings from.
+  std::vector<v1::Device> devices;
+  // The fingerprints of the groups that it was trained on, sorted.
+  std::vector<uint64_t> groups;
+  // Near 1 with few timings and near 0 with many.
+  double prior_weight = 1;
+};
+
+struct Model::State {
+  v1::ModelInfo info;
+  // It adds to general_base(), scaled by the weight, which grows with the kernels that it has seen.
+  std::optional<Booster> general;
+  double general_weight = 0;
+  // How many pairs of a kernel and a device it learnt from.
+  uint32_t general_pairs = 0;
+  std::set<std::string> general_devices;
+  // By family id.
+  std::map<std::string, Family> families;
+};
+
+// Configs that break no rule of thumb reach about this share.
+inline double general_base(double rule_of_thumb) { return 0.7 * rule_of_thumb; }
+
+// With `ask` false, by the rules of thumb alone. `most_trees` is as in Booster::predict().
+std::vector<float> general_shares(const Model::State& state, const Frame& frame,
+                                  std::span<const Work> works, bool ask, int most_trees = 0);
+
+// With a prior weight under this, a family builds on the rules of thumb alone.
+inline constexpr double kLeastPrior = 0.1;
+
+inline double family_base(double prior_weight, double general_share) {
+  return prior_weight * general_share + (1 - prior_weight) * 0.4;
+}
+
+// Whether a trial says anything about its config: it failed, or has a time that can be trusted.
+bool is_informative(const v1::Trial& trial);
+// It changes when the group gains a trial.
+uint64_t fingerprint(const v1::Timings& timings);
+
+}  // namespace shortlist::model

@@ -1,0 +1,149 @@
+#include "model/search/candidate_set.h"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <random>
+
+#include "model/features/parallel.h"
+
+namespace shortlist::model {
+namespace {
+
+using kernels::Point;
+
+constexpr size_t kLeaders = 2048;
+constexpr size_t kOthers = 1024;
+constexpr size_t kRefill = 512;
+
+std::vector<float> rough_shares(const Forecaster& forecaster, const kernels::Space& space) {
+  std::vector<float> shares(space.size());
+  for_ranges(space.size(), [&](size_t begin, size_t end) {
+    std::vector<Point> points(end - begin);
+    for (size_t row = begin; row < end; ++row) space.read(row, points[row - begin]);
+    std::ranges::copy(forecaster.rough_shares(points), shares.begin() + begin);
+  });
+  return shares;
+}
+
+}  // namespace
+
+Pool::Pool(Forecaster forecaster, uint64_t seed, size_t least_leaders)
+    : forecaster_(std::move(forecaster)),
+      space_(std::in_place, task(), kernels::Space::Options{.seed = seed}),
+      reserve_(space_->size()) {
+  // Shuffled, so that ties fall differently for each seed and not to the spec's first values.
+  std::mt19937_64 random(seed);
+  std::iota(reserve_.begin(), reserve_.end(), 0);
+  std::ranges::shuffle(reserve_, random);
+  const size_t leaders = std::max(kLeaders, least_leaders);
+  const size_t size = leaders + kOthers;
+  if (reserve_.size() > size) {
+    const std::vector<float> shares = rough_shares(forecaster_, *space_);
+    std::ranges::stable_sort(reserve_, {}, [&](uint32_t row) { return shares[row]; });
+    for (size_t last = reserve_.size() - leaders; last > reserve_.size() - size; --last) {
+      std::swap(reserve_[last - 1], reserve_[random() % last]);
+    }
+  }
+  refill(size);
+  add(forecaster_.related_leaders());
+  if (!space_->is_complete()) add_neighbours(ranking().front());
+  note_best_share();
+}
+
+Pool::Pool(Forecaster forecaster, std::span<const Point> points)
+    : forecaster_(std::move(forecaster)) {
+  add(points);
+  note_best_share();
+}
+
+void Pool::note_best_share() {
+  for (const Entry& entry : entries_) best_share_ = std::max(best_share_, entry.forecast.share);
+}
+
+void Pool::add(std::span<const Point> points) {
+  std::vector<Point> fresh;
+  for (const Point& point : points) {
+    if (indexes_.try_emplace(point, entries_.size() + fresh.size()).second) fresh.push_back(point);
+  }
+  std::vector<Forecast> forecasts = forecaster_.forecast(fresh);
+  for (size_t i = 0; i < fresh.size(); ++i) {
+    entries_.push_back({std::move(fresh[i]), std::move(forecasts[i])});
+  }
+}
+
+std::vector<size_t> Pool::open() const {
+  std::vector<size_t> indexes;
+  for (size_t index = 0; index < entries_.size(); ++index) {
+    if (entries_[index].is_open) indexes.push_back(index);
+  }
+  return indexes;
+}
+
+std::vector<size_t> Pool::ranking() const {
+  std::vector<size_t> indexes = open();
+  std::ranges::stable_sort(indexes, std::greater(),
+                           [&](size_t index) { return entries_[index].forecast.share; });
+  return indexes;
+}
+
+std::vector<size_t> Pool::take(std::span<const Point> points) {
+  for (const Point& point : points) {
+    const auto entry = indexes_.find(point);
+    if (entry != indexes_.end() && entry->second == kExcluded) indexes_.erase(entry);
+  }
+  add(points);
+  std::vector<size_t> indexes;
+  for (const Point& point : points) {
+    indexes.push_back(indexes_.at(point));
+    close(indexes.back());
+  }
+  return indexes;
+}
+
+void Pool::exclude(const Point& point) {
+  const size_t index = indexes_.try_emplace(point, kExcluded).first->second;
+  if (index != kExcluded) close(index);
+}
+
+std::optional<size_t> Pool::find_open(const Point& point) {
+  if (space_ && !indexes_.contains(point) && task().is_valid(task().config(point))) {
+    add({&point, 1});
+  }
+  const auto entry = indexes_.find(point);
+  if (entry == indexes_.end() || entry->second == kExcluded || !entries_[entry->second].is_open) {
+    return std::nullopt;
+  }
+  return entry->second;
+}
+
+void Pool::add_neighbours(size_t index) {
+  if (!space_ || (space_->is_complete() && reserve_.empty())) return;
+  std::vector<Point> points;
+  for (const kernels::Config& config :
+       kernels::neighbours(task(), task().config(entries_[index].point))) {
+    points.push_back(task().point(config));
+  }
+  add(points);
+}
+
+void Pool::refill(size_t wanted) {
+  for (size_t count = open().size(); count < wanted && !reserve_.empty(); count = open().size()) {
+    std::vector<Point> points(std::min(reserve_.size(), std::max(wanted - count, kRefill)));
+    for (Point& point : points) {
+      space_->read(reserve_.back(), point);
+      reserve_.pop_back();
+    }
+    add(points);
+  }
+}
+
+double Pool::score(const Point& point) const {
+  const auto entry = indexes_.find(point);
+  const float share = entry != indexes_.end() && entry->second != kExcluded
+                          ? entries_[entry->second].forecast.share
+                          : forecaster_.forecast({&point, 1})[0].share;
+  return std::min(1.0, static_cast<double>(share) / best_share_);
+}
+
+}  // namespace shortlist::model

@@ -1,0 +1,68 @@
+#pragma once
+
+// From stored timings to the rows that boosters are fitted to.
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/cost_model/model_state.h"
+#include "model/features/feature_extractor.h"
+#include "model/training/training.h"
+
+namespace shortlist::model {
+
+// What one look at a group tells, without keeping its trials.
+struct GroupNote {
+  const GroupSource* source = nullptr;
+  std::string family;
+  std::string kernel;
+  v1::Device device;
+  kernels::Problem problem;
+  std::set<std::string> axes;
+  uint64_t fingerprint = 0;
+  // The informative ones.
+  size_t trials = 0;
+};
+using Notes = std::vector<const GroupNote*>;
+
+// Groups in which nothing worked are left out.
+std::vector<GroupNote> take_notes(const std::vector<GroupSource>& groups,
+                                  const TrainingOptions& options);
+
+// A group's configs, each once, with the best time in the group over theirs. The fastest is first.
+struct Record {
+  explicit Record(const v1::Timings& timings);
+
+  // Keeps the fastest and a spread of the others.
+  void thin(size_t most);
+
+  kernels::Task task;
+  std::vector<kernels::Point> points;
+  std::vector<float> shares;
+  // The share of the optimum that the group's best is likely to have, and how sure that is.
+  double likely_top = 1;
+  double certainty = 0;
+};
+
+// Rows of several groups.
+struct Lesson {
+  struct Group {
+    size_t end;
+    double likely_top;
+    double certainty;
+  };
+
+  // Call it after adding the record's rows to `table` and `bases`.
+  void end_group(const Record& record, double weight);
+  Booster fit(const Booster::Settings& settings, const TrainingOptions& options) const;
+
+  Table table;
+  // What the booster's output is added to.
+  std::vector<float> bases;
+  std::vector<float> shares;
+  std::vector<float> weights;
+  std::vector<Group> groups;
+};
+
+}  // namespace shortlist::model

@@ -1,0 +1,168 @@
+#include "server/devices/compile_pool.h"
+
+#include <fmt/core.h>
+
+#include "kernels/base/identity.h"
+
+namespace shortlist::server {
+namespace {
+
+// A build that nobody wants may run this much longer, since ending it costs a new worker.
+constexpr Seconds kUnwantedGrace{2};
+
+v1::Trial built(const v1::Program& program) {
+  v1::Trial outcome;
+  outcome.set_status(v1::Trial::OK);
+  outcome.set_compile_ms(program.compile_ms());
+  *outcome.mutable_report() = program.report();
+  return outcome;
+}
+
+}  // namespace
+
+const v1::Trial& Build::outcome() const {
+  if (fault_) std::rethrow_exception(fault_);
+  return outcome_;
+}
+
+Builders::Builders(datasets::Store& store, WorkerProcess::Setup setup, size_t count)
+    : store_(store),
+      setup_(std::move(setup)),
+      device_id_(kernels::device_id(setup_.device.value())),
+      is_nvidia_(setup_.device.value().architecture().starts_with("sm_")) {
+  setup_.is_builder = true;
+  for (size_t i = 0; i < count; ++i) {
+    threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
+  }
+}
+
+void Builders::identify(v1::Program& program) const {
+  // It puts registers and spills in the build log. Other drivers reject it.
+  if (is_nvidia_) program.mutable_build_options()->append(" -cl-nv-verbose");
+  program.set_id(kernels::hash_parts({program.source(), program.build_options(), device_id_}));
+}
+
+std::shared_ptr<const Build> Builders::submit(v1::Program program, const Limits& limits) {
+  auto build = std::make_shared<Build>();
+  build->id_ = program.id();
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = unfinished_.find(build->id_); found != unfinished_.end()) {
+    if (auto same = found->second.lock()) return same;
+  }
+  if (const auto cached = store_.program(build->id_)) {
+    build->outcome_ = built(*cached);
+    build->done_ = true;
+    return build;
+  }
+  *build->request_.mutable_program() = std::move(program);
+  build->limits_ = limits;
+  enqueue(build);
+  return build;
+}
+
+std::shared_ptr<const Build> Builders::submit_pack(v1::Program program, size_t members,
+                                                   const Limits& limits) {
+  auto build = std::make_shared<Build>();
+  build->id_ = program.id();
+  *build->request_.mutable_program() = std::move(program);
+  build->request_.set_members(members);
+  build->limits_ = limits;
+  const std::scoped_lock lock(mutex_);
+  enqueue(build);
+  return build;
+}
+
+void Builders::warm_up() {
+  const std::scoped_lock lock(mutex_);
+  for (size_t i = 0; i < count(); ++i) {
+    const auto& build = warm_ups_.emplace_back(std::make_shared<Build>());
+    build->id_ = fmt::format("warm-up {}", i);
+    // A text that no driver has in its cache, or the compiler would not be loaded.
+    build->request_.mutable_program()->set_source(
+        fmt::format("__kernel void warm_up(__global long* x) {{ *x = {}; }}",
+                    std::chrono::system_clock::now().time_since_epoch().count()));
+    enqueue(build);
+  }
+}
+
+void Builders::enqueue(const std::shared_ptr<Build>& build) {
+  unfinished_[build->id_] = build;
+  (build->request_.members() > 0 ? packs_ : queue_).push_back(build);
+  ++busy_;
+  submitted_.notify_one();
+}
+
+void Builders::wait_until(const std::function<bool()>& is_enough, const Caller& caller) {
+  while (!is_enough()) {
+    caller.check();
+    std::unique_lock lock(mutex_);
+    finished_.wait_for(lock, kPollInterval);
+  }
+}
+
+std::shared_ptr<Build> Builders::next(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (submitted_.wait(lock, stop, [&] { return !queue_.empty() || !packs_.empty(); }) &&
+         !stop.stop_requested()) {
+    auto& queue = queue_.empty() ? packs_ : queue_;
+    std::shared_ptr<Build> build = std::move(queue.front());
+    queue.pop_front();
+    if (build.use_count() > 1) return build;
+    forget(build);
+    --busy_;
+  }
+  return nullptr;
+}
+
+// From now on, no new request shares it.
+void Builders::forget(const std::shared_ptr<Build>& build) {
+  const auto found = unfinished_.find(build->id_);
+  if (found != unfinished_.end() && found->second.lock() == build) unfinished_.erase(found);
+}
+
+void Builders::work(const std::stop_token& stop) {
+  WorkerProcess process(setup_);
+  while (const std::shared_ptr<Build> build = next(stop)) {
+    auto wanted = Clock::now();
+    const auto is_abandoned = [&] {
+      const std::scoped_lock lock(mutex_);
+      if (build.use_count() > 1) wanted = Clock::now();
+      if (Clock::now() - wanted < kUnwantedGrace) return stop.stop_requested();
+      forget(build);
+      return true;
+    };
+    try {
+      compile(*build, process, {.is_gone = is_abandoned});
+    } catch (...) {
+      build->fault_ = std::current_exception();
+    }
+    const std::scoped_lock lock(mutex_);
+    forget(build);
+    build->done_ = true;
+    --busy_;
+    finished_.notify_all();
+  }
+}
+
+void Builders::compile(Build& build, WorkerProcess& process, const Caller& caller) {
+  worker::Request request;
+  *request.mutable_build() = std::move(build.request_);
+  try {
+    const worker::Response response = process.call(request, build.limits_, caller);
+    if (response.has_build_error()) {
+      build.outcome_.set_status(v1::Trial::COMPILE_FAILED);
+      build.outcome_.set_message(response.build_error());
+      return;
+    }
+    // A warm-up's program has no id.
+    if (!response.program().id().empty()) store_.put_program(response.program());
+    build.outcome_ = built(response.program());
+    build.reports_.assign(response.reports().begin(), response.reports().end());
+  } catch (const WorkerLost& lost) {
+    if (lost.step.kind() == worker::Step::OWN) throw;
+    build.outcome_.set_status(lost.status);
+    build.outcome_.set_message(lost.what());
+  }
+}
+
+}  // namespace shortlist::server

@@ -1,0 +1,127 @@
+#include "server/devices/device.h"
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <algorithm>
+
+#include "kernels/base/identity.h"
+
+namespace shortlist::server {
+namespace {
+
+// A generous figure for what one context takes of a GPU's memory.
+constexpr uint64_t kContextBytes = uint64_t{600} << 20;
+
+size_t usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+// Each holds a context, so they are bounded by the device's memory as well as by the host's cores.
+size_t default_builders(const v1::Device& device, size_t cores) {
+  // With many cores, one is kept for the runner and the daemon.
+  size_t count = std::min<size_t>(cores > 4 ? cores - 1 : cores, 15);
+  if (device.type() != "cpu" && device.has_global_memory_bytes()) {
+    count = std::min(count, device.global_memory_bytes() / 8 / kContextBytes);
+  }
+  return std::max<size_t>(count, 1);
+}
+
+// Two platforms may list one card, and all CPU devices have the same cores.
+std::string hardware_name(const v1::Device& device) {
+  if (device.type() == "cpu") return "cpu";
+  if (device.has_pci_address()) return device.pci_address();
+  return device.has_uuid() ? device.uuid() : std::to_string(device.index());
+}
+
+}  // namespace
+
+Device::Turn::Turn(Device& device, const Caller& caller)
+    : device_(device), caller_(caller), ticket_(device.turns_, caller.client) {
+  take();
+}
+
+Device::Turn::~Turn() {
+  if (lock_.number() >= 0) runner().release();
+}
+
+void Device::Turn::take() {
+  const auto is_taken = [&] {
+    if (auto lock = kernels::try_lock(device_.lock_file_)) lock_ = std::move(*lock);
+    return lock_.number() >= 0;
+  };
+  if (!ticket_.has_turn() || !is_taken()) {
+    caller_.progress("waiting for the device", 0, 0);
+    ticket_.await_turn(caller_);
+    caller_.poll(is_taken);
+  }
+  start_ = Clock::now();
+}
+
+bool Device::Turn::give_way(Seconds slice) {
+  if (Clock::now() - start_ < slice || !ticket_.keeps_others_waiting()) return false;
+  held_before_ = time_held();
+  runner().release();
+  lock_ = kernels::Descriptor();
+  ticket_.give_way();
+  take();
+  return true;
+}
+
+Device::Device(datasets::Store& store, const v1::Device& queried, const Options& options)
+    : store_(store),
+      lock_file_(options.home / fmt::format("device-{}.lock", hardware_name(queried))),
+      is_cpu_(queried.type() == "cpu"),
+      profile_(queried),
+      turns_(options.max_queue),
+      runner_({options.worker_variables, queried}),
+      builders_(
+          store, {options.worker_variables, queried},
+          options.builders > 0 ? options.builders : default_builders(queried, usable_cores())) {}
+
+v1::Device Device::known_profile() {
+  const std::scoped_lock lock(mutex_);
+  if (!profile_.has_peak_gflops()) {
+    if (std::optional<v1::Device> stored = store_.device(kernels::device_id(profile_))) {
+      stored->clear_max_work_item_sizes();
+      stored->MergeFrom(profile_);
+      profile_ = *stored;
+    }
+  }
+  return profile_;
+}
+
+v1::Device Device::profile(const Caller& caller) {
+  if (v1::Device known = known_profile(); known.has_peak_gflops()) return known;
+  // Others wait here, and not in the queue, where a tuning could get ahead of them.
+  std::unique_lock probing(probing_, std::defer_lock);
+  caller.poll([&] { return probing.try_lock(); });
+  if (v1::Device known = known_profile(); known.has_peak_gflops()) return known;
+  const Turn turn(*this, caller);
+  // Another daemon of this home may have had the device.
+  v1::Device known = known_profile();
+  if (known.has_peak_gflops()) return known;
+  caller.progress("probing the device", 0, 0);
+  worker::Request request;
+  request.set_probe(true);
+  known.MergeFrom(runner_.call(request, {}, caller).devices(0));
+  store_.put_device(known);
+  return known_profile();
+}
+
+void Device::warm_up(const Caller& caller) {
+  profile(caller);
+  // A request that is here already starts the workers that it needs, and must not wait for more.
+  if (turns_.is_taken()) return;
+  builders_.warm_up();
+  {
+    const Turn turn(*this, caller);
+    worker::Request request;
+    request.set_release(true);
+    runner_.call(request, {}, caller);
+  }
+  builders_.wait_until([&] { return builders_.is_idle(); }, caller);
+}
+
+}  // namespace shortlist::server

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <filesystem>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "datasets/store/store.h"
+#include "server/devices/compile_pool.h"
+#include "server/devices/device_queue.h"
+#include "server/devices/worker_process.h"
+
+namespace shortlist::server {
+
+// One of the node's devices, with its queue and its workers.
+class Device {
+ public:
+  struct Options {
+    std::filesystem::path home;
+    // Workers that compile. With 0, as many as the cores and the device's memory allow.
+    size_t builders = 0;
+    size_t max_queue = 32;
+    // Environment variables that workers get, besides those that drivers are known to read.
+    std::vector<std::string> worker_variables;
+  };
+
+  // The sole right to run kernels on a device, among all daemons of one home.
+  class Turn {
+   public:
+    // Throws Busy if the queue is full.
+    Turn(Device& device, const Caller& caller);
+    ~Turn();
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+
+    Device& device() const { return device_; }
+    // The worker that holds the buffers and runs the kernels.
+    WorkerProcess& runner() const { return device_.runner_; }
+
+    // Once this turn has lasted a slice, lets other clients have theirs. If it returns true, the
+    // runner has lost its buffers.
+    bool give_way(Seconds slice);
+    // Without the waits.
+    Seconds time_held() const { return held_before_ + (Clock::now() - start_); }
+
+   private:
+    void take();
+
+    Device& device_;
+    const Caller& caller_;
+    Turns::Ticket ticket_;
+    kernels::Descriptor lock_;
+    Clock::time_point start_;
+    Seconds held_before_{0};
+  };
+
+  Device(datasets::Store& store, const v1::Device& queried, const Options& options);
+
+  // What the driver says, and the probe's results if there are any yet.
+  v1::Device known_profile();
+  // Probes the device first if need be, so the caller must not hold its Turn.
+  v1::Device profile(const Caller& caller);
+
+  // Its kernels compete with the daemon's own work for the cores.
+  bool is_cpu() const { return is_cpu_; }
+  const Turns& turns() const { return turns_; }
+  Builders& builders() { return builders_; }
+
+  // Starts every worker.
+  void warm_up(const Caller& caller);
+
+ private:
+  datasets::Store& store_;
+  std::filesystem::path lock_file_;
+  bool is_cpu_;
+  std::mutex mutex_;
+  v1::Device profile_;
+  std::mutex probing_;
+  Turns turns_;
+  WorkerProcess runner_;
+  Builders builders_;
+};
+
+}  // namespace shortlist::server

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <future>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "kernels/base/posix.h"
+#include "server/base/limits.h"
+#include "server/worker/worker.pb.h"
+
+namespace shortlist::server {
+
+// A worker died, or was killed for passing a limit.
+class WorkerLost : public std::runtime_error {
+ public:
+  WorkerLost(v1::Trial::Status lost_as, worker::Step lost_in, const std::string& message)
+      : std::runtime_error(message), status(lost_as), step(std::move(lost_in)) {}
+
+  v1::Trial::Status status;
+  worker::Step step;
+};
+
+// A new worker found another device or driver than the one that it was to open.
+class DriverChanged : public std::runtime_error {
+ public:
+  DriverChanged() : std::runtime_error("the device or its driver has changed: ask again") {}
+};
+
+// One worker process, which starts when it is first needed and again after it has been stopped.
+class WorkerProcess {
+ public:
+  struct Setup {
+    // As spawn_worker takes them.
+    std::vector<std::string> passed_on;
+    // Each process opens it first.
+    std::optional<v1::Device> device;
+    bool is_builder = false;
+  };
+
+  explicit WorkerProcess(Setup setup) : setup_(std::move(setup)) {}
+  ~WorkerProcess();
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+
+  // Throws WorkerLost, what the caller's check does or the worker's own error, and then the process
+  // is stopped. A crash or a lost context gets a second try, unless the request is a measurement,
+  // which needs the buffers that went with the process.
+  worker::Response call(const worker::Request& request, const Limits& limits, const Caller& caller);
+  // Has a running worker free its buffers, and does not wait.
+  void release();
+
+  bool is_running() const { return process_ > 0; }
+  // Kills it, and does not wait: a driver can take long to let go.
+  void stop();
+
+ private:
+  worker::Response attempt(const worker::Request& request, const Limits& limits,
+                           const Caller& caller);
+  void start(const Caller& caller);
+  worker::Response exchange(const worker::Request& request, const Limits& limits,
+                            const Caller& caller);
+  std::optional<int> await_end(const Caller& caller);
+
+  Setup setup_;
+  pid_t process_ = 0;
+  kernels::Descriptor socket_;
+  // The wait status of the process that was stopped last.
+  std::future<int> end_;
+};
+
+}  // namespace shortlist::server

@@ -1,0 +1,153 @@
+#include "server/jobs/collect.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <set>
+
+#include "kernels/base/error.h"
+#include "kernels/base/records.h"
+#include "model/search/budget.h"
+#include "server/measure/diagnosis.h"
+#include "server/storage/trial_history.h"
+#include "server/jobs/sweep.h"
+
+namespace shortlist::server {
+namespace {
+
+// For each builder. A batch must be large enough to pay for putting its problem on the device. The
+// first ones are smaller, so that a short time limit leaves every problem with a share.
+constexpr size_t kMostBatchPerBuilder = Packer::kMaxMembers;
+constexpr uint32_t kMaxSamples = 500'000;
+
+// One problem's part of the work.
+struct Part {
+  Bench bench;
+  History history;
+  std::vector<kernels::Config> configs;
+  // Being built, or built and waiting.
+  std::vector<Bench::Entry> batch;
+  double best_ms = 0;
+
+  void fill_batch(size_t size, std::optional<Packer>& packer) {
+    const size_t count = std::min(size - std::min(size, batch.size()), configs.size());
+    const std::span<const kernels::Config> next(configs.data(), count);
+    if (packer) {
+      std::ranges::move(bench.start_builds(next, *packer), std::back_inserter(batch));
+    } else {
+      for (const kernels::Config& config : next) batch.push_back(bench.start_build(config));
+    }
+    configs.erase(configs.begin(), configs.begin() + count);
+  }
+
+  // Whether no more than this share of the batch is still being built.
+  bool is_ready(double stragglers) {
+    for (Bench::Entry& entry : batch) bench.unpack_if_failed(entry);
+    return std::ranges::count(batch, false, &Bench::Entry::is_built) <= stragglers * batch.size();
+  }
+
+  std::vector<Bench::Entry> take_built() {
+    const auto built = std::ranges::stable_partition(batch, std::not_fn(&Bench::Entry::is_built));
+    std::vector<Bench::Entry> taken(built.begin(), built.end());
+    batch.erase(built.begin(), built.end());
+    return taken;
+  }
+
+  void skip_known() {
+    const std::set<kernels::Config> known = history.tried();
+    for (const v1::Trial& trial : history.own()) {
+      if (trial.source() == v1::Trial::COLLECTED) note_time(trial);
+    }
+    std::erase_if(configs, [&](const kernels::Config& config) { return known.contains(config); });
+  }
+
+  v1::Trial measure(const Bench::Entry& entry) {
+    if (bench.lacks_reference()) bench.measure(bench.start_build(bench.default_config().config), 0);
+    v1::Trial trial = bench.measure(entry, best_ms);
+    if (const auto since = bench.take_doubt_unix_ms()) history.mark_disturbed(*since);
+    history.record(trial, v1::Trial::COLLECTED);
+    note_time(trial);
+    return trial;
+  }
+
+  void note_time(const v1::Trial& trial) {
+    if (trial.has_time_ms() && (best_ms == 0 || trial.time_ms() < best_ms)) {
+      best_ms = trial.time_ms();
+    }
+  }
+};
+
+void check(const v1::CollectRequest& request) {
+  if (request.samples() == 0 || request.samples() > kMaxSamples) {
+    throw kernels::BadInput(fmt::format("the number of samples must be from 1 to {}", kMaxSamples));
+  }
+  if (request.shard_index() >= std::max(request.shard_count(), 1U)) {
+    throw kernels::BadInput(
+        "a shard's index counts from 0, and must be below the number of shards");
+  }
+  if (request.has_seconds()) check_positive(request.seconds(), "the time limit in seconds");
+}
+
+}  // namespace
+
+void collect(const CollectingJob& job, const model::Model& model, Device& device,
+             datasets::Store& store, const Blobs& blobs, const Caller& caller) {
+  const auto& [request, tasks, limits, on_trial] = job;
+  check(request);
+  std::vector<std::vector<kernels::Config>> sweeps = plan_sweeps(request, tasks, model);
+  Device::Turn turn(device, caller);
+  const auto start = Clock::now();
+  const auto is_late = [&] {
+    return job.request.has_seconds() && Clock::now() - start > Seconds(job.request.seconds());
+  };
+
+  std::vector<Part> parts;
+  size_t total = 0;
+  for (size_t i = 0; i < tasks.size(); ++i) {
+    Part& part = parts.emplace_back(Bench(turn, store, blobs, tasks[i], limits, caller),
+                                    History(store, tasks[i]), std::move(sweeps[i]));
+    part.skip_known();
+    total += part.configs.size();
+  }
+
+  std::optional<Packer> packer;
+  if (!request.no_packing()) packer.emplace(device.builders(), store, limits);
+  uint64_t added = 0;
+  uint64_t disturbed = 0;
+  std::vector<std::string> failures;
+  for (size_t round = 1; added < total && !is_late(); ++round) {
+    const size_t size = std::min(round, kMostBatchPerBuilder) * device.builders().count();
+    for (Part& part : parts) {
+      if (!is_late()) part.fill_batch(size, packer);
+      // A slow build joins a later batch, except on a CPU device, where it would disturb timings.
+      device.builders().wait_until(
+          [&] { return is_late() || part.is_ready(device.is_cpu() ? 0 : 0.4); }, caller);
+      const std::vector<Bench::Entry> batch = part.take_built();
+      if (batch.empty() || is_late()) continue;
+      // The next batch compiles while this one runs.
+      if (!device.is_cpu()) part.fill_batch(size, packer);
+      for (const Bench::Entry& entry : batch) {
+        if (is_late()) break;
+        const v1::Trial trial = part.measure(entry);
+        on_trial(trial);
+        if (trial.disturbed()) ++disturbed;
+        if (trial.status() != v1::Trial::OK) failures.push_back(describe(trial));
+        caller.progress("collecting", ++added, total);
+      }
+      part.bench.release();
+    }
+  }
+  if (!failures.empty()) {
+    caller.note(fmt::format("{} of {} trials failed. The first: {}", failures.size(), added,
+                            failures.front()));
+  }
+  if (disturbed > 0) {
+    caller.note(
+        fmt::format("other work on the device disturbed {} or more of {} trials, which are kept "
+                    "out of training",
+                    disturbed, added));
+  }
+}
+
+}  // namespace shortlist::server

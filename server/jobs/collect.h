@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "model/cost_model/model.h"
+#include "server/measure/measurer.h"
+#include "shortlist/v1/calls.pb.h"
+
+namespace shortlist::server {
+
+struct CollectingJob {
+  const v1::CollectRequest& request;
+  std::vector<kernels::Task> tasks;
+  Limits limits;
+  std::function<void(const v1::Trial&)> on_trial;
+};
+
+// Times each task's sweep, less the configs that have a trial, storing each trial as it ends.
+void collect(const CollectingJob& job, const model::Model& model, Device& device,
+             datasets::Store& store, const Blobs& blobs, const Caller& caller);
+
+}  // namespace shortlist::server

@@ -1,0 +1,48 @@
+#include "server/jobs/single_flight.h"
+
+namespace shortlist::server {
+
+Flights::Outcome Flights::run(const std::string& key, const Caller& caller,
+                              const std::function<v1::Choice()>& lead) {
+  while (true) {
+    std::promise<v1::Choice> promise;
+    std::unique_lock lock(mutex_);
+    const auto [entry, is_leader] = flights_.try_emplace(key, promise.get_future());
+    const std::shared_future<v1::Choice> flight = entry->second;
+    lock.unlock();
+    if (!is_leader) {
+      if (auto choice = follow(flight, caller)) return {std::move(*choice), true};
+      continue;
+    }
+
+    v1::Choice choice;
+    std::exception_ptr error;
+    try {
+      choice = lead();
+    } catch (...) {
+      error = std::current_exception();
+    }
+    lock.lock();
+    flights_.erase(key);
+    if (error) {
+      promise.set_exception(error);
+      std::rethrow_exception(error);
+    }
+    promise.set_value(choice);
+    return {std::move(choice), false};
+  }
+}
+
+std::optional<v1::Choice> Flights::follow(const std::shared_future<v1::Choice>& flight,
+                                          const Caller& caller) {
+  const Quota::Share share = followers_.take();
+  caller.progress("waiting for an identical request", 0, 0);
+  while (flight.wait_for(kPollInterval) != std::future_status::ready) caller.check();
+  try {
+    return flight.get();
+  } catch (const Unfinished&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace shortlist::server

@@ -1,0 +1,328 @@
+#include "server/measure/measurer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/erase.hpp>
+#include <cmath>
+
+#include "kernels/base/error.h"
+#include "kernels/program/packing.h"
+#include "kernels/base/records.h"
+#include "server/worker/outputs.h"
+
+namespace shortlist::server {
+namespace {
+
+using kernels::BadInput;
+
+constexpr uint32_t kMinRuns = 5;
+constexpr uint32_t kMinRacedRuns = 9;
+// A reference is written to be plainly right, not fast.
+constexpr double kReferencePatience = 10;
+// A turn's slice, and how many times as long as putting the buffers back it is at least.
+constexpr Seconds kSlice{2};
+constexpr double kSliceOverPreparing = 4;
+// On a CPU device: the buffers, their spares, the staging area, the expected data and scratch.
+constexpr uint64_t kBufferCopies = 6;
+
+bool is_ok(const v1::Trial& trial) { return trial.status() == v1::Trial::OK; }
+
+}  // namespace
+
+Bench::Bench(Device::Turn& turn, datasets::Store& store, const Blobs& blobs, kernels::Task task,
+             const Limits& limits, const Caller& caller)
+    : turn_(turn),
+      runner_(turn.runner()),
+      builders_(turn.device().builders()),
+      is_cpu_(turn.device().is_cpu()),
+      store_(store),
+      task_(std::move(task)),
+      limits_(limits),
+      caller_(caller),
+      default_config_(kernels::default_config(task_)),
+      control_(is_cpu_) {
+  // If even the default has no plan, the spec is at fault and not one config.
+  task_.plan(default_config_.config);
+
+  worker::Prepare& prepare = *preparation_.mutable_prepare();
+  *prepare.mutable_group() = task_.group();
+  for (const kernels::Memory& memory : task_.memories()) {
+    limits_.buffer_bytes += kBufferCopies * memory.layout.size_bytes();
+    for (const v1::Fill* fill : {&memory.argument->fill(), &memory.argument->expected()}) {
+      if (!fill->has_blob()) continue;
+      const auto file = blobs.find(fill->blob());
+      if (!file) {
+        throw BadInput(
+            fmt::format("the data of argument '{}' has not been uploaded", memory.layout.name()));
+      }
+      (*prepare.mutable_blobs())[fill->blob()] = *file;
+    }
+  }
+
+  needs_reference_ = !std::ranges::all_of(outputs(task_), has_expected_data);
+  if (needs_reference_) reference_ = task_.reference_plan(default_config_.config);
+  if (reference_) {
+    builders_.identify(*reference_->mutable_program());
+    reference_build_ = builders_.submit(reference_->program(), limits_);
+  }
+}
+
+Bench::Entry Bench::start_build(const kernels::Config& config) {
+  v1::Program program;
+  try {
+    program = task_.plan(config).program();
+  } catch (const BadInput& error) {
+    return {config, nullptr, error.what()};
+  }
+  builders_.identify(program);
+  return {config, builders_.submit(std::move(program), limits_)};
+}
+
+std::vector<Bench::Entry> Bench::start_builds(std::span<const kernels::Config> configs,
+                                              Packer& packer) {
+  std::vector<Entry> entries;
+  std::vector<size_t> packable;
+  std::vector<v1::Plan> plans;
+  for (const kernels::Config& config : configs) {
+    entries.push_back({config});
+    try {
+      v1::Plan plan = task_.plan(config);
+      if (!Packer::suits(task_.device(), plan)) continue;
+      builders_.identify(*plan.mutable_program());
+      plans.push_back(std::move(plan));
+      packable.push_back(entries.size() - 1);
+    } catch (const BadInput& error) {
+      entries.back().plan_error = error.what();
+    }
+  }
+  const std::vector<std::optional<Packer::Member>> places = packer.place(plans);
+  for (size_t i = 0; i < places.size(); ++i) {
+    if (const auto& place = places[i]) {
+      entries[packable[i]].build = place->pack;
+      entries[packable[i]].member = place->index;
+    }
+  }
+  for (Entry& entry : entries) {
+    if (!entry.member) entry = start_build(entry.config);
+  }
+  return entries;
+}
+
+void Bench::unpack_if_failed(Entry& entry) {
+  if (entry.member && entry.is_built() && !is_ok(entry.build->outcome())) {
+    entry = start_build(entry.config);
+  }
+}
+
+v1::Plan Bench::plan(const Entry& entry) const {
+  if (!entry.member) return plan(entry.config);
+  v1::Plan plan = task_.plan(entry.config);
+  for (v1::PlanLaunch& launch : *plan.mutable_launches()) {
+    launch.mutable_kernel()->insert(0, kernels::pack_prefix(*entry.member));
+  }
+  plan.mutable_program()->set_id(entry.build->program_id());
+  plan.mutable_program()->set_source("#error the pack's binary has left the cache\n");
+  add_binary(*plan.mutable_program());
+  return plan;
+}
+
+v1::Plan Bench::plan(const kernels::Config& config) const {
+  v1::Plan plan = task_.plan(config);
+  builders_.identify(*plan.mutable_program());
+  add_binary(*plan.mutable_program());
+  return plan;
+}
+
+void Bench::add_binary(v1::Program& program) const {
+  if (const auto cached = store_.program(program.id())) program.MergeFrom(*cached);
+}
+
+void Bench::wait_for(const Build& build) {
+  // On a CPU device, any build would disturb the timing.
+  builders_.wait_until([&] { return build.is_done() && (!is_cpu_ || builders_.is_idle()); },
+                       caller_);
+}
+
+void Bench::prepare() {
+  if (is_prepared_) return;
+  const auto start = Clock::now();
+  for (bool is_last_try = false; !is_prepared_; is_last_try = true) {
+    runner_.call(preparation_, limits_, caller_);
+    is_prepared_ = true;
+    const v1::Trial outcome = reference_ ? run_reference() : v1::Trial();
+    if (!reference_ || is_ok(outcome)) break;
+    if (is_last_try || outcome.status() != v1::Trial::CRASHED) {
+      throw std::runtime_error(fmt::format("the reference failed ({}): {}",
+                                           kernels::status_name(outcome.status()),
+                                           outcome.message()));
+    }
+  }
+  preparing_ = Clock::now() - start;
+}
+
+void Bench::release() {
+  is_prepared_ = false;
+  runner_.release();
+}
+
+v1::Trial Bench::run_reference() {
+  v1::Plan& reference = reference_.value();
+  if (reference_build_) {
+    wait_for(*reference_build_);
+    if (!is_ok(reference_build_->outcome())) {
+      is_prepared_ = false;
+      return reference_build_->outcome();
+    }
+    add_binary(*reference.mutable_program());
+  }
+  worker::Measure measure;
+  *measure.add_plans() = reference;
+  measure.set_adopt(true);
+  Limits limits = limits_;
+  limits.trial *= kReferencePatience;
+  return run(measure, limits).front();
+}
+
+// Its status is OK if the config can be run.
+v1::Trial Bench::built_trial(const Entry& entry) {
+  v1::Trial trial;
+  if (entry.build) {
+    wait_for(*entry.build);
+    trial = entry.build->outcome();
+    if (entry.member && is_ok(trial)) {
+      trial.clear_compile_ms();
+      *trial.mutable_report() = entry.build->report(*entry.member);
+    }
+  } else {
+    trial.set_status(v1::Trial::LAUNCH_FAILED);
+    trial.set_message(entry.plan_error);
+  }
+  *trial.mutable_config() = kernels::to_proto(entry.config);
+  return trial;
+}
+
+v1::Trial Bench::measure(const Entry& entry, double best_ms) {
+  if (turn_.give_way(std::max(kSlice, preparing_ * kSliceOverPreparing))) is_prepared_ = false;
+  v1::Trial trial = measure_once(entry, best_ms);
+  // A failure counts against a config only once it has happened to that config alone.
+  if (entry.member && !is_ok(trial) && trial.status() != v1::Trial::LAUNCH_FAILED) {
+    return measure(start_build(entry.config), best_ms);
+  }
+  // The worker may have been killed, or its context lost, through no fault of this config's.
+  if (trial.status() == v1::Trial::CRASHED && is_ok(entry.build->outcome())) {
+    trial = measure_once(entry, best_ms);
+  }
+  const auto is_disturbed = [&] {
+    return is_ok(trial) && control_.is_disturbed(plan(entry), trial, [&](const v1::Plan& control) {
+      return time_control(control);
+    });
+  };
+  if (is_disturbed()) {
+    trial = measure_once(entry, best_ms);
+    trial.set_disturbed(is_disturbed());
+  }
+  if (entry.member) boost::erase_all(*trial.mutable_message(), kernels::pack_prefix(*entry.member));
+  return trial;
+}
+
+std::optional<double> Bench::time_control(const v1::Plan& plan) {
+  worker::Measure measure;
+  *measure.add_plans() = plan;
+  measure.set_skip_checks(true);
+  // With a best time that it cannot come near, it gets the fewest runs.
+  measure.set_best_ms(std::numeric_limits<double>::min());
+  measure.set_min_runs(1);
+  prepare();
+  const v1::Trial trial = run(measure, limits_).front();
+  return is_ok(trial) ? std::optional(trial.time_ms()) : std::nullopt;
+}
+
+v1::Trial Bench::measure_once(const Entry& entry, double best_ms) {
+  v1::Trial trial = built_trial(entry);
+  if (trial.status() != v1::Trial::OK) return trial;
+  prepare();
+  worker::Measure measure;
+  *measure.add_plans() = plan(entry);
+  measure.set_adopt(lacks_reference());
+  measure.set_best_ms(best_ms);
+  measure.set_min_runs(kMinRuns);
+  trial.MergeFrom(run(measure, limits_).front());
+
+  if (measure.adopt() && trial.status() == v1::Trial::OK) {
+    reference_ = measure.plans(0);
+    if (entry.config != default_config_.config) {
+      caller_.note(
+          "the default config failed and the spec has no reference, so outputs are "
+          "checked against those of " +
+          kernels::to_string(entry.config));
+    }
+  }
+  return trial;
+}
+
+std::vector<v1::Trial> Bench::race(std::span<const Entry> entries) {
+  std::vector<v1::Trial> trials;
+  for (const Entry& entry : entries) trials.push_back(built_trial(entry));
+  bool is_first = true;
+  // One entry's crash takes the others' times with it, and then they go again.
+  for (bool is_whole = false; !is_whole;) {
+    worker::Measure measure;
+    measure.set_min_runs(kMinRacedRuns);
+    std::vector<v1::Trial*> running;
+    for (size_t i = 0; i < entries.size(); ++i) {
+      if (trials[i].status() != v1::Trial::OK) continue;
+      *measure.add_plans() = plan(entries[i].config);
+      running.push_back(&trials[i]);
+    }
+    if (running.empty()) break;
+    prepare();
+    const std::vector<v1::Trial> results = run(measure, limits_);
+    bool is_doubtful = false;
+    for (int i = 0; i < measure.plans_size(); ++i) {
+      is_doubtful |= results.at(i).status() == v1::Trial::CRASHED ||
+                     control_.is_wide(measure.plans(i), results[i]);
+    }
+    if (std::exchange(is_first, false) && is_doubtful) continue;
+    is_whole = is_prepared_;
+    for (size_t i = 0; i < running.size(); ++i) running[i]->MergeFrom(results[i]);
+  }
+  return trials;
+}
+
+double Bench::fastest_ms(std::span<const kernels::Config> configs) {
+  std::vector<Entry> entries;
+  for (const kernels::Config& config : configs) {
+    if (task_.is_valid(config)) entries.push_back(start_build(config));
+  }
+  if (entries.empty()) entries.push_back(start_build(default_config_.config));
+  if (lacks_reference()) measure(start_build(default_config_.config), 0);
+  const std::vector<v1::Trial> trials = race(entries);
+  const v1::Trial& best = *std::ranges::min_element(trials, {}, [](const v1::Trial& trial) {
+    return trial.status() == v1::Trial::OK ? trial.time_ms() : INFINITY;
+  });
+  if (best.status() == v1::Trial::OK) return best.time_ms();
+  throw std::runtime_error(fmt::format("{} failed at {} ({}): {}", task_.spec().name(),
+                                       kernels::to_string(task_.problem()),
+                                       kernels::status_name(best.status()), best.message()));
+}
+
+// If a plan costs the runner its life, only those that had failed by then have a status.
+std::vector<v1::Trial> Bench::run(worker::Measure measure, const Limits& limits) {
+  std::vector<v1::Trial> trials(measure.plans_size());
+  worker::Request request;
+  *request.mutable_measure() = std::move(measure);
+  try {
+    const worker::Response response = runner_.call(request, limits, caller_);
+    for (const std::string& note : response.notes()) caller_.note(note);
+    trials.assign(response.trials().begin(), response.trials().end());
+    if (response.spoilt()) runner_.stop();
+  } catch (const WorkerLost& lost) {
+    trials.at(lost.step.plan()).set_status(lost.status);
+    trials.at(lost.step.plan()).set_message(lost.what());
+  }
+  is_prepared_ = runner_.is_running();
+  return trials;
+}
+
+}  // namespace shortlist::server

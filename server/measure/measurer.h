@@ -1,0 +1,95 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "kernels/space/space.h"
+#include "kernels/spec/task.h"
+#include "server/storage/blob_cache.h"
+#include "server/measure/interference_detector.h"
+#include "server/devices/device.h"
+#include "server/measure/packer.h"
+
+namespace shortlist::server {
+
+// Verifies and times one task's configs on a device. Whatever a config does, the result is a trial.
+class Bench {
+ public:
+  // A config whose build has been asked for.
+  struct Entry {
+    kernels::Config config;
+    // Null if the config has no plan.
+    std::shared_ptr<const Build> build;
+    std::string plan_error;
+    // Its index, if the build is a pack.
+    std::optional<size_t> member;
+
+    bool is_built() const { return !build || build->is_done(); }
+  };
+
+  Bench(Device::Turn& turn, datasets::Store& store, const Blobs& blobs, kernels::Task task,
+        const Limits& limits, const Caller& caller);
+
+  const kernels::Task& task() const { return task_; }
+  const kernels::DefaultConfig& default_config() const { return default_config_; }
+
+  // How long the request has had the device.
+  Seconds time_held() const { return turn_.time_held(); }
+
+  Entry start_build(const kernels::Config& config);
+  std::vector<Entry> start_builds(std::span<const kernels::Config> configs, Packer& packer);
+  // If the entry's pack has failed to build, starts building it alone.
+  void unpack_if_failed(Entry& entry);
+
+  // Puts this task's buffers on the device in place of any other's, and runs the reference if there
+  // is one yet. Calling it early overlaps that with the builds.
+  void prepare();
+  void release();
+
+  // Whether the next config that runs becomes the reference, for want of another.
+  bool lacks_reference() const { return needs_reference_ && !reference_; }
+
+  // `best_ms` is the best time so far, or 0. The trial lacks its id, source and time stamp. One
+  // that crashes or is disturbed is measured once more. Other clients may get a turn first.
+  v1::Trial measure(const Entry& entry, double best_ms);
+  // See Control.
+  std::optional<int64_t> take_doubt_unix_ms() { return control_.take_doubt_unix_ms(); }
+  // Verifies the entries again and times them in turns, so that a drift favours none.
+  std::vector<v1::Trial> race(std::span<const Entry> entries);
+  // Races those of the configs that are valid here, or else the default. Throws if none works.
+  double fastest_ms(std::span<const kernels::Config> configs);
+
+  // With the binary, if it has been built.
+  v1::Plan plan(const kernels::Config& config) const;
+
+ private:
+  v1::Plan plan(const Entry& entry) const;
+  void add_binary(v1::Program& program) const;
+  void wait_for(const Build& build);
+  v1::Trial run_reference();
+  v1::Trial built_trial(const Entry& entry);
+  v1::Trial measure_once(const Entry& entry, double best_ms);
+  std::optional<double> time_control(const v1::Plan& plan);
+  std::vector<v1::Trial> run(worker::Measure measure, const Limits& limits);
+
+  Device::Turn& turn_;
+  WorkerProcess& runner_;
+  Builders& builders_;
+  bool is_cpu_;
+  datasets::Store& store_;
+  kernels::Task task_;
+  Limits limits_;
+  const Caller& caller_;
+  kernels::DefaultConfig default_config_;
+  worker::Request preparation_;
+  bool needs_reference_ = false;
+  std::optional<v1::Plan> reference_;
+  std::shared_ptr<const Build> reference_build_;
+  bool is_prepared_ = false;
+  Seconds preparing_{0};
+  Control control_;
+};
+
+}  // namespace shortlist::server

@@ -1,0 +1,94 @@
+#include "server/storage/choice_cache.h"
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
+#include "kernels/base/identity.h"
+#include "kernels/base/records.h"
+
+namespace shortlist::server {
+namespace {
+
+constexpr size_t kMaxRecentBytes = 16 << 20;
+constexpr std::chrono::seconds kRecentFor{1};
+
+// Good only within this process, where equal bytes mean equal requests.
+std::string words(const v1::GetChoiceRequest& request) {
+  std::string bytes;
+  {
+    google::protobuf::io::StringOutputStream stream(&bytes);
+    google::protobuf::io::CodedOutputStream coded(&stream);
+    coded.SetSerializationDeterministic(true);
+    request.SerializeToCodedStream(&coded);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::string Choices::id(const kernels::Task& task, const v1::Search& search) {
+  return kernels::hash_parts(
+      {kernels::group_id(task.group()), std::to_string(search.expected_launches())});
+}
+
+std::optional<v1::Choice> Choices::find(const kernels::Task& task, const v1::Search& search) {
+  std::optional<v1::Choice> choice = store_.choice(id(task, search));
+  if (!choice) return choice;
+  choice->set_origin(v1::Choice::CACHED);
+  v1::Program& program = *choice->mutable_plan()->mutable_program();
+  program.set_source(task.plan(kernels::from_proto(choice->config())).program().source());
+  if (const auto built = store_.program(program.id())) program.MergeFrom(*built);
+  return choice;
+}
+
+void Choices::put(const kernels::Task& task, const v1::Search& search, const v1::Choice& choice) {
+  store_.put_choice(id(task, search), choice);
+  note_change();
+}
+
+uint64_t Choices::forget(std::span<const std::string> ids) {
+  const uint64_t count = store_.forget_choices(ids);
+  note_change();
+  return count;
+}
+
+void Choices::note_change() {
+  const std::scoped_lock lock(mutex_);
+  recent_.clear();
+  recent_bytes_ = 0;
+  ++revision_;
+}
+
+std::shared_ptr<const v1::GetChoiceResponse> Choices::recall(const v1::GetChoiceRequest& request) {
+  const std::string asked = words(request);
+  const std::scoped_lock lock(mutex_);
+  const auto found = recent_.find(asked);
+  return found != recent_.end() && Clock::now() < found->second.expiry ? found->second.answer
+                                                                       : nullptr;
+}
+
+void Choices::remember(const v1::GetChoiceRequest& request, const v1::GetChoiceResponse& response,
+                       uint64_t as_of) {
+  std::string asked = words(request);
+  // As an unknown field it is copied and sent as plain bytes, and arrives as the same message.
+  auto packed = std::make_shared<v1::GetChoiceResponse>();
+  v1::GetChoiceResponse::GetReflection()
+      ->MutableUnknownFields(packed.get())
+      ->AddLengthDelimited(v1::GetChoiceResponse::kChoiceFieldNumber,
+                           response.choice().SerializeAsString());
+  const std::scoped_lock lock(mutex_);
+  if (as_of != revision_) return;
+  if (recent_bytes_ > kMaxRecentBytes) {
+    recent_.clear();
+    recent_bytes_ = 0;
+  }
+  recent_bytes_ += asked.size() + packed->SpaceUsedLong();
+  recent_[std::move(asked)] = {std::move(packed), Clock::now() + kRecentFor};
+}
+
+uint64_t Choices::revision() {
+  const std::scoped_lock lock(mutex_);
+  return revision_;
+}
+
+}  // namespace shortlist::server

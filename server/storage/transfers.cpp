@@ -1,0 +1,77 @@
+#include "server/storage/transfers.h"
+
+#include <cstdlib>
+#include <fstream>
+
+#include "kernels/base/error.h"
+#include "kernels/base/posix.h"
+#include "kernels/spec/task.h"
+
+namespace shortlist::server {
+namespace {
+
+namespace fs = std::filesystem;
+using kernels::BadInput;
+
+constexpr int kTrialsPerMessage = 500;
+constexpr size_t kMaxImportBytes = size_t{256} << 20;
+constexpr size_t kChunkBytes = 1 << 20;
+
+}  // namespace
+
+uint64_t import_timings(datasets::Store& store,
+                        const std::function<bool(v1::ImportRequest&)>& read) {
+  std::vector<v1::Timings> all;
+  size_t bytes = 0;
+  for (v1::ImportRequest request; read(request);) {
+    bytes += request.ByteSizeLong();
+    if (bytes > kMaxImportBytes) throw BadInput("one import may hold 256 MiB: split the file");
+    if (request.timings().has_group()) {
+      // A Task refuses an unsound group, and completes its problem.
+      *all.emplace_back().mutable_group() = kernels::Task(request.timings().group()).group();
+    }
+    if (all.empty()) throw BadInput("the first message of Import must have a group");
+    all.back().mutable_trials()->MergeFrom(request.timings().trials());
+  }
+  return store.add_timings(all);
+}
+
+void export_timings(datasets::Store& store, const std::string& kernel,
+                    const std::function<void(const v1::ExportResponse&)>& write) {
+  for (const datasets::GroupSummary& group : store.groups(std::nullopt)) {
+    if (!kernel.empty() && group.kernel != kernel) continue;
+    const v1::Timings timings = store.timings(group.id);
+    for (int first = 0; first < timings.trials_size(); first += kTrialsPerMessage) {
+      v1::ExportResponse response;
+      if (first == 0) *response.mutable_timings()->mutable_group() = timings.group();
+      const int end = std::min(first + kTrialsPerMessage, timings.trials_size());
+      response.mutable_timings()->mutable_trials()->Assign(timings.trials().begin() + first,
+                                                           timings.trials().begin() + end);
+      write(response);
+    }
+  }
+}
+
+void back_up(datasets::Store& store, const fs::path& folder,
+             const std::function<void(const v1::BackUpResponse&)>& write) {
+  std::string scratch = folder / "backup-XXXXXX";
+  if (mkdtemp(scratch.data()) == nullptr)
+    kernels::throw_errno("cannot write in " + folder.string());
+  const auto remove = [](const std::string* name) {
+    std::error_code ignored;
+    fs::remove_all(*name, ignored);
+  };
+  const std::unique_ptr<const std::string, decltype(remove)> removal(&scratch, remove);
+  const fs::path file = fs::path(scratch) / "store.sqlite";
+  store.back_up(file);
+  std::ifstream copy(file, std::ios::binary);
+  for (std::string chunk(kChunkBytes, '\0'); !copy.eof();) {
+    copy.read(chunk.data(), kChunkBytes);
+    if (!copy && !copy.eof()) kernels::throw_errno("cannot read the copy of the store");
+    v1::BackUpResponse response;
+    response.set_chunk(chunk.data(), copy.gcount());
+    write(response);
+  }
+}
+
+}  // namespace shortlist::server

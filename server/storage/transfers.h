@@ -1,0 +1,25 @@
+#pragma once
+
+// The store's contents on their way in or out, in parts that each fit a message.
+
+#include <filesystem>
+#include <functional>
+#include <string>
+
+#include "datasets/store/store.h"
+#include "shortlist/v1/calls.pb.h"
+
+namespace shortlist::server {
+
+// Adds all that `read` gives until it returns false, or nothing. Returns how many trials were new.
+uint64_t import_timings(datasets::Store& store,
+                        const std::function<bool(v1::ImportRequest&)>& read);
+
+void export_timings(datasets::Store& store, const std::string& kernel,
+                    const std::function<void(const v1::ExportResponse&)>& write);
+
+// The copy is made in `folder`, and removed again.
+void back_up(datasets::Store& store, const std::filesystem::path& folder,
+             const std::function<void(const v1::BackUpResponse&)>& write);
+
+}  // namespace shortlist::server

@@ -1,1 +1,0 @@
-shortlist_test(analysis_test shortlist_analysis Threads::Threads)

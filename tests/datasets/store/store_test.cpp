@@ -1,0 +1,412 @@
+#include "datasets/store/store.h"
+
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <functional>
+#include <limits>
+#include <thread>
+
+#include "datasets/store/sqlite/sqlite.h"
+#include "kernels/base/identity.h"
+#include "kernels/base/records.h"
+#include "tests/datasets/helpers.h"
+#include "tests/support/temporary_folder.h"
+
+namespace shortlist::datasets {
+namespace {
+
+using ::testing::AllOf;
+using testing::contents;
+using testing::differences;
+using testing::failure_of;
+using ::testing::HasSubstr;
+using testing::record;
+using testing::TemporaryFolder;
+
+v1::Group make_group(const std::string& kernel = "scale", int size = 64) {
+  auto group = record<v1::Group>(R"(
+      spec { source: "kernel void f() {}" variants { parameters { name: "TILE" } } }
+      device { name: "Card" index: 1 compute_units: 8 peak_gflops: 12.5 })");
+  group.mutable_spec()->set_name(kernel);
+  (*group.mutable_problem())["n"] = kernels::to_proto(kernels::Value(size));
+  return group;
+}
+
+v1::Trial make_trial(const std::string& id) {
+  auto trial = record<v1::Trial>(R"(
+      config { key: "TILE" value { integer: 4 } }
+      status: OK time_ms: 1.5 times_ms: [1.5, 1.75] report { registers: 0 } unix_ms: 7)");
+  trial.set_id(id);
+  return trial;
+}
+
+std::vector<v1::Timings> make_timings(const v1::Group& group, int trials) {
+  std::vector<v1::Timings> timings(1);
+  *timings[0].mutable_group() = group;
+  const v1::Trial trial = make_trial("");
+  for (int i = trials; i > 0; --i) {
+    *timings[0].add_trials() = trial;
+    timings[0].mutable_trials()->rbegin()->set_id(std::to_string(i));
+  }
+  return timings;
+}
+
+v1::Program make_program(const std::string& id) {
+  v1::Program program;
+  program.set_id(id);
+  program.set_source("source");
+  program.set_build_options("-DTILE=4");
+  program.set_binary(std::string(1000, '\0'));
+  return program;
+}
+
+v1::Choice make_choice(const std::string& program_id) {
+  auto choice = record<v1::Choice>(R"(kernel: "scale" plan { launches { global: 64 } })");
+  *choice.mutable_plan()->mutable_program() = make_program(program_id);
+  return choice;
+}
+
+// The child's status is 0 if the job returns true.
+pid_t start_process(const std::function<bool()>& job) {
+  const pid_t child = fork();
+  if (child != 0) return child;
+  try {
+    _exit(job() ? 0 : 1);
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    _exit(2);
+  }
+}
+
+int status_of(pid_t child) {
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status;
+}
+
+// Opens the one store that belongs to a folder.
+using Opener = std::unique_ptr<Store> (*)(const std::filesystem::path& folder,
+                                          uint64_t cache_bytes);
+
+std::unique_ptr<Store> open_postgres(const std::filesystem::path& folder, uint64_t cache_bytes) {
+  return open_postgres_store("postgresql:///postgres?user=postgres&host=" + folder.string(),
+                             folder / "node", cache_bytes);
+}
+
+// What every kind of store must do.
+class AnyStore : public ::testing::TestWithParam<Opener> {
+ protected:
+  void SetUp() override {
+    if (GetParam() == open_postgres) control_server("start");
+  }
+  void TearDown() override {
+    if (GetParam() == open_postgres) control_server("stop");
+  }
+
+  std::unique_ptr<Store> open(uint64_t cache_bytes = kDefaultProgramCacheBytes) const {
+    return GetParam()(folder_.path(), cache_bytes);
+  }
+
+ private:
+  void control_server(const std::string& verb) const {
+    const std::string command =
+        "python3 tests/e2e/postgres.py " + verb + " " + folder_.path().string();
+    ASSERT_EQ(std::system(command.c_str()), 0);
+  }
+
+  TemporaryFolder folder_;
+};
+
+std::unique_ptr<Store> open_sqlite(const std::filesystem::path& folder, uint64_t cache_bytes) {
+  return open_sqlite_store(folder / "store.db", cache_bytes);
+}
+INSTANTIATE_TEST_SUITE_P(Sqlite, AnyStore, ::testing::Values(open_sqlite));
+INSTANTIATE_TEST_SUITE_P(Postgres, AnyStore, ::testing::Values(open_postgres));
+
+TEST_P(AnyStore, KeepsTrialsWholeAndInOrder) {
+  const auto timings = make_timings(make_group(), 12);
+  EXPECT_EQ(open()->add_timings(timings), 12);
+  const auto store = open();
+  EXPECT_EQ(differences(timings[0], store->timings(kernels::group_id(make_group()))), "");
+  EXPECT_EQ(differences(v1::Timings(), store->timings("unknown")), "");
+}
+
+TEST_P(AnyStore, AddsATrialOnceToEachGroup) {
+  const auto store = open();
+  const std::string id = store->add_group(make_group());
+  EXPECT_EQ(id, kernels::group_id(make_group()));
+  EXPECT_EQ(store->add_group(make_group()), id);
+  store->add_trial(id, make_trial("1"));
+  store->add_trial(id, make_trial("1"));
+  EXPECT_EQ(store->add_timings(make_timings(make_group(), 3)), 2);
+  EXPECT_EQ(store->add_timings(make_timings(make_group("scale", 128), 3)), 3);
+  EXPECT_EQ(store->trial_count(), 6);
+}
+
+TEST_P(AnyStore, ListsGroupsThatHaveTrials) {
+  const auto store = open();
+  store->add_group(make_group("empty"));
+  store->add_timings(make_timings(make_group("scale"), 2));
+  store->add_timings(make_timings(make_group("blur"), 1));
+  store->add_timings(make_timings(make_group("scale", 128), 3));
+  EXPECT_EQ(store->groups(std::nullopt).size(), 3);
+  const auto family = store->groups(kernels::family_id(make_group().spec()));
+  ASSERT_EQ(family.size(), 2);
+  EXPECT_EQ(family[0].id, kernels::group_id(make_group()));
+  EXPECT_EQ(family[1].kernel, "scale");
+  EXPECT_EQ(family[1].trials, 3);
+  EXPECT_GT(family[1].changed_unix_ms, 0);
+}
+
+TEST_P(AnyStore, OneBadTrialStopsTheWholeBatch) {
+  const auto store = open();
+  const auto refusal = [&](const std::function<void(v1::Trial&)>& spoil) {
+    auto timings = make_timings(make_group(), 3);
+    spoil(*timings[0].mutable_trials(2));
+    return failure_of([&] { store->add_timings(timings); });
+  };
+  EXPECT_THAT(refusal([](v1::Trial& trial) { trial.clear_id(); }), HasSubstr("needs an id"));
+  EXPECT_THAT(refusal([](v1::Trial& trial) { trial.set_message("\xff"); }), HasSubstr("UTF-8"));
+  for (const double time_ms : {0.0, -1.0, std::numeric_limits<double>::quiet_NaN()}) {
+    EXPECT_THAT(refusal([&](v1::Trial& trial) { trial.set_time_ms(time_ms); }),
+                HasSubstr("above 0"));
+  }
+  EXPECT_THAT(failure_of([&] { store->add_trial("nope", make_trial("1")); }),
+              HasSubstr("no group"));
+  EXPECT_EQ(store->trial_count(), 0);
+  EXPECT_EQ(store->add_timings(make_timings(make_group(), 3)), 3);
+}
+
+TEST_P(AnyStore, ReplacesChoicesAndDropsTheirBulk) {
+  const auto store = open();
+  EXPECT_FALSE(store->choice("key"));
+  store->put_choice("key", make_choice("old"));
+  store->put_choice("key", make_choice("new"));
+  v1::Choice expected = make_choice("new");
+  expected.mutable_plan()->mutable_program()->clear_source();
+  expected.mutable_plan()->mutable_program()->clear_binary();
+  EXPECT_EQ(differences(expected, store->choice("key").value()), "");
+  expected.set_id("key");
+  EXPECT_EQ(differences(expected, store->choices().at(0)), "");
+  EXPECT_EQ(store->choice_count(), 1);
+}
+
+TEST_P(AnyStore, MarksATrialThatTurnsOutToBeDisturbed) {
+  const auto store = open();
+  const std::string id = store->add_group(make_group());
+  v1::Trial trial = make_trial("1");
+  for (const bool disturbed : {false, true, false}) {
+    trial.set_disturbed(disturbed);
+    store->add_trial(id, trial);
+  }
+  EXPECT_EQ(store->trial_count(), 1);
+  EXPECT_TRUE(store->timings(id).trials(0).disturbed());
+}
+
+TEST_P(AnyStore, PrunesOldTrialsAndForgetsChoices) {
+  const auto store = open();
+  store->add_timings(make_timings(make_group("a"), 2));
+  store->add_timings(make_timings(make_group("b"), 3));
+  EXPECT_EQ(store->prune_trials(7, ""), 0);
+  EXPECT_EQ(store->prune_trials(8, "b"), 3);
+  EXPECT_EQ(store->trial_count(), 2);
+  EXPECT_EQ(store->groups(std::nullopt).size(), 1);
+
+  for (const char* key : {"kept", "gone"}) store->put_choice(key, make_choice("program"));
+  EXPECT_EQ(store->forget_choices(std::vector<std::string>{"gone", "unknown"}), 1);
+  EXPECT_FALSE(store->choice("gone"));
+  EXPECT_EQ(store->choices().at(0).id(), "kept");
+}
+
+TEST_P(AnyStore, BacksUpAndCopiesEverythingOnce) {
+  const auto store = open();
+  store->add_timings(make_timings(make_group(), 3));
+  store->put_choice("key", make_choice("program"));
+  store->activate_model(store->add_model({}, "bytes"));
+  const TemporaryFolder elsewhere;
+  store->back_up(elsewhere.path() / "copy.db");
+  const auto copy = open_sqlite_store(elsewhere.path() / "copy.db");
+  const std::string id = kernels::group_id(make_group());
+  EXPECT_EQ(differences(store->timings(id), copy->timings(id)), "");
+  EXPECT_TRUE(copy->choice("key"));
+  EXPECT_EQ(copy->model_bytes(copy->active_model()), "bytes");
+  const Copied again = copy_store(*copy, *store);
+  EXPECT_EQ(again.trials + again.choices + again.models, 0);
+}
+
+TEST_P(AnyStore, DropsTheStalestProgramThatNoChoiceNames) {
+  const auto store = open(3500);
+  store->put_choice("key", make_choice("chosen"));
+  for (const char* id : {"chosen", "read", "stale"}) store->put_program(make_program(id));
+  v1::Program expected = make_program("read");
+  expected.clear_source();
+  EXPECT_EQ(differences(expected, store->program("read").value()), "");
+  store->put_program(make_program("new"));
+  EXPECT_FALSE(store->program("stale"));
+  for (const char* id : {"chosen", "read", "new"}) EXPECT_TRUE(store->program(id)) << id;
+}
+
+TEST_P(AnyStore, KeepsTheLatestProfileOfADevice) {
+  const auto store = open();
+  v1::Device device = make_group().device();
+  EXPECT_FALSE(store->device(kernels::device_id(device)));
+  store->put_device(device);
+  device.set_launch_us(4);
+  store->put_device(device);
+  EXPECT_EQ(differences(device, store->device(kernels::device_id(device)).value()), "");
+}
+
+TEST_P(AnyStore, NumbersAndActivatesModels) {
+  const auto store = open();
+  const auto info = record<v1::ModelInfo>("verdict: 'good' active: true");
+  const std::string bytes("a\0b", 3);
+  EXPECT_EQ(store->add_model(info, ""), 1);
+  EXPECT_EQ(store->add_model(info, bytes), 2);
+  EXPECT_EQ(store->active_model(), 0);
+  store->activate_model(2);
+  EXPECT_THAT(failure_of([&] { store->activate_model(3); }), HasSubstr("no model"));
+  EXPECT_EQ(store->active_model(), 2);
+  EXPECT_EQ(store->models().at(0).ShortDebugString(), "version: 1 verdict: \"good\"");
+  EXPECT_TRUE(store->models().at(1).active());
+  EXPECT_EQ(store->model_bytes(2), bytes);
+  EXPECT_FALSE(store->model_bytes(0));
+  store->activate_model(0);
+  EXPECT_EQ(store->active_model(), 0);
+}
+
+TEST_P(AnyStore, ProcessesAndThreadsShareAFreshStore) {
+  const auto work = [&](int process) {
+    const auto store = open();
+    std::vector<std::jthread> threads(3);
+    for (int thread = 0; thread < 3; ++thread) {
+      threads[thread] = std::jthread([&, writer = process * 3 + thread] {
+        const std::string id = store->add_group(make_group());
+        for (int i = 0; i < 10; ++i) {
+          store->add_trial(id, make_trial(std::to_string(writer * 10 + i)));
+          store->add_trial(id, make_trial("shared"));
+          store->timings(id);
+        }
+      });
+    }
+    return true;
+  };
+  std::vector<pid_t> children(6);
+  for (int i = 0; i < 6; ++i) children[i] = start_process([&] { return work(i); });
+  for (const pid_t child : children) EXPECT_EQ(status_of(child), 0);
+  EXPECT_EQ(open()->trial_count(), 181);
+  EXPECT_EQ(open()->timings(kernels::group_id(make_group())).trials_size(), 181);
+}
+
+TEST_P(AnyStore, ATrialSurvivesTheDeathOfItsProcess) {
+  const int status = status_of(start_process([&] {
+    const auto store = open();
+    store->add_trial(store->add_group(make_group()), make_trial("1"));
+    return raise(SIGKILL) == 0;
+  }));
+  EXPECT_EQ(WTERMSIG(status), SIGKILL);
+  EXPECT_EQ(open()->timings(kernels::group_id(make_group())).trials_size(), 1);
+}
+
+class SqliteFile : public ::testing::Test {
+ protected:
+  void run_sql(const std::string& sql) const {
+    sqlite::Connection connection(file_);
+    connection.allow_checkpoint_on_close(true);
+    connection.run_script(sql);
+  }
+
+  void expect_refusal(const std::string& cause) const {
+    const std::string before = contents(file_);
+    EXPECT_THAT(failure_of([&] { open_sqlite_store(file_); }),
+                AllOf(HasSubstr(cause), HasSubstr(file_.string())));
+    EXPECT_TRUE(contents(file_) == before);
+  }
+
+  TemporaryFolder folder_;
+  std::filesystem::path file_ = folder_.path() / "store.db";
+};
+
+TEST_F(SqliteFile, LeavesWhatIsNoDatabase) {
+  for (const size_t size : {1, 20, 9000}) {
+    folder_.write("store.db", std::string(size, 'x'));
+    expect_refusal("damaged");
+  }
+}
+
+TEST_F(SqliteFile, LeavesATruncatedStore) {
+  open_sqlite_store(file_)->add_timings(make_timings(make_group(), 1000));
+  std::filesystem::resize_file(file_, std::filesystem::file_size(file_) / 2);
+  expect_refusal("damaged");
+}
+
+TEST_F(SqliteFile, LeavesAnotherProgramsDatabase) {
+  run_sql("CREATE TABLE recipes (name)");
+  expect_refusal("not a Shortlist store");
+}
+
+TEST_F(SqliteFile, LeavesANewerStore) {
+  open_sqlite_store(file_);
+  run_sql("PRAGMA user_version = 1000");
+  expect_refusal("newer");
+}
+
+TEST_F(SqliteFile, StopsWritingOnceItMeetsDamage) {
+  open_sqlite_store(file_)->add_timings(make_timings(make_group(), 1000));
+  std::string bytes = contents(file_);
+  bytes.replace(bytes.size() - 20000, 20000, 20000, 'x');
+  folder_.write("store.db", bytes);
+  {
+    const auto store = open_sqlite_store(file_);
+    EXPECT_THAT(failure_of([&] { store->timings(kernels::group_id(make_group())); }),
+                HasSubstr("damaged"));
+    EXPECT_THAT(failure_of([&] { store->put_choice("key", {}); }), HasSubstr("damaged"));
+  }
+  EXPECT_TRUE(contents(file_) == bytes);
+}
+
+TEST_F(SqliteFile, AProgramThatFailsItsChecksumIsAbsent) {
+  open_sqlite_store(file_)->put_program(make_program("id"));
+  run_sql("UPDATE programs SET record = x'0a026964'");
+  const auto store = open_sqlite_store(file_);
+  EXPECT_FALSE(store->program("id"));
+  store->put_program(make_program("id"));
+  EXPECT_TRUE(store->program("id"));
+}
+
+TEST_F(SqliteFile, OpensAndReadsWhileAnotherHoldsTheWriteLock) {
+  open_sqlite_store(file_)->put_choice("key", make_choice("id"));
+  open_sqlite_store(file_)->put_program(make_program("id"));
+  sqlite::Connection importer(file_);
+  const sqlite::Transaction unfinished(importer);
+  importer.run_script("DELETE FROM choices");
+  const auto store = open_sqlite_store(file_);
+  EXPECT_TRUE(store->choice("key"));
+  EXPECT_TRUE(store->program("id"));
+}
+
+TEST_F(SqliteFile, SaysWhenItCannotGrowAndRecovers) {
+  const auto fill_up = [&] {
+    const auto store = open_sqlite_store(file_);
+    store->add_timings(make_timings(make_group(), 5));
+    std::signal(SIGXFSZ, SIG_IGN);
+    const rlimit limit{.rlim_cur = 300'000, .rlim_max = 300'000};
+    setrlimit(RLIMIT_FSIZE, &limit);
+    const std::string message =
+        failure_of([&] { store->add_timings(make_timings(make_group(), 10'000)); });
+    return message.find("disk is full") != std::string::npos &&
+           store->add_timings(make_timings(make_group(), 6)) == 1;
+  };
+  EXPECT_EQ(status_of(start_process(fill_up)), 0);
+  EXPECT_EQ(open_sqlite_store(file_)->timings(kernels::group_id(make_group())).trials_size(), 6);
+}
+
+TEST_F(SqliteFile, StoresASpecOnce) {
+  for (const int size : {1, 2}) open_sqlite_store(file_)->add_group(make_group("scale", size));
+  EXPECT_EQ(sqlite::Connection(file_).integer("SELECT count(*) FROM specs"), 1);
+}
+
+}  // namespace
+}  // namespace shortlist::datasets

@@ -1,0 +1,192 @@
+// Each built-in against its definition, written out on the host.
+
+#include <gtest/gtest.h>
+
+#include <complex>
+#include <numbers>
+
+#include "tests/kernels/library/harness.h"
+
+namespace shortlist::testing {
+namespace {
+
+void gemm(Host& h) {
+  const std::string transpose = h.problem.at("transpose").text();
+  const auto element = [&](const std::string& x, int64_t row, int64_t column, bool turned) {
+    if (turned) std::swap(row, column);
+    return h.size("offset_" + x) + row * h.size("inc_" + x) + column * h.size("ld" + x);
+  };
+  for (int64_t i = 0; i < h.size("m"); ++i) {
+    for (int64_t j = 0; j < h.size("n"); ++j) {
+      double result = 0;
+      for (int64_t p = 0; p < h.size("k"); ++p) {
+        result += h.at("a", element("a", i, p, transpose[0] == 't')) *
+                  h.at("b", element("b", p, j, transpose[1] == 't'));
+      }
+      const int64_t at = element("c", i, j, false);
+      result *= h.at("alpha", 0);
+      if (h.is("ending", "beta") && h.at("beta", 0) != 0) result += h.at("beta", 0) * h.at("c", at);
+      if (h.is("ending", "add")) result += h.at("d", at);
+      h.at("c", at) = h.is("ending", "exp") ? std::exp(result) : result;
+    }
+  }
+}
+
+TEST(Library, gemm) {
+  check_kernel("gemm", gemm,
+               {{{"m", 1}, {"n", 1}, {"k", 1}},
+                {{"m", 36}, {"n", 20}, {"k", 132}, {"transpose", "nt"}, {"ending", "beta"}},
+                {{"m", 17},
+                 {"n", 33},
+                 {"k", 20},
+                 {"transpose", "tn"},
+                 {"ending", "exp"},
+                 {"precision", "f64"}},
+                {{"m", 13},
+                 {"n", 9},
+                 {"k", 131},
+                 {"transpose", "tt"},
+                 {"ending", "add"},
+                 {"inc_a", 2},
+                 {"inc_b", 3},
+                 {"inc_c", 2},
+                 {"lda", 300},
+                 {"ldc", 31},
+                 {"offset_a", 1},
+                 {"offset_b", 6},
+                 {"offset_c", 3}}},
+               {{"alpha", 0.5}, {"beta", -1.5}});
+  check_kernel("gemm", gemm, {{{"m", 8}, {"n", 5}, {"k", 3}, {"ending", "beta"}}}, {{"beta", 0}});
+}
+
+void gemv(Host& h) {
+  const bool turned = h.is("transpose", "t");
+  std::ranges::fill(h.arguments.at("y"), 0);
+  for (int64_t i = 0; i < h.size("m"); ++i) {
+    for (int64_t j = 0; j < h.size("n"); ++j) {
+      h.at("y", turned ? j : i) +=
+          h.at("alpha", 0) * h.at("a", i + j * h.size("lda")) * h.at("x", turned ? i : j);
+    }
+  }
+}
+
+TEST(Library, gemv) {
+  check_kernel("gemv", gemv,
+               {{{"m", 1}, {"n", 1}},
+                {{"m", 37}, {"n", 301}},
+                {{"m", 70}, {"n", 260}, {"lda", 80}, {"precision", "f64"}},
+                {{"m", 301}, {"n", 19}, {"transpose", "t"}},
+                {{"m", 1100}, {"n", 5}, {"lda", 1104}, {"transpose", "t"}}},
+               {{"alpha", -0.5}});
+}
+
+void reduce(Host& h) {
+  double& result = h.at("out", 0) = h.is("operation", "max") ? -INFINITY : 0;
+  for (int64_t i = 0; i < h.size("n"); ++i) {
+    const double term = h.at("x", i) * (h.is("operation", "dot") ? h.at("y", i) : 1);
+    result = h.is("operation", "max") ? std::max(result, term) : result + term;
+  }
+}
+
+TEST(Library, reduce) {
+  check_kernel("reduce", reduce,
+               {{{"n", 1}, {"operation", "max"}},
+                {{"n", 9001}},
+                {{"n", 4099}, {"operation", "dot"}, {"precision", "f64"}}});
+}
+
+void scan(Host& h) {
+  double sum = 0;
+  for (int64_t i = 0; i < h.size("n"); ++i) {
+    h.at("y", i) = h.is("kind", "exclusive") ? sum : sum + h.at("x", i);
+    sum += h.at("x", i);
+  }
+}
+
+TEST(Library, scan) {
+  check_kernel(
+      "scan", scan,
+      {{{"n", 1}}, {{"n", 1531}}, {{"n", 1027}, {"kind", "exclusive"}, {"precision", "f64"}}});
+}
+
+void transpose(Host& h) {
+  for (int64_t i = 0; i < h.size("m"); ++i) {
+    for (int64_t j = 0; j < h.size("n"); ++j) {
+      h.at("b", j + i * h.size("ldb")) = h.at("a", i + j * h.size("lda"));
+    }
+  }
+}
+
+TEST(Library, transpose) {
+  check_kernel("transpose", transpose,
+               {{{"m", 1}, {"n", 1}},
+                {{"m", 37}, {"n", 141}},
+                {{"m", 130}, {"n", 70}, {"lda", 136}, {"ldb", 72}, {"precision", "f64"}}});
+}
+
+void conv2d(Host& h) {
+  for (int64_t y = 0; y < h.size("height"); ++y) {
+    for (int64_t x = 0; x < h.size("width"); ++x) {
+      double& sum = h.at("out", y * h.size("out_pitch") + x) = 0;
+      for (int64_t tap = 0; tap < std::ssize(h.arguments.at("filter")); ++tap) {
+        const auto [j, i] = std::div(tap, h.size("filter_width"));
+        sum += h.at("filter", tap) * h.at("in", (y + j) * h.size("in_pitch") + x + i);
+      }
+    }
+  }
+}
+
+TEST(Library, conv2d) {
+  check_kernel(
+      "conv2d", conv2d,
+      {{{"width", 1}, {"height", 1}, {"filter_width", 1}},
+       {{"width", 37}, {"height", 19}, {"filter_width", 6}, {"filter_height", 3}},
+       {{"width", 18}, {"height", 9}, {"in_pitch", 29}, {"out_pitch", 32}, {"precision", "f64"}}});
+}
+
+void nbody(Host& h) {
+  std::ranges::fill(h.arguments.at("accelerations"), 0);
+  for (int64_t i = 0; i < h.size("n"); ++i) {
+    for (int64_t j = 0; j < h.size("n"); ++j) {
+      const auto gap = [&](int axis) {
+        return h.at("bodies", 4 * j + axis) - h.at("bodies", 4 * i + axis);
+      };
+      const double square = std::pow(std::hypot(gap(0), gap(1), gap(2)), 2) + h.at("softening", 0);
+      for (int axis = 0; axis < 3; ++axis) {
+        h.at("accelerations", 4 * i + axis) +=
+            h.at("bodies", 4 * j + 3) * gap(axis) / std::pow(square, 1.5);
+      }
+    }
+  }
+}
+
+TEST(Library, nbody) {
+  check_kernel("nbody", nbody, {{{"n", 1}}, {{"n", 77}}, {{"n", 35}, {"precision", "f64"}}});
+}
+
+void fft(Host& h) {
+  const int64_t n = h.size("n");
+  const double unit = (h.is("direction", "inverse") ? 2 : -2) * std::numbers::pi / n;
+  for (int64_t first = 0; first < h.size("batch") * h.size("stride"); first += h.size("stride")) {
+    for (int64_t k = 0; k < n; ++k) {
+      std::complex<double> sum;
+      for (int64_t j = 0; j < n; ++j) {
+        sum += std::polar(1.0, unit * (j * k % n)) *
+               std::complex(h.at("x", 2 * (first + j)), h.at("x", 2 * (first + j) + 1));
+      }
+      h.at("y", 2 * (first + k)) = sum.real();
+      h.at("y", 2 * (first + k) + 1) = sum.imag();
+    }
+  }
+}
+
+TEST(Library, fft) {
+  check_kernel("fft", fft,
+               {{{"n", 2}, {"batch", 3}},
+                {{"n", 5}, {"batch", 2}, {"direction", "inverse"}},
+                {{"n", 360}, {"batch", 1}, {"precision", "f64"}},
+                {{"n", 128}, {"batch", 3}, {"stride", 131}, {"direction", "inverse"}}});
+}
+
+}  // namespace
+}  // namespace shortlist::testing

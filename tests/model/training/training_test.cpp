@@ -1,0 +1,84 @@
+#include <gmock/gmock.h>
+
+#include "kernels/base/error.h"
+#include "tests/model/landscape.h"
+
+namespace shortlist::testing {
+namespace {
+
+using model::GroupSource;
+using model::Model;
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
+std::vector<GroupSource> problems(int first, int count, double peak = 12) {
+  std::vector<GroupSource> groups;
+  for (int n = first; n < first + count; ++n) {
+    groups.push_back(source_of(sampled(landscape(n), 60, peak)));
+  }
+  return groups;
+}
+
+double first_pick_ms(const Model& model, const kernels::Task& task) {
+  return timed(kernels::from_proto(model.predict(task, 1).at(0).config())).time_ms();
+}
+
+TEST(Training, CarriesOverToANewProblem) {
+  EXPECT_GT(first_pick_ms({}, landscape(99)), 1.3);
+  EXPECT_LT(first_pick_ms(model::train(problems(1, 6), {}), landscape(99)), 1.1);
+}
+
+TEST(Training, LeavesOutTimesThatCannotBeTrusted) {
+  v1::Timings timings = sampled(landscape(), 4);
+  timings.mutable_trials(0)->set_time_ms(0);
+  timings.mutable_trials(1)->set_time_ms(NAN);
+  timings.mutable_trials(2)->set_disturbed(true);
+  EXPECT_EQ(model::train({source_of(timings)}, {}).info().trials(), 1);
+}
+
+TEST(ModelFile, PredictsAlikeOnceLoadedAndIsRefusedIfDamaged) {
+  const Model model = model::train(problems(1, 2), {});
+  std::string bytes = model.save();
+  EXPECT_EQ(Model::load(bytes).predict(landscape(), 20).back().score(),
+            model.predict(landscape(), 20).back().score());
+  const auto load = [&] { Model::load(bytes); };
+  bytes[bytes.size() / 2] ^= 1;
+  EXPECT_THAT(load, ThrowsMessage<std::runtime_error>(HasSubstr("damaged")));
+  bytes.replace(bytes.find('1'), 1, "2");
+  EXPECT_THAT(load, ThrowsMessage<std::runtime_error>(HasSubstr("another version")));
+}
+
+TEST(Retraining, PromotesOnlyWhatDoesNoWorseOnHeldOutGroups) {
+  const std::vector<GroupSource> groups = problems(1, 12);
+  const model::Retrained better = model::retrain(model::train(problems(50, 1, 1), {}), groups, {});
+  EXPECT_TRUE(better.promote);
+  EXPECT_THAT(better.model.info().verdict(), HasSubstr("on 4 held-out groups"));
+
+  // Groups that are too small to be tested on, and that disagree with those that are.
+  std::vector<GroupSource> poisoned = problems(1, 9);
+  for (int n = 100; n < 400; ++n) poisoned.push_back(source_of(sampled(landscape(n), 4, 1)));
+  const Model good = model::train(problems(500, 30), {});
+  EXPECT_FALSE(model::retrain(good, poisoned, {}).promote);
+
+  poisoned.push_back(source_of(sampled(landscape(1, "other"), 300)));
+  const model::Retrained widened = model::retrain(good, poisoned, {});
+  EXPECT_TRUE(widened.promote);
+  EXPECT_EQ(first_pick_ms(widened.model, landscape(99)), first_pick_ms(good, landscape(99)));
+  EXPECT_LT(first_pick_ms(widened.model, landscape(1, "other")), 1.2);
+}
+
+TEST(Evaluation, HoldsOutWhatItScores) {
+  v1::EvaluateRequest request;
+  const std::vector<GroupSource> groups = problems(1, 4);
+  const v1::Evaluation by_problem = model::evaluate(request, groups, {});
+  ASSERT_EQ(by_problem.curves(0).method(), "guided");
+  ASSERT_EQ(by_problem.curves(2).method(), "random");
+  EXPECT_GT(by_problem.curves(0).shares(0), 0.85);
+  EXPECT_LT(by_problem.curves(2).shares(0), 0.6);
+  request.set_hold_out(v1::Evaluation::KERNEL);
+  EXPECT_LT(model::evaluate(request, groups, {}).curves(0).shares(0), 0.75);
+  EXPECT_THROW(model::evaluate({}, problems(1, 1), {}), kernels::BadInput);
+}
+
+}  // namespace
+}  // namespace shortlist::testing
