@@ -10,8 +10,8 @@
 #include "client/cli/terminal.h"
 #include "client/cli/words.h"
 #include "kernels/base/error.h"
-#include "kernels/spec/problem_text.h"
 #include "kernels/base/spelling.h"
+#include "kernels/spec/problem_text.h"
 #include "shortlist/error.h"
 
 namespace shortlist::cli {

@@ -1,9 +1,9 @@
 #include "client/cli/target.h"
 
 #include "client/cli/terminal.h"
+#include "kernels/base/records.h"
 #include "kernels/spec/json.h"
 #include "kernels/spec/problem_text.h"
-#include "kernels/base/records.h"
 
 namespace shortlist::cli {
 

@@ -6,8 +6,8 @@
 
 #include "client/core/definition.h"
 #include "kernels/base/records.h"
-#include "kernels/spec/loading/load.h"
 #include "kernels/base/spelling.h"
+#include "kernels/spec/loading/load.h"
 
 namespace shortlist {
 namespace {

@@ -29,7 +29,7 @@ double distance(const kernels::Problem& a, const kernels::Problem& b) {
 
 }  // namespace
 
-std::shared_ptr<Answer> Memory::recall(const Key& key) {
+std::shared_ptr<Answer> AnswerCache::recall(const Key& key) {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(key);
   if (found == entries_.end()) return nullptr;
@@ -37,8 +37,8 @@ std::shared_ptr<Answer> Memory::recall(const Key& key) {
   return found->second.answer;
 }
 
-std::shared_ptr<Answer> Memory::remember(const Key& key, std::shared_ptr<Answer> answer,
-                                         bool replace) {
+std::shared_ptr<Answer> AnswerCache::remember(const Key& key, std::shared_ptr<Answer> answer,
+                                              bool replace) {
   const std::lock_guard lock(mutex_);
   Entry& entry = entries_[key];
   if (replace || !entry.answer) entry.answer = std::move(answer);
@@ -58,7 +58,7 @@ std::shared_ptr<Answer> Memory::remember(const Key& key, std::shared_ptr<Answer>
   return kept;
 }
 
-std::vector<std::shared_ptr<Answer>> Memory::related(const Key& key) {
+std::vector<std::shared_ptr<Answer>> AnswerCache::related(const Key& key) {
   const std::lock_guard lock(mutex_);
   std::map<uint64_t, std::shared_ptr<Answer>, std::greater<>> by_age;
   for (const auto& [other, entry] : entries_) {

@@ -8,7 +8,7 @@
 namespace shortlist::client {
 
 // A client's latest answers. It is safe to share among threads.
-class Memory {
+class AnswerCache {
  public:
   struct Key {
     // The kernel, the context and the device.

@@ -17,7 +17,7 @@ constexpr std::chrono::milliseconds kLongestPause{5000};
 
 // The threads that exit() has to end before it destroys what they use: an app need not destroy its
 // clients first.
-class Background::Running {
+class BackgroundTuner::Running {
  public:
   static Running& all() {
     // Never destroyed, since clients may be destroyed later still.
@@ -25,7 +25,7 @@ class Background::Running {
     return *running;
   }
 
-  void start(Background& background) {
+  void start(BackgroundTuner& background) {
     const std::lock_guard lock(mutex_);
     // By now the driver and gRPC are set up, so this runs before their own handlers.
     if (std::exchange(process_, getpid()) == 0) std::atexit([] { all().end_all(); });
@@ -35,7 +35,7 @@ class Background::Running {
     threads_.insert(&background.thread_);
   }
 
-  void forget(Background& background) {
+  void forget(BackgroundTuner& background) {
     const std::lock_guard lock(mutex_);
     threads_.erase(&background.thread_);
   }
@@ -53,9 +53,9 @@ class Background::Running {
   std::set<std::jthread*> threads_;
 };
 
-Background::~Background() { Running::all().forget(*this); }
+BackgroundTuner::~BackgroundTuner() { Running::all().forget(*this); }
 
-void Background::want(const std::shared_ptr<Answer>& answer) {
+void BackgroundTuner::want(const std::shared_ptr<Answer>& answer) {
   if (!answer->want()) return;
   std::call_once(started_, [this] { Running::all().start(*this); });
   const std::lock_guard lock(mutex_);
@@ -64,7 +64,7 @@ void Background::want(const std::shared_ptr<Answer>& answer) {
   added_.notify_all();
 }
 
-std::shared_ptr<Answer> Background::next(const std::stop_token& stop) {
+std::shared_ptr<Answer> BackgroundTuner::next(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   std::shared_ptr<Answer> busiest;
   added_.wait(lock, stop, [&] {
@@ -79,7 +79,7 @@ std::shared_ptr<Answer> Background::next(const std::stop_token& stop) {
   return stop.stop_requested() ? nullptr : busiest;
 }
 
-void Background::run(const std::stop_token& stop) {
+void BackgroundTuner::run(const std::stop_token& stop) {
   std::chrono::milliseconds pause = kFirstPause;
   while (const std::shared_ptr<Answer> answer = next(stop)) {
     if (tune(*answer, stop)) {
@@ -92,7 +92,7 @@ void Background::run(const std::stop_token& stop) {
   }
 }
 
-bool Background::tune(Answer& answer, const std::stop_token& stop) {
+bool BackgroundTuner::tune(Answer& answer, const std::stop_token& stop) {
   const std::shared_ptr<const Question> open = answer.open_question();
   if (!open) return true;
   const Question& question = *open;

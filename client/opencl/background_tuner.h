@@ -11,10 +11,10 @@ namespace shortlist::client {
 
 // Tunes while the app works: one problem at a time, the most used first, for as long as a plan or
 // the client's memory holds its answer. Its end, or the app's exit, cancels the tuning under way.
-class Background {
+class BackgroundTuner {
  public:
-  explicit Background(std::shared_ptr<Sources> sources) : sources_(std::move(sources)) {}
-  ~Background();
+  explicit BackgroundTuner(std::shared_ptr<ChoiceSources> sources) : sources_(std::move(sources)) {}
+  ~BackgroundTuner();
 
   // Does nothing unless the answer is idle.
   void want(const std::shared_ptr<Answer>& answer);
@@ -27,7 +27,7 @@ class Background {
   // False if the daemon has to be asked again.
   bool tune(Answer& answer, const std::stop_token& stop);
 
-  const std::shared_ptr<Sources> sources_;
+  const std::shared_ptr<ChoiceSources> sources_;
   std::mutex mutex_;
   std::condition_variable_any added_;
   std::vector<std::weak_ptr<Answer>> wanted_;

@@ -2,9 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "kernels/device/query.h"
 #include "kernels/base/identity.h"
 #include "kernels/base/records.h"
+#include "kernels/device/query.h"
+#include "kernels/program/plan.h"
 #include "kernels/space/space.h"
 
 namespace shortlist::client {
@@ -54,8 +55,8 @@ class Aimed {
 
 }  // namespace
 
-void Sources::with_daemon(const Bounds& bounds,
-                          const std::function<void(const Connection&)>& calls) {
+void ChoiceSources::with_daemon(const Bounds& bounds,
+                                const std::function<void(const Connection&)>& calls) {
   std::unique_lock lock(mutex_);
   if (const std::optional<Connection> old = connection_) {
     lock.unlock();
@@ -73,7 +74,7 @@ void Sources::with_daemon(const Bounds& bounds,
   calls(fresh);
 }
 
-Built Sources::stored(const Question& question) {
+Built ChoiceSources::stored(const Question& question) {
   const auto start = std::chrono::steady_clock::now();
   if (const std::lock_guard lock(mutex_); start < no_lookups_until_) return nullptr;
   std::optional<v1::Choice> choice;
@@ -95,7 +96,7 @@ Built Sources::stored(const Question& question) {
   return choice ? build(question, *std::move(choice), std::move(notes)) : nullptr;
 }
 
-Built Sources::tuned(const Question& question, const Bounds& bounds) {
+Built ChoiceSources::tuned(const Question& question, const Bounds& bounds) {
   v1::Choice choice;
   std::vector<std::string> notes;
   with_daemon(bounds, [&](const Connection& daemon) {
@@ -114,7 +115,7 @@ Built Sources::tuned(const Question& question, const Bounds& bounds) {
   return build(question, std::move(choice), std::move(notes));
 }
 
-Built Sources::predicted(const Question& question, const Bounds& bounds) {
+Built ChoiceSources::predicted(const Question& question, const Bounds& bounds) {
   v1::PredictResponse response;
   with_daemon(bounds, [&](const Connection& daemon) {
     v1::PredictRequest request;
@@ -127,24 +128,25 @@ Built Sources::predicted(const Question& question, const Bounds& bounds) {
                  v1::Choice::PREDICTED);
 }
 
-Built Sources::by_default(const Question& question, const kernels::Task& task) {
+Built ChoiceSources::by_default(const Question& question, const kernels::Task& task) {
   const auto [config, note] = kernels::default_config(task);
   const Built built = untimed(question, task, config, v1::Choice::DEFAULT);
   return note.empty() ? built : with_note(built, note);
 }
 
-Built Sources::untimed(const Question& question, const kernels::Task& task,
-                       const kernels::Config& config, v1::Choice::Origin origin) {
+Built ChoiceSources::untimed(const Question& question, const kernels::Task& task,
+                             const kernels::Config& config, v1::Choice::Origin origin) {
   v1::Choice choice;
   choice.set_kernel(task.spec().name());
   *choice.mutable_problem() = task.group().problem();
   *choice.mutable_config() = kernels::to_proto(config);
-  *choice.mutable_plan() = task.plan(config);
+  *choice.mutable_plan() = kernels::make_plan(task, config);
   choice.set_origin(origin);
   return build(question, std::move(choice), {});
 }
 
-Built Sources::build(const Question& question, v1::Choice choice, std::vector<std::string> notes) {
+Built ChoiceSources::build(const Question& question, v1::Choice choice,
+                           std::vector<std::string> notes) {
   const v1::Program& record = choice.plan().program();
   // The addresses are safe to use, since a program keeps its context alive.
   const std::string key =

@@ -20,9 +20,9 @@ Built or_null(const Make& make) {
 }
 
 // The places that a choice can come from. It is safe to share among threads.
-class Sources {
+class ChoiceSources {
  public:
-  explicit Sources(Endpoint endpoint) : endpoint_(std::move(endpoint)) {}
+  explicit ChoiceSources(Endpoint endpoint) : endpoint_(std::move(endpoint)) {}
 
   // From the daemon's store. Null if it has none, or does not say so at once.
   Built stored(const Question& question);

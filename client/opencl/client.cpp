@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "client/opencl/live_plan.h"
 #include "client/opencl/answer_cache.h"
-#include "kernels/device/query.h"
+#include "client/opencl/live_plan.h"
 #include "kernels/base/records.h"
+#include "kernels/device/query.h"
 
 namespace shortlist {
 namespace {
@@ -15,7 +15,7 @@ using client::Built;
 using client::LivePlan;
 using client::Question;
 using client::Queue;
-using Key = client::Memory::Key;
+using Key = client::AnswerCache::Key;
 
 // All but the target.
 v1::TuneRequest to_request(const TuneOptions& options) {
@@ -88,14 +88,14 @@ std::shared_ptr<const client::Definition> self_contained(
 class Client::State {
  public:
   explicit State(const std::string& server)
-      : sources_(std::make_shared<client::Sources>(client::find_endpoint(server))),
-        background_(std::make_shared<client::Background>(sources_)) {}
+      : sources_(std::make_shared<client::ChoiceSources>(client::find_endpoint(server))),
+        background_(std::make_shared<client::BackgroundTuner>(sources_)) {}
 
-  client::Sources& sources() { return *sources_; }
+  client::ChoiceSources& sources() { return *sources_; }
 
   // Null unless the answer is at hand. Only then does it take the queue.
   std::unique_ptr<LivePlan> recall(Queue& queue, const Key& key, bool follow) {
-    const std::shared_ptr<Answer> answer = memory_.recall(key);
+    const std::shared_ptr<Answer> answer = answers_.recall(key);
     if (!answer) return nullptr;
     if (answer->state() == Answer::State::kFinal) {
       if (Built built = answer->built(); built->choice.has_time_ms()) {
@@ -118,15 +118,15 @@ class Client::State {
     }
     if (built && built->choice.has_time_ms()) {
       // Plans that are waiting for this very choice get it too.
-      if (const auto waiting = memory_.recall(key)) waiting->settle(built);
-      memory_.remember(key, std::make_shared<Answer>(built), /*replace=*/true);
+      if (const auto waiting = answers_.recall(key)) waiting->settle(built);
+      answers_.remember(key, std::make_shared<Answer>(built), /*replace=*/true);
     } else {
-      const auto related = memory_.related(key);
+      const auto related = answers_.related(key);
       built = with_note(stand_in(question, related, /*may_guess=*/false), "not tuned: " + trouble);
       // So that its program is not built again for the next call.
       question.kernel = self_contained(question, related);
-      memory_.remember(key, std::make_shared<Answer>(std::move(question), built),
-                       /*replace=*/false);
+      answers_.remember(key, std::make_shared<Answer>(std::move(question), built),
+                        /*replace=*/false);
     }
     return std::make_unique<LivePlan>(std::move(queue), built,
                                       static_cast<Origin>(built->choice.origin()));
@@ -134,7 +134,7 @@ class Client::State {
 
   std::unique_ptr<LivePlan> tune_later(Queue queue, const Key& key, Question question) {
     const bool force = question.request.force();
-    const auto related = memory_.related(key);
+    const auto related = answers_.related(key);
     std::shared_ptr<Answer> answer;
     if (Built stored = force ? nullptr : sources_->stored(question)) {
       answer = std::make_shared<Answer>(std::move(stored));
@@ -143,7 +143,7 @@ class Client::State {
       question.kernel = self_contained(question, related);
       answer = std::make_shared<Answer>(std::move(question), std::move(built));
     }
-    answer = memory_.remember(key, answer, force);
+    answer = answers_.remember(key, answer, force);
     auto plan = std::make_unique<LivePlan>(std::move(queue), answer, background_);
     // Most apps have one problem for a kernel, and should not have to prove that they use it.
     if (force || related.empty()) background_->want(answer);
@@ -172,9 +172,9 @@ class Client::State {
     return sources_->by_default(question, task);
   }
 
-  const std::shared_ptr<client::Sources> sources_;
-  client::Memory memory_;
-  const std::shared_ptr<client::Background> background_;
+  const std::shared_ptr<client::ChoiceSources> sources_;
+  client::AnswerCache answers_;
+  const std::shared_ptr<client::BackgroundTuner> background_;
 };
 
 Client::Client(const ClientOptions& options)

@@ -16,7 +16,7 @@ LivePlan::LivePlan(Queue queue, Built built, Origin origin)
       launcher_(std::make_unique<Launcher>(queue_, current_.built)) {}
 
 LivePlan::LivePlan(Queue queue, std::shared_ptr<Answer> answer,
-                   std::shared_ptr<Background> background)
+                   std::shared_ptr<BackgroundTuner> background)
     : queue_(std::move(queue)),
       answer_(std::move(answer)),
       background_(std::move(background)),

@@ -14,7 +14,8 @@ class LivePlan {
   // It keeps this choice.
   LivePlan(Queue queue, Built built, Origin origin);
   // It follows the answer, and has it tuned once it is in real use.
-  LivePlan(Queue queue, std::shared_ptr<Answer> answer, std::shared_ptr<Background> background);
+  LivePlan(Queue queue, std::shared_ptr<Answer> answer,
+           std::shared_ptr<BackgroundTuner> background);
 
   Event launch(std::span<const cl_mem> memories, std::span<const cl_event> wait_for);
   std::string scalar_type(const std::string& name);
@@ -33,7 +34,7 @@ class LivePlan {
 
   const Queue queue_;
   const std::shared_ptr<Answer> answer_;
-  const std::shared_ptr<Background> background_;
+  const std::shared_ptr<BackgroundTuner> background_;
 
   // A kernel's arguments must not change between binding and enqueueing.
   std::mutex mutex_;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "datasets/formats/exchange.h"
 #include "datasets/formats/contents.h"
+#include "datasets/formats/exchange.h"
 #include "datasets/formats/row_fitter.h"
 #include "datasets/formats/text_file.h"
 #include "datasets/formats/words.h"

@@ -4,17 +4,18 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/analysis/interpreter/trace.h"
+#include "kernels/analysis/parser/analysis_error.h"
 #include "kernels/analysis/parser/parse_cache.h"
 #include "kernels/analysis/parser/predefined.h"
-#include "kernels/analysis/parser/refusal.h"
-#include "kernels/analysis/interpreter/trace.h"
 #include "kernels/expression/element_type.h"
+#include "kernels/program/plan.h"
 
 namespace shortlist::kernels {
 namespace {
 
+using analysis::AnalysisError;
 using analysis::Macros;
-using analysis::Refusal;
 
 // Takes the next word, in which double quotes guard spaces.
 std::string take_option(std::string_view& options) {
@@ -45,7 +46,7 @@ Macros macros_of(std::string_view options) {
 }
 
 const v1::PlanLaunch& main_launch(const v1::Plan& plan, const Shape& shape) {
-  if (plan.launches().empty()) throw Refusal("the config launches nothing");
+  if (plan.launches().empty()) throw AnalysisError("the config launches nothing");
   const auto same = [](const auto& sizes, const std::array<double, 3>& wanted) {
     return sizes.size() <= 3 && std::equal(sizes.begin(), sizes.end(), wanted.begin());
   };
@@ -102,8 +103,8 @@ struct SourceAnalyser::State {
   explicit State(const Task& analysed) : task(analysed), cache(cache_for(task.device())) {}
 
   SourceFeatures analyse(std::span<const Value> point) {
-    if (!task.spec().cannot_run().empty()) throw Refusal(task.spec().cannot_run());
-    const v1::Plan plan = task.plan(task.config(point));
+    if (!task.spec().cannot_run().empty()) throw AnalysisError(task.spec().cannot_run());
+    const v1::Plan plan = make_plan(task, task.config(point));
     const v1::PlanLaunch& planned =
         plan.launches_size() == 1 ? plan.launches(0) : main_launch(plan, task.shape(point));
     const Macros macros = macros_of(plan.program().build_options());
@@ -111,7 +112,7 @@ struct SourceAnalyser::State {
     const auto kernel =
         std::ranges::find(program->functions, planned.kernel(), &analysis::Function::name);
     if (kernel == program->functions.end()) {
-      throw Refusal("the source has no kernel named " + planned.kernel());
+      throw AnalysisError("the source has no kernel named " + planned.kernel());
     }
 
     analysis::Launch launch = describe(plan, planned);

@@ -11,4 +11,7 @@ class BadInput : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Throws BadInput unless `value` is finite and above 0.
+void check_positive(double value, const char* what);
+
 }  // namespace shortlist::kernels

@@ -19,6 +19,8 @@ Settings from_proto(const SettingsProto& settings);
 v1::Value to_proto(const Value& value);
 SettingsProto to_proto(const Settings& settings);
 
+inline bool is_ok(const v1::Trial& trial) { return trial.status() == v1::Trial::OK; }
+
 // "ok", "compile_failed" and so on.
 std::string status_name(v1::Trial::Status status);
 std::optional<v1::Trial::Status> parse_status(std::string_view name);

@@ -9,9 +9,9 @@
 #include <numeric>
 
 #include "kernels/base/error.h"
-#include "kernels/expression/node.h"
 #include "kernels/base/spelling.h"
 #include "kernels/expression/element_type.h"
+#include "kernels/expression/node.h"
 
 namespace shortlist::kernels {
 namespace {

@@ -15,7 +15,7 @@ namespace shortlist::kernels {
 class Space {
  public:
   // In a row, for a parameter that the config's variant lacks.
-  static constexpr uint16_t kAbsent = UINT16_MAX;
+  static constexpr uint16_t kAbsent = kMaxValues;
 
   struct Options {
     // A space with more valid configs than this is sampled.

@@ -8,7 +8,6 @@
 #include <set>
 
 #include "kernels/base/records.h"
-#include "kernels/space/space.h"
 #include "kernels/base/spelling.h"
 #include "kernels/expression/element_type.h"
 
@@ -79,10 +78,10 @@ std::vector<Axis> collect_axes(const v1::Spec& spec, bool named) {
     if (!seen.contains(name)) axes.push_back({name});
     if (!seen[name].insert(value).second) return;
     std::ranges::find(axes, name, &Axis::name)->values.push_back(value);
-    if (axes.size() > kMaxInputs || seen[name].size() >= Space::kAbsent) {
+    if (axes.size() > kMaxInputs || seen[name].size() >= kMaxValues) {
       throw SpecError(name, fmt::format("'{}' passes the limit of {} parameters, or of {} values "
                                         "for one",
-                                        name, kMaxInputs - 1, Space::kAbsent - 1));
+                                        name, kMaxInputs - 1, kMaxValues - 1));
     }
   };
   for (const v1::Variant& variant : spec.variants()) {

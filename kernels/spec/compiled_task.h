@@ -2,6 +2,8 @@
 
 // A task's spec with its expressions compiled. The inputs of each expression are the task's axes.
 
+#include <fmt/core.h>
+
 #include <map>
 
 #include "kernels/base/error.h"
@@ -21,6 +23,16 @@ class SpecError : public BadInput {
  private:
   std::shared_ptr<const std::string> subject_;
 };
+
+// Runs `work`, and says in any error what it was for.
+template <typename Work>
+auto about(std::string_view what, const std::string& name, const Work& work) {
+  try {
+    return work();
+  } catch (const BadInput& error) {
+    throw BadInput(fmt::format("{} '{}': {}", what, name, error.what()));
+  }
+}
 
 // The names that expressions may use in one part of a spec.
 class Scope {

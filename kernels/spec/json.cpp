@@ -7,9 +7,9 @@
 #include <set>
 #include <sstream>
 
-#include "kernels/spec/device_fields.h"
 #include "kernels/base/error.h"
 #include "kernels/base/files.h"
+#include "kernels/spec/device_fields.h"
 #include "kernels/spec/json_file.h"
 
 namespace shortlist::kernels {

@@ -6,10 +6,10 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <cmath>
 
-#include "kernels/spec/compiled_task.h"
-#include "kernels/spec/device_fields.h"
 #include "kernels/base/records.h"
 #include "kernels/base/spelling.h"
+#include "kernels/spec/compiled_task.h"
+#include "kernels/spec/device_fields.h"
 
 namespace shortlist::kernels {
 namespace {

@@ -6,24 +6,9 @@
 #include <cmath>
 
 #include "kernels/spec/compiled_task.h"
-#include "kernels/expression/element_type.h"
 
 namespace shortlist::kernels {
 namespace {
-
-using v1::Argument;
-
-constexpr int64_t kMaxSize = int64_t{1} << 60;
-
-// Runs `work`, and says in any error what it was for.
-template <typename Work>
-auto about(std::string_view what, const std::string& name, const Work& work) {
-  try {
-    return work();
-  } catch (const BadInput& error) {
-    throw BadInput(fmt::format("{} '{}': {}", what, name, error.what()));
-  }
-}
 
 double figure(const Expression& expression, Frame& frame) {
   try {
@@ -42,160 +27,6 @@ void read_sizes(const std::vector<Expression>& sizes, Frame& frame, std::array<d
 
 bool is_tuned(const BoundLaunch& launch) {
   return std::ranges::any_of(launch.local, [](const auto& size) { return size.inputs().any(); });
-}
-
-bool exists(const Expression& when, Frame& frame) { return when.empty() || when.holds(frame); }
-
-uint64_t positive(const Expression& size, const std::string& text, Frame& frame) {
-  return about("size", text, [&] {
-    const int64_t value = size.evaluate(frame).integer();
-    if (value < 1) throw BadInput(fmt::format("it must be at least 1, not {}", value));
-    return value;
-  });
-}
-
-std::string scalar_bytes(const BoundArgument& argument, const std::string& type_name,
-                         Frame& frame) {
-  const ElementType type = *parse_type(type_name);
-  if (argument.value.empty()) {
-    const std::string& raw = argument.spec->fill().raw();
-    if (type.kind == ElementType::Kind::kBytes || raw.size() == type.bytes()) return raw;
-    throw BadInput(fmt::format("a {} has {} bytes, not {}", type_name, type.bytes(), raw.size()));
-  }
-  const Value value = argument.value.evaluate(frame);
-  const size_t count = type_name.ends_with('3') ? 3 : type.components;
-  const Value::List parts =
-      value.type() == Value::Type::kList ? value.list() : Value::List(count, value);
-  if (parts.size() != count) {
-    throw BadInput(fmt::format("a {} takes {} value(s), not {}", type_name, count, parts.size()));
-  }
-  std::string bytes(type.bytes(), '\0');
-  for (size_t i = 0; i < count; ++i) encode(type, parts[i], &bytes[i * type.component_bytes]);
-  return bytes;
-}
-
-v1::PlanArgument work_out(const BoundArgument& argument, Frame& frame) {
-  const Argument& spec = *argument.spec;
-  v1::PlanArgument result;
-  result.set_name(spec.name());
-  result.set_kind(spec.kind());
-  result.set_access(spec.access());
-  if (spec.kind() == Argument::SAMPLER) {
-    *result.mutable_sampler() = spec.sampler();
-    return result;
-  }
-  result.set_type(argument.type.evaluate(frame).text());
-  const std::optional<ElementType> type = parse_type(result.type());
-  if (!type) throw BadInput(fmt::format("'{:.80}' is not an OpenCL C type", result.type()));
-  if (spec.kind() == Argument::SCALAR) {
-    result.set_value(scalar_bytes(argument, result.type(), frame));
-    return result;
-  }
-  uint64_t bytes = type->bytes();
-  for (int i = 0; i < spec.size_size(); ++i) {
-    const uint64_t size = positive(argument.size[i], spec.size(i), frame);
-    if (size > kMaxSize / bytes) throw BadInput("it is larger than any device's memory");
-    bytes *= size;
-    if (spec.kind() == Argument::IMAGE) i == 0 ? result.set_width(size) : result.set_height(size);
-  }
-  if (spec.kind() == Argument::IMAGE && (type->components > 4 || result.type().ends_with('3'))) {
-    throw BadInput("an image's pixel has 1, 2 or 4 channels");
-  }
-  result.set_size_bytes(bytes);
-  return result;
-}
-
-std::optional<v1::PlanArgument> plan_argument(const BoundArgument& argument, Frame& frame) {
-  return about("argument", argument.spec->name(), [&]() -> std::optional<v1::PlanArgument> {
-    if (!exists(argument.when, frame)) return std::nullopt;
-    return work_out(argument, frame);
-  });
-}
-
-std::string macro_text(const Value& value) {
-  if (value.is_none()) throw BadInput("None is no value for a macro");
-  if (value.type() == Value::Type::kBoolean) return value.truth() ? "1" : "0";
-  if (value.is_number() && !std::isfinite(value.real())) {
-    if (std::isnan(value.real())) return "NAN";
-    return value.real() < 0 ? "-INFINITY" : "INFINITY";
-  }
-  if (value.type() != Value::Type::kList) return value.str();
-  std::string text;
-  for (const Value& item : value.list()) text += (text.empty() ? "" : ",") + macro_text(item);
-  return text;
-}
-
-v1::Program make_program(const v1::Spec& spec, const BoundVariant& variant,
-                         const std::string& source, Frame& frame) {
-  std::string options;
-  std::string preamble;
-  for (const std::string& option : spec.build_options()) options += " " + option;
-  for (const auto& macro : variant.macros) {
-    const std::string& name = macro.first;
-    const std::string text =
-        about("macro", name, [&] { return macro_text(macro.second.evaluate(frame)); });
-    if (is_plain_option(text) && !text.empty()) {
-      options += fmt::format(" -D{}={}", name, text);
-    } else if (text.find_first_of("\r\n") == std::string::npos && !text.ends_with('\\')) {
-      // Drivers disagree on how options are quoted.
-      preamble += fmt::format("#define {} {}\n", name, text);
-    } else {
-      throw BadInput(fmt::format("macro '{}' has a line break or a final backslash", name));
-    }
-  }
-  v1::Program program;
-  program.set_build_options(options.substr(options.empty() ? 0 : 1));
-  program.set_source(preamble.empty() ? source : preamble + "#line 1\n" + source);
-  if (!preamble.empty()) check_source(program.source());
-  return program;
-}
-
-v1::Plan make_plan(const Task& task, const Config& config, bool for_reference) {
-  const v1::Spec& spec = task.spec();
-  if (!spec.cannot_run().empty()) {
-    throw BadInput(fmt::format("{} cannot be run: {}", spec.name(), spec.cannot_run()));
-  }
-  const Point point = task.point(config);
-  const BoundVariant* variant = task.compiled().variant_of(point);
-  if (variant == nullptr) {
-    throw BadInput(fmt::format("the config {} names none of the variants", to_string(config)));
-  }
-  Frame frame;
-  frame.set_inputs(point);
-  std::string source = for_reference ? spec.reference().source() : "";
-  if (source.empty()) {
-    const std::string& own = variant->spec->source();
-    source =
-        spec.source().empty() || own.empty() ? spec.source() + own : spec.source() + "\n" + own;
-  }
-  v1::Plan plan;
-  *plan.mutable_program() = make_program(spec, *variant, source, frame);
-
-  const BoundProgram& program = for_reference ? variant->reference : variant->program;
-  std::vector<std::optional<uint32_t>> places;
-  for (const BoundArgument& argument : program.arguments) {
-    std::optional<v1::PlanArgument> planned = plan_argument(argument, frame);
-    places.push_back(planned ? std::optional<uint32_t>(plan.arguments_size()) : std::nullopt);
-    if (planned) *plan.add_arguments() = std::move(*planned);
-  }
-  for (const BoundLaunch& launch : program.launches) {
-    about("the launch of", launch.spec->kernel(), [&] {
-      if (!exists(launch.when, frame)) return;
-      v1::PlanLaunch& planned = *plan.add_launches();
-      planned.set_kernel(launch.spec->kernel());
-      for (int i = 0; i < launch.spec->global_size(); ++i) {
-        planned.add_global(positive(launch.global[i], launch.spec->global(i), frame));
-        if (launch.local.empty()) continue;
-        planned.add_local(positive(launch.local[i], launch.spec->local(i), frame));
-      }
-      for (const size_t index : launch.arguments) {
-        if (places[index]) planned.add_arguments(*places[index]);
-      }
-    });
-  }
-  if (plan.launches().empty())
-    throw BadInput("every launch's `when` is false, so nothing would run");
-  return plan;
 }
 
 }  // namespace
@@ -260,24 +91,6 @@ Shape Task::shape(std::span<const Value> point) const {
   read_sizes(main->global, frame, shape.global);
   read_sizes(main->local, frame, shape.local);
   return shape;
-}
-
-v1::Plan Task::plan(const Config& config) const { return make_plan(*this, config, false); }
-
-std::optional<v1::Plan> Task::reference_plan(const Config& default_config) const {
-  if (!spec().has_reference()) return std::nullopt;
-  return make_plan(*this, default_config, true);
-}
-
-std::vector<Memory> Task::memories() const {
-  std::vector<Memory> all;
-  Frame frame;
-  for (const BoundArgument& argument : compiled_->memories) {
-    if (auto layout = plan_argument(argument, frame)) {
-      all.push_back({std::move(*layout), argument.spec});
-    }
-  }
-  return all;
 }
 
 Value Task::evaluate(const std::string& expression) const {

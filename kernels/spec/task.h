@@ -16,6 +16,9 @@
 
 namespace shortlist::kernels {
 
+// An axis has fewer values than this, so that an index into them fits 16 bits.
+inline constexpr uint16_t kMaxValues = UINT16_MAX;
+
 // One direction in which configs differ: a parameter, or the variant.
 struct Axis {
   std::string name;
@@ -47,13 +50,6 @@ struct Shape {
   double unrolled_operations = kUnknown;
 };
 
-// One of the app's buffers or images. It is the same for every config.
-struct Memory {
-  v1::PlanArgument layout;
-  // Its entry in the task's spec, for the fill, the expected data and the tolerance.
-  const v1::Argument* argument = nullptr;
-};
-
 // A spec bound to a problem and a device, with its expressions compiled. It is immutable, cheap to
 // copy and safe to share among threads.
 class Task {
@@ -80,15 +76,6 @@ class Task {
 
   // Quick enough for every config of a space. An expression that fails gives kUnknown.
   Shape shape(std::span<const Value> point) const;
-
-  // The program has its source and options, but no id or binary. Throws BadInput if an expression
-  // fails, or gives a size that is not a positive whole number.
-  v1::Plan plan(const Config& config) const;
-  // Absent if the spec has no reference kernels.
-  std::optional<v1::Plan> reference_plan(const Config& default_config) const;
-
-  // In the spec's order. Throws BadInput if a size cannot be worked out.
-  std::vector<Memory> memories() const;
 
   // The value of an expression of the problem and the device.
   Value evaluate(const std::string& expression) const;

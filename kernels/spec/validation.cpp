@@ -7,9 +7,9 @@
 #include <cmath>
 #include <set>
 
+#include "kernels/base/spelling.h"
 #include "kernels/spec/compiled_task.h"
 #include "kernels/spec/includes.h"
-#include "kernels/base/spelling.h"
 
 namespace shortlist::kernels {
 namespace {

@@ -1,73 +1,69 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
-#include "model/gp/gp_embedding.h"
-#include "model/gp/gaussian_process.h"
 #include "model/cost_model/model_state.h"
 #include "model/features/feature_extractor.h"
 
 namespace shortlist::model {
 
-// A model bound to a task: what the rules of thumb, the boosters and related timings together
-// expect of each config. It is safe to share among threads.
-class Forecaster {
- public:
-  Forecaster(Model model, Survey survey, std::span<const v1::Timings> related);
+// A share is never predicted below this, so that ratios of shares stay finite.
+inline constexpr float kLeastShare = 0.01F;
 
-  const Survey& survey() const { return survey_; }
-  const kernels::Task& task() const { return survey_.task(); }
+// What is expected of a config before any timing of its task.
+struct Prediction {
+  // Its speed over the optimum's.
+  float share = 0;
+  // How the share would change if each of several other opinions were right.
+  std::vector<float> disagreements;
+};
+
+// A model bound to a task: what the analytical model and the boosters together expect of each
+// config. It is safe to share among threads, and runs on the calling one.
+class CostModel {
+ public:
+  CostModel(Model model, FeatureExtractor extractor);
+
+  const FeatureExtractor& extractor() const { return extractor_; }
+  const kernels::Task& task() const { return extractor_.task(); }
+  const SpaceSummary& space() const { return space_; }
   // Null if the model has no timings of this kernel.
   const Family* family() const { return family_; }
-  // How much of a forecast comes from the family's booster.
+  // How much of a prediction comes from the family's booster.
   double family_weight() const { return family_weight_; }
+  // Whether the model has timings of this kernel on this device.
+  bool knows_device() const { return knows_device_; }
 
-  // Good enough to tell the leaders of a space from the rest. It runs on the calling thread.
+  // Good enough to tell the leaders of a space from the rest.
   std::vector<float> rough_shares(std::span<const kernels::Point> points) const;
-  std::vector<Forecast> forecast(std::span<const kernels::Point> points) const;
-
-  // How wrong the forecasts are likely to be.
-  Process::Prior errors() const;
-  // The fastest configs of the related timings that are valid here.
-  const std::vector<kernels::Point>& related_leaders() const { return related_leaders_; }
+  std::vector<Prediction> predict(std::span<const kernels::Point> points,
+                                  std::span<const Workload> workloads) const;
 
  private:
   // The family's booster, asked about this task on some device.
-  struct View {
-    Frame frame;
+  struct DeviceView {
+    SpaceSummary space;
     FamilyRows rows;
-    // In the forecast, and among the doubts.
+    // In the prediction, and among the disagreements.
     double weight;
-    double doubt;
-  };
-  // Timings of another group that the model has not learnt, as corrections to its forecasts.
-  struct Precedent {
-    Process process;
-    double weight;
+    double disagreement;
   };
 
   void add_views();
-  void add_precedents(std::span<const v1::Timings> related);
-  std::vector<float> general_shares(std::span<const Work> works, int most_trees) const;
-  std::vector<float> view_shares(const View& view, std::span<const kernels::Point> points,
-                                 std::span<const Work> works, std::span<const float> general,
-                                 int most_trees) const;
-  std::vector<Forecast> model_forecast(std::span<const kernels::Point> points) const;
-  void apply_precedents(std::span<Forecast> forecasts) const;
+  bool needs_general() const;
+  std::vector<float> view_shares(const DeviceView& view, std::span<const kernels::Point> points,
+                                 std::span<const Workload> workloads,
+                                 std::span<const float> general, int most_trees) const;
 
   Model model_;
-  Survey survey_;
-  Frame frame_;
-  Atlas atlas_;
+  FeatureExtractor extractor_;
+  SpaceSummary space_;
   const Family* family_ = nullptr;
   double family_weight_ = 0;
   bool knows_device_ = false;
   // The task's own device comes first.
-  std::vector<View> views_;
-  std::vector<Precedent> precedents_;
-  std::vector<kernels::Point> related_leaders_;
+  std::vector<DeviceView> views_;
 };
 
 }  // namespace shortlist::model

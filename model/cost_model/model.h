@@ -1,15 +1,18 @@
 #pragma once
 
-#include <cstddef>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "kernels/spec/task.h"
 #include "shortlist/v1/model.pb.h"
 
 namespace shortlist::model {
+
+// A stored model uses a feature that has gone, or that means something else now.
+class OutdatedModel : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 // What has been learnt from timings. It is immutable, cheap to copy and safe to share among
 // threads, so a request keeps its model while a new one is swapped in.
@@ -18,16 +21,17 @@ class Model {
   // One that has seen no timings, and ranks by rules of thumb.
   Model();
 
-  // Throws std::runtime_error, with the reason, if the bytes are damaged or incompatible.
+  // Throws OutdatedModel, or std::runtime_error if the bytes are damaged or incompatible.
   static Model load(std::string_view bytes);
   std::string save() const;
 
   // Its version and whether it is active are the store's to say, and are not set here.
   const v1::ModelInfo& info() const;
 
-  // The best `count` configs of the task's space, best first.
-  std::vector<v1::Prediction> predict(const kernels::Task& task, size_t count) const;
-  v1::Explanation explain(const kernels::Task& task) const;
+  // False if features have been added since it was trained. It predicts without those.
+  bool has_every_feature() const;
+  // If its general booster lacks features, the same model with that of `shipped` in its place.
+  Model updated_from(const Model& shipped) const;
 
   // The learnt state, which the rest of this module works on.
   struct State;

@@ -1,17 +1,18 @@
-// Model::load and Model::save. file.proto describes the format.
+// Model::load and Model::save. model_file.proto describes the format.
 
 #include <fmt/core.h>
 #include <google/protobuf/io/gzip_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
+#include <array>
 #include <cmath>
 #include <random>
 #include <stdexcept>
 
 #include "kernels/base/identity.h"
-#include "model/features/features.h"
 #include "model/cost_model/model_file.pb.h"
 #include "model/cost_model/model_state.h"
+#include "model/features/features.h"
 
 namespace shortlist::model {
 namespace {
@@ -19,8 +20,42 @@ namespace {
 namespace io = google::protobuf::io;
 
 constexpr std::string_view kMagic = "shortlist model ";
-constexpr std::string_view kFirstLine = "shortlist model 1\n";
+constexpr std::string_view kFirstLine = "shortlist model 2\n";
+constexpr std::string_view kFirstLineOfVersion1 = "shortlist model 1\n";
+// A booster that is misread gets nearly every row wrong, so a few are enough.
 constexpr size_t kProbeRows = 8;
+// Far above the rounding of a sum of floats, and far below a leaf's value.
+constexpr double kProbeTolerance = 1e-4;
+
+// The columns of version 1's general booster, and those that its families had besides.
+constexpr std::array kGeneralOfVersion1{"rule_of_thumb",   "is_cpu",
+                                        "group_size",      "group_width",
+                                        "subgroup_fill",   "row_fill",
+                                        "scheduler_fill",  "coarsening",
+                                        "groups_per_unit", "work_items_per_unit",
+                                        "balance",         "launches",
+                                        "registers",       "register_pressure",
+                                        "local_bytes",     "resident_groups",
+                                        "occupancy",       "waves",
+                                        "idle_tail",       "excess_operations",
+                                        "excess_traffic",  "vector_width",
+                                        "barriers",        "unrolled_operations",
+                                        "roofline_share",  "compute_bound",
+                                        "memory_bound",    "local_bound",
+                                        "pattern",         "coalesced_share",
+                                        "atomics",         "private_array_bytes"};
+constexpr std::array kFamilyOfVersion1{"grid_width",
+                                       "grid_height",
+                                       "operations_per_item",
+                                       "operations_per_byte",
+                                       "operations_per_local_byte",
+                                       "scratch_share",
+                                       "footprint_over_cache",
+                                       "least_roofline_us",
+                                       "compute_units",
+                                       "subgroup_size",
+                                       "local_bytes_per_unit",
+                                       "bytes_per_cycle"};
 
 [[noreturn]] void refuse(std::string_view reason) {
   throw std::runtime_error(fmt::format("the model {}; `shortlist train` makes a new one", reason));
@@ -32,7 +67,7 @@ std::string checksum_line(std::string_view bytes) {
   return hash.hex() + '\n';
 }
 
-file::Trees write_trees(const Booster& booster) {
+file::Trees write_trees(const Booster& booster, const FeatureList& features) {
   // Values over the range that features take, so that the rows end in different leaves.
   std::mt19937 random(1);
   Table probe{.columns = booster.columns()};
@@ -44,7 +79,40 @@ file::Trees write_trees(const Booster& booster) {
   trees.set_booster(booster.save());
   trees.mutable_probe_rows()->Add(probe.cells.begin(), probe.cells.end());
   trees.mutable_probe_outputs()->Add(outputs.begin(), outputs.end());
+  for (const Feature* feature : features) {
+    file::Column& column = *trees.add_features();
+    column.set_name(std::string(feature->name));
+    column.set_revision(feature->revision);
+  }
   return trees;
+}
+
+FeatureList read_features(const file::Trees& trees) {
+  FeatureList features;
+  for (const file::Column& column : trees.features()) {
+    const Feature* feature = find_feature(column.name());
+    if (feature == nullptr || feature->revision != column.revision()) {
+      throw OutdatedModel(fmt::format(
+          "the model's feature '{}' is not the same in this version of Shortlist", column.name()));
+    }
+    features.push_back(feature);
+  }
+  return features;
+}
+
+void name_columns_of_version_1(file::Contents& contents) {
+  const auto add = [](file::Trees& trees, std::span<const char* const> names) {
+    for (const char* name : names) {
+      file::Column& column = *trees.add_features();
+      column.set_name(name);
+      column.set_revision(1);
+    }
+  };
+  if (contents.has_general()) add(*contents.mutable_general(), kGeneralOfVersion1);
+  for (file::Family& family : *contents.mutable_families()) {
+    add(*family.mutable_trees(), kGeneralOfVersion1);
+    add(*family.mutable_trees(), kFamilyOfVersion1);
+  }
 }
 
 Booster read_trees(const file::Trees& trees, size_t columns) {
@@ -52,11 +120,11 @@ Booster read_trees(const file::Trees& trees, size_t columns) {
   const Table probe{columns, {trees.probe_rows().begin(), trees.probe_rows().end()}};
   if (booster.columns() != columns || probe.cells.size() != kProbeRows * columns ||
       trees.probe_outputs_size() != kProbeRows) {
-    refuse("has other features than this version of Shortlist");
+    refuse("is damaged: its trees have other columns than it names");
   }
   const std::vector<float> outputs = booster.predict(probe);
   for (size_t row = 0; row < kProbeRows; ++row) {
-    if (!(std::abs(outputs[row] - trees.probe_outputs(row)) < 1e-4)) {
+    if (!(std::abs(outputs[row] - trees.probe_outputs(row)) < kProbeTolerance)) {
       refuse("predicts differently with this version of XGBoost");
     }
   }
@@ -65,7 +133,10 @@ Booster read_trees(const file::Trees& trees, size_t columns) {
 
 file::Contents unwrap(std::string_view bytes) {
   if (!bytes.starts_with(kMagic)) refuse("is not a Shortlist model file");
-  if (!bytes.starts_with(kFirstLine)) refuse("is in the format of another version of Shortlist");
+  const bool is_version_1 = bytes.starts_with(kFirstLineOfVersion1);
+  if (!is_version_1 && !bytes.starts_with(kFirstLine)) {
+    refuse("is in the format of another version of Shortlist");
+  }
   bytes.remove_prefix(kFirstLine.size());
   const std::string_view body = bytes.substr(bytes.find('\n') + 1);
   if (!bytes.starts_with(checksum_line(body))) refuse("is damaged: its checksum is wrong");
@@ -73,6 +144,7 @@ file::Contents unwrap(std::string_view bytes) {
   io::GzipInputStream unpacked(&packed);
   file::Contents contents;
   if (!contents.ParseFromZeroCopyStream(&unpacked)) refuse("is damaged: it cannot be parsed");
+  if (is_version_1) name_columns_of_version_1(contents);
   return contents;
 }
 
@@ -92,21 +164,20 @@ std::string wrap(const file::Contents& contents) {
 
 Model Model::load(std::string_view bytes) {
   const file::Contents contents = unwrap(bytes);
-  if (contents.feature_set() != kFeatureSet) {
-    refuse(fmt::format("has feature set {}, and this version of Shortlist needs {}",
-                       contents.feature_set(), kFeatureSet));
-  }
   auto state = std::make_shared<State>();
   state->info = contents.info();
   if (contents.has_general()) {
-    state->general = read_trees(contents.general(), general_features().size());
-    state->general_weight = contents.general_weight();
-    state->general_pairs = contents.general_pairs();
-    state->general_devices.insert(contents.general_devices().begin(),
-                                  contents.general_devices().end());
+    const FeatureList features = read_features(contents.general());
+    state->general =
+        General{.booster = read_trees(contents.general(), features.size()),
+                .features = features,
+                .weight = contents.general_weight(),
+                .pairs = contents.general_pairs(),
+                .devices = {contents.general_devices().begin(), contents.general_devices().end()}};
   }
   for (const file::Family& family : contents.families()) {
-    const FamilyColumns columns{{family.axes().begin(), family.axes().end()},
+    const FamilyColumns columns{read_features(family.trees()),
+                                {family.axes().begin(), family.axes().end()},
                                 {family.problem_keys().begin(), family.problem_keys().end()}};
     state->families.emplace(family.id(),
                             Family{.booster = read_trees(family.trees(), columns.size()),
@@ -120,18 +191,17 @@ Model Model::load(std::string_view bytes) {
 
 std::string Model::save() const {
   file::Contents contents;
-  contents.set_feature_set(kFeatureSet);
   *contents.mutable_info() = state_->info;
   if (state_->general) {
-    *contents.mutable_general() = write_trees(*state_->general);
-    contents.set_general_weight(state_->general_weight);
-    contents.set_general_pairs(state_->general_pairs);
-    for (const std::string& name : state_->general_devices) contents.add_general_devices(name);
+    *contents.mutable_general() = write_trees(state_->general->booster, state_->general->features);
+    contents.set_general_weight(state_->general->weight);
+    contents.set_general_pairs(state_->general->pairs);
+    for (const std::string& name : state_->general->devices) contents.add_general_devices(name);
   }
   for (const auto& [id, family] : state_->families) {
     file::Family& saved = *contents.add_families();
     saved.set_id(id);
-    *saved.mutable_trees() = write_trees(family.booster);
+    *saved.mutable_trees() = write_trees(family.booster, family.columns.features);
     for (const std::string& axis : family.columns.axes) saved.add_axes(axis);
     for (const std::string& key : family.columns.problem_keys) saved.add_problem_keys(key);
     for (const v1::Device& device : family.devices) *saved.add_devices() = device;

@@ -22,12 +22,34 @@ float value_cell(const kernels::Value& value) {
 
 }  // namespace
 
+Model::Model() : state_(std::make_shared<State>()) {}
+
+const v1::ModelInfo& Model::info() const { return state_->info; }
+
+bool Model::has_every_feature() const {
+  return (!state_->general || state_->general->features == general_features()) &&
+         std::ranges::all_of(state_->families, [](const auto& entry) {
+           return entry.second.columns.features == features();
+         });
+}
+
+Model Model::updated_from(const Model& shipped) const {
+  if (!shipped.state_->general ||
+      (state_->general && state_->general->features == general_features())) {
+    return *this;
+  }
+  auto state = std::make_shared<State>(*state_);
+  state->general = shipped.state_->general;
+  return Model(std::move(state));
+}
+
 size_t FamilyColumns::size() const {
-  return features().size() + axes.size() + problem_keys.size() + 1;
+  return features.size() + axes.size() + problem_keys.size() + 1;
 }
 
 FamilyRows::FamilyRows(const FamilyColumns& columns, const kernels::Task& task,
-                       const v1::Device& device) {
+                       const v1::Device& device)
+    : features_(columns.features) {
   for (const std::string& name : columns.axes) {
     const auto axis = std::ranges::find(task.axes(), name, &kernels::Axis::name);
     axes_.emplace_back();
@@ -41,31 +63,31 @@ FamilyRows::FamilyRows(const FamilyColumns& columns, const kernels::Task& task,
   constants_.push_back(value_cell(device.name()));
 }
 
-void FamilyRows::append(const Facts& facts, std::span<const kernels::Value> point,
+void FamilyRows::append(const ConfigEstimates& estimates, std::span<const kernels::Value> point,
                         std::vector<float>& cells) const {
-  append_cells(features(), facts, cells);
+  append_cells(features_, estimates, cells);
   for (const std::optional<size_t>& axis : axes_) {
     cells.push_back(axis ? value_cell(point[*axis]) : to_cell(kernels::kUnknown));
   }
   cells.insert(cells.end(), constants_.begin(), constants_.end());
 }
 
-std::vector<float> general_shares(const Model::State& state, const Frame& frame,
-                                  std::span<const Work> works, bool ask, int most_trees) {
-  Table table{.columns = general_features().size()};
+std::vector<float> general_shares(const Model::State& state, const SpaceSummary& space,
+                                  std::span<const Workload> workloads, bool ask, int most_trees) {
+  Table table{.columns = state.general ? state.general->features.size() : 0};
   std::vector<float> shares;
-  for (const Work& work : works) {
-    const Facts facts(frame, work);
-    shares.push_back(static_cast<float>(general_base(facts.rule_of_thumb)));
-    if (ask && state.general) append_cells(general_features(), facts, table.cells);
+  for (const Workload& workload : workloads) {
+    const ConfigEstimates estimates(space, workload);
+    shares.push_back(static_cast<float>(general_base(estimates.rule_of_thumb)));
+    if (ask && state.general) append_cells(state.general->features, estimates, table.cells);
   }
   if (ask && state.general) {
-    const std::vector<float> outputs = state.general->predict(table, most_trees);
+    const std::vector<float> outputs = state.general->booster.predict(table, most_trees);
     // From launch sizes alone, what held for other kernels is less likely to hold, and on another
     // device much less.
-    double weight = state.general_weight;
-    if (std::isnan(frame.least_operations)) {
-      weight *= state.general_devices.contains(frame.device_name) ? 0.5 : 0.1;
+    double weight = state.general->weight;
+    if (std::isnan(space.least_operations)) {
+      weight *= state.general->devices.contains(space.device_name) ? 0.5 : 0.1;
     }
     for (size_t i = 0; i < shares.size(); ++i) shares[i] += weight * outputs[i];
   }

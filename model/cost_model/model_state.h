@@ -9,16 +9,17 @@
 #include <vector>
 
 #include "model/cost_model/booster.h"
-#include "model/features/analytical_model.h"
 #include "model/cost_model/model.h"
+#include "model/features/features.h"
 
 namespace shortlist::model {
 
 // Every booster predicts a config's share: the best time in its group over its own, 0 for a
 // failure.
 
-// The columns of a family's booster: every feature, these, and the device's name.
+// The columns of a family's booster: these, and the device's name.
 struct FamilyColumns {
+  FeatureList features;
   std::vector<std::string> axes;
   std::vector<std::string> problem_keys;
 
@@ -30,10 +31,11 @@ class FamilyRows {
  public:
   FamilyRows(const FamilyColumns& columns, const kernels::Task& task, const v1::Device& device);
 
-  void append(const Facts& facts, std::span<const kernels::Value> point,
+  void append(const ConfigEstimates& estimates, std::span<const kernels::Value> point,
               std::vector<float>& cells) const;
 
  private:
+  FeatureList features_;
   // For each axis column, its place in a point.
   std::vector<std::optional<size_t>> axes_;
   std::vector<float> constants_;
@@ -52,14 +54,20 @@ struct Family {
   double prior_weight = 1;
 };
 
+// What has been learnt about kernels in general.
+struct General {
+  // It adds to general_base(), scaled by the weight, which grows with the kernels that it has seen.
+  Booster booster;
+  FeatureList features;
+  double weight = 0;
+  // How many pairs of a kernel and a device it learnt from.
+  uint32_t pairs = 0;
+  std::set<std::string> devices;
+};
+
 struct Model::State {
   v1::ModelInfo info;
-  // It adds to general_base(), scaled by the weight, which grows with the kernels that it has seen.
-  std::optional<Booster> general;
-  double general_weight = 0;
-  // How many pairs of a kernel and a device it learnt from.
-  uint32_t general_pairs = 0;
-  std::set<std::string> general_devices;
+  std::optional<General> general;
   // By family id.
   std::map<std::string, Family> families;
 };
@@ -68,8 +76,9 @@ struct Model::State {
 inline double general_base(double rule_of_thumb) { return 0.7 * rule_of_thumb; }
 
 // With `ask` false, by the rules of thumb alone. `most_trees` is as in Booster::predict().
-std::vector<float> general_shares(const Model::State& state, const Frame& frame,
-                                  std::span<const Work> works, bool ask, int most_trees = 0);
+std::vector<float> general_shares(const Model::State& state, const SpaceSummary& space,
+                                  std::span<const Workload> workloads, bool ask,
+                                  int most_trees = 0);
 
 // With a prior weight under this, a family builds on the rules of thumb alone.
 inline constexpr double kLeastPrior = 0.1;

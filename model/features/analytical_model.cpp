@@ -50,25 +50,26 @@ Hardware::Hardware(const v1::Device& device)
       bandwidth_gbps(known(device.memory_bandwidth_gbps())),
       peak_gflops(known(device.peak_gflops())) {}
 
-Frame::Frame(const v1::Device& device, double footprint, std::span<const Work> sample)
+SpaceSummary::SpaceSummary(const v1::Device& device, double footprint,
+                           std::span<const Workload> sample)
     : device_name(device.name()), hardware(device), footprint_bytes(footprint) {
-  for (const Work& work : sample) {
-    const Facts facts(*this, work);
-    most_work_items = std::fmax(most_work_items, facts.work_items);
-    least_operations = std::fmin(least_operations, known(work.shape.operations));
+  for (const Workload& workload : sample) {
+    const ConfigEstimates estimates(*this, workload);
+    most_work_items = std::fmax(most_work_items, estimates.work_items);
+    least_operations = std::fmin(least_operations, known(workload.shape.operations));
     least_global_traffic_bytes =
-        std::fmin(least_global_traffic_bytes, known(work.shape.global_traffic_bytes));
-    least_roofline_us = std::fmin(least_roofline_us, facts.roofline_us);
+        std::fmin(least_global_traffic_bytes, known(workload.shape.global_traffic_bytes));
+    least_roofline_us = std::fmin(least_roofline_us, estimates.roofline_us);
   }
 }
 
-Facts::Facts(const Frame& in_frame, const Work& work)
-    : frame(in_frame), hardware(in_frame.hardware), shape(work.shape), source(work.source) {
+ConfigEstimates::ConfigEstimates(const SpaceSummary& in_space, const Workload& workload)
+    : space(in_space), hardware(in_space.hardware), shape(workload.shape), source(workload.source) {
   const bool is_cpu = hardware.is_cpu == 1;
   work_items = known(volume(shape.global));
   group_size = known(volume(shape.local));
   groups = work_items / group_size;
-  coarsening = frame.most_work_items / work_items;
+  coarsening = space.most_work_items / work_items;
 
   const double subgroup = otherwise(hardware.subgroup_size, kTypicalSubgroupSize);
   subgroups_per_group = std::ceil(group_size / subgroup);
@@ -92,7 +93,7 @@ Facts::Facts(const Frame& in_frame, const Work& work)
   const double cycles_per_us = hardware.compute_units * hardware.clock_mhz;
   compute_us = shape.operations /
                otherwise(hardware.peak_gflops * 1e3, cycles_per_us * kTypicalOperationsPerCycle);
-  const double first_reads = std::fmin(frame.footprint_bytes, shape.global_traffic_bytes);
+  const double first_reads = std::fmin(space.footprint_bytes, shape.global_traffic_bytes);
   memory_us = (first_reads + (shape.global_traffic_bytes - first_reads) / kCacheSpeedUp) /
               (hardware.bandwidth_gbps * 1e3);
   local_us = shape.local_traffic_bytes / (cycles_per_us * kLocalBytesPerCycle);

@@ -11,7 +11,7 @@
 namespace shortlist::model {
 
 // What a config asks of any device.
-struct Work {
+struct Workload {
   // Where the spec gives no hint, the source's count stands in.
   kernels::Shape shape;
   kernels::SourceFeatures source;
@@ -35,9 +35,9 @@ struct Hardware {
 
 // What all the configs of one space have in common on one device. Measuring a config against the
 // rest of its space is what lets features carry from one kernel to another.
-struct Frame {
+struct SpaceSummary {
   // `sample` stands for the space.
-  Frame(const v1::Device& device, double footprint, std::span<const Work> sample);
+  SpaceSummary(const v1::Device& device, double footprint, std::span<const Workload> sample);
 
   std::string device_name;
   Hardware hardware;
@@ -50,10 +50,10 @@ struct Frame {
 };
 
 // features.cpp says what each of these means. It refers to its frame and its work.
-struct Facts {
-  Facts(const Frame& in_frame, const Work& work);
+struct ConfigEstimates {
+  ConfigEstimates(const SpaceSummary& in_space, const Workload& workload);
 
-  const Frame& frame;
+  const SpaceSummary& space;
   const Hardware& hardware;
   const kernels::Shape& shape;
   const kernels::SourceFeatures& source;

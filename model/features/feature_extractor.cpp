@@ -6,6 +6,7 @@
 
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
+#include "kernels/program/plan.h"
 
 namespace shortlist::model {
 namespace {
@@ -64,7 +65,8 @@ Point finest(const Task& task, const std::vector<Point>& sample) {
 double footprint_bytes(const Task& task) {
   try {
     double bytes = 0;
-    for (const kernels::Memory& memory : task.memories()) bytes += memory.layout.size_bytes();
+    for (const kernels::Memory& memory : kernels::memories(task))
+      bytes += memory.layout.size_bytes();
     return bytes > 0 ? bytes : kernels::kUnknown;
   } catch (const kernels::BadInput&) {
     // A spec that is only suggested for need not have sound arguments.
@@ -99,33 +101,33 @@ void complete_shape(const kernels::SourceFeatures& source, kernels::Shape& shape
 
 }  // namespace
 
-Survey::Survey(Task task, Sight sight)
+FeatureExtractor::FeatureExtractor(Task task, Inputs inputs)
     : task_(std::move(task)),
-      sight_(sight),
+      inputs_(inputs),
       sample_(draw_sample(task_)),
-      footprint_bytes_(sight == Sight::kGeometry ? kernels::kUnknown : footprint_bytes(task_)) {
-  if (sight == Sight::kAll && task_.spec().cannot_run().empty() && !has_hints(task_.spec())) {
+      footprint_bytes_(inputs == Inputs::kGeometry ? kernels::kUnknown : footprint_bytes(task_)) {
+  if (inputs == Inputs::kAll && task_.spec().cannot_run().empty() && !has_hints(task_.spec())) {
     source_ = std::make_shared<const SourceTable>(task_, sample_);
   }
   sample_.push_back(finest(task_, sample_));
-  works_ = works(sample_);
+  workloads_ = workloads(sample_);
 }
 
-Work Survey::work(std::span<const kernels::Value> point) const {
-  Work work{.shape = task_.shape(point)};
-  if (sight_ == Sight::kGeometry) {
-    work.shape = {work.shape.global, work.shape.local, work.shape.launches};
+Workload FeatureExtractor::workload(std::span<const kernels::Value> point) const {
+  Workload workload{.shape = task_.shape(point)};
+  if (inputs_ == Inputs::kGeometry) {
+    workload.shape = {workload.shape.global, workload.shape.local, workload.shape.launches};
   } else if (source_) {
-    work.source = source_->features(point);
-    complete_shape(work.source, work.shape);
+    workload.source = source_->features(point);
+    complete_shape(workload.source, workload.shape);
   }
-  return work;
+  return workload;
 }
 
-std::vector<Work> Survey::works(std::span<const Point> points) const {
-  std::vector<Work> all;
+std::vector<Workload> FeatureExtractor::workloads(std::span<const Point> points) const {
+  std::vector<Workload> all;
   all.reserve(points.size());
-  for (const Point& point : points) all.push_back(work(point));
+  for (const Point& point : points) all.push_back(workload(point));
   return all;
 }
 

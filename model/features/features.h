@@ -1,16 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string_view>
 #include <vector>
 
 #include "model/features/analytical_model.h"
 
 namespace shortlist::model {
-
-// Raise it with any change to what a feature or a rule computes. Older models are then refused.
-inline constexpr uint32_t kFeatureSet = 1;
 
 // A number that means the same for every kernel.
 struct Feature {
@@ -27,15 +23,23 @@ struct Feature {
   std::string_view unit;
   Use use;
   // NaN if it is missing.
-  double (*value)(const Facts&);
+  double (*value)(const ConfigEstimates&);
+  // Raise it when the feature comes to mean something else. A stored model that uses the old
+  // meaning is then set aside, and the daemon trains a new one.
+  uint32_t revision = 1;
 };
 
-// The general ones come first.
-std::span<const Feature> features();
-std::span<const Feature> general_features();
+// A booster's columns.
+using FeatureList = std::vector<const Feature*>;
+
+const FeatureList& features();
+const FeatureList& general_features();
+// Null if there is none of that name.
+const Feature* find_feature(std::string_view name);
 
 // A value as XGBoost takes it: one that is not finite is missing.
 float to_cell(double value);
-void append_cells(std::span<const Feature> wanted, const Facts& facts, std::vector<float>& cells);
+void append_cells(const FeatureList& wanted, const ConfigEstimates& estimates,
+                  std::vector<float>& cells);
 
 }  // namespace shortlist::model

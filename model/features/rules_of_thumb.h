@@ -12,11 +12,11 @@ namespace shortlist::model {
 struct Rule {
   // The feature that it is about, which is where an explanation puts its effect.
   std::string_view feature;
-  // Up to about 1, or NaN if the facts do not say.
-  double (*judge)(const Facts&);
+  // Up to about 1, or NaN if the estimates do not say.
+  double (*judge)(const ConfigEstimates&);
 
-  double factor(const Facts& facts) const {
-    const double value = judge(facts);
+  double factor(const ConfigEstimates& estimates) const {
+    const double value = judge(estimates);
     return std::isfinite(value) && value > 0 ? value : 1;
   }
 };

@@ -15,7 +15,7 @@ using Eigen::MatrixXf;
 using Eigen::VectorXf;
 
 // The hyperparameters, as logarithms: these variances, then a rate for each coordinate.
-enum Term : Index { kOffset, kSlope, kDoubt, kSmooth, kNoise, kTerms };
+enum Term : Index { kOffset, kSlope, kDisagreement, kSmooth, kNoise, kTerms };
 
 constexpr int kFitSteps = 8;
 // It keeps the covariance positive definite in single precision.
@@ -26,13 +26,14 @@ struct Inputs {
   Inputs() = default;
   explicit Inputs(std::span<const Forecast* const> forecasts) : shares(forecasts.size()) {
     if (forecasts.empty()) return;
-    places.resize(shares.size(), forecasts[0]->place.size());
-    doubts.resize(shares.size(), forecasts[0]->doubts.size());
+    coordinates.resize(shares.size(), forecasts[0]->coordinates.size());
+    disagreements.resize(shares.size(), forecasts[0]->disagreements.size());
     for (Index row = 0; row < shares.size(); ++row) {
       const Forecast& forecast = *forecasts[row];
       shares[row] = forecast.share;
-      for (Index i = 0; i < places.cols(); ++i) places(row, i) = forecast.place[i];
-      for (Index i = 0; i < doubts.cols(); ++i) doubts(row, i) = forecast.doubts[i];
+      for (Index i = 0; i < coordinates.cols(); ++i) coordinates(row, i) = forecast.coordinates[i];
+      for (Index i = 0; i < disagreements.cols(); ++i)
+        disagreements(row, i) = forecast.disagreements[i];
     }
     const float floor = 0.4;
     spreads = floor + (1 - floor) * shares / 0.7F;
@@ -43,8 +44,8 @@ struct Inputs {
   ArrayXf shares;
   // A config that is expected to be slow has less room to differ from its forecast.
   ArrayXf spreads;
-  MatrixXf places;
-  MatrixXf doubts;
+  MatrixXf coordinates;
+  MatrixXf disagreements;
 };
 
 // The covariance of two errors is the sum of: an offset, a factor on the forecast, a mix of the
@@ -58,15 +59,17 @@ class Covariance {
   // These are between each of `all` and one row of `other`.
   ArrayXf smooth(const Inputs& all, const Inputs& other, Index row) const {
     ArrayXf distance = ArrayXf::Zero(all.size());
-    for (Index i = 0; i < all.places.cols(); ++i) {
-      distance += values_[kTerms + i] * (all.places.col(i).array() - other.places(row, i)).abs();
+    for (Index i = 0; i < all.coordinates.cols(); ++i) {
+      distance +=
+          values_[kTerms + i] * (all.coordinates.col(i).array() - other.coordinates(row, i)).abs();
     }
     return values_[kSmooth] * other.spreads[row] * all.spreads * (-distance).exp();
   }
   ArrayXf linear(const Inputs& all, const Inputs& other, Index row) const {
     ArrayXf sum = values_[kOffset] + values_[kSlope] * other.shares[row] * all.shares;
-    for (Index i = 0; i < all.doubts.cols(); ++i) {
-      sum += values_[kDoubt] * other.doubts(row, i) * all.doubts.col(i).array();
+    for (Index i = 0; i < all.disagreements.cols(); ++i) {
+      sum +=
+          values_[kDisagreement] * other.disagreements(row, i) * all.disagreements.col(i).array();
     }
     return sum;
   }
@@ -77,7 +80,7 @@ class Covariance {
   // Without noise.
   ArrayXf variances(const Inputs& all) const {
     return values_[kOffset] + values_[kSlope] * all.shares.square() +
-           values_[kDoubt] * all.doubts.array().square().rowwise().sum() +
+           values_[kDisagreement] * all.disagreements.array().square().rowwise().sum() +
            values_[kSmooth] * all.spreads.square();
   }
   float noise() const { return values_[kNoise] + kJitter; }
@@ -88,7 +91,7 @@ class Covariance {
 
 }  // namespace
 
-struct Process::Fit {
+struct GaussianProcess::Fit {
   // Each hyperparameter's logarithm has a normal prior.
   ArrayXf centres;
   ArrayXf widths;
@@ -126,11 +129,12 @@ struct Process::Fit {
     result[kOffset] = covariance[kOffset] * pull.sum();
     const VectorXf shares = inputs.shares;
     result[kSlope] = covariance[kSlope] * shares.dot(pull * shares);
-    result[kDoubt] = covariance[kDoubt] * inputs.doubts.cwiseProduct(pull * inputs.doubts).sum();
+    result[kDisagreement] = covariance[kDisagreement] *
+                            inputs.disagreements.cwiseProduct(pull * inputs.disagreements).sum();
     result[kSmooth] = smooth_pull.sum();
     result[kNoise] = covariance[kNoise] * pull.trace();
-    for (Index i = 0; i < inputs.places.cols(); ++i) {
-      const auto along = inputs.places.col(i).array();
+    for (Index i = 0; i < inputs.coordinates.cols(); ++i) {
+      const auto along = inputs.coordinates.col(i).array();
       for (Index row = 0; row < inputs.size(); ++row) {
         result[kTerms + i] -= (smooth_pull.col(row).array() * (along - along[row]).abs()).sum();
       }
@@ -170,7 +174,7 @@ struct Posterior::Data {
   }
 };
 
-Process::Process(const Prior& prior) {
+GaussianProcess::GaussianProcess(const Prior& prior) {
   auto fit = std::make_shared<Fit>();
   const Index count = kTerms + static_cast<Index>(prior.rates.size());
   const auto variance = static_cast<float>(prior.error * prior.error);
@@ -182,7 +186,7 @@ Process::Process(const Prior& prior) {
   fit_ = std::move(fit);
 }
 
-void Process::fit(std::span<const Observation> observations) {
+void GaussianProcess::fit(std::span<const Observation> observations) {
   auto fit = std::make_shared<Fit>(*fit_);
   std::vector<const Forecast*> forecasts;
   fit->errors.resize(observations.size());
@@ -198,7 +202,7 @@ void Process::fit(std::span<const Observation> observations) {
   fit_ = std::move(fit);
 }
 
-Posterior Process::posterior(std::span<const Forecast* const> forecasts) const {
+Posterior GaussianProcess::posterior(std::span<const Forecast* const> forecasts) const {
   auto data = std::make_shared<Posterior::Data>(Covariance(fit_->logarithms), Inputs(forecasts));
   const Inputs& inputs = data->inputs;
   data->means = inputs.shares;

@@ -6,16 +6,14 @@
 #include <span>
 #include <vector>
 
+#include "model/cost_model/cost_model.h"
+
 namespace shortlist::model {
 
-// What is expected of a config before any timing of its task.
-struct Forecast {
-  // Its speed over the optimum's.
-  float share = 0;
-  // Coordinates from about 0 to 1. Configs that are near each other have like errors.
-  std::vector<float> place;
-  // How the share would change if each of several other opinions were right.
-  std::vector<float> doubts;
+// A prediction, and where its config lies in the space.
+struct Forecast : Prediction {
+  // From about 0 to 1. Configs that are near each other have like errors.
+  std::vector<float> coordinates;
 };
 
 struct Observation {
@@ -39,7 +37,7 @@ class Posterior {
   std::vector<double> draw_maxima(size_t count, uint64_t seed) const;
 
  private:
-  friend class Process;
+  friend class GaussianProcess;
   struct Data;
   explicit Posterior(std::shared_ptr<Data> data) : data_(std::move(data)) {}
   std::shared_ptr<Data> data_;
@@ -47,17 +45,17 @@ class Posterior {
 
 // A Gaussian process over the errors of forecasts. Its cost grows with the cube of the
 // observations, so give it about a hundred at most.
-class Process {
+class GaussianProcess {
  public:
   // Where its hyperparameters start from, and are drawn back to.
   struct Prior {
-    // The typical error that the doubts do not explain.
+    // The typical error that the disagreements do not explain.
     double error = 0.1;
     // For each coordinate, how quickly errors become unlike along it.
     std::vector<float> rates;
   };
 
-  explicit Process(const Prior& prior);
+  explicit GaussianProcess(const Prior& prior);
 
   // Replaces the observations, and moves the hyperparameters towards the most probable ones.
   void fit(std::span<const Observation> observations);

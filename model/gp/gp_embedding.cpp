@@ -21,37 +21,43 @@ bool is_power_of_two(const Value& value) {
 
 }  // namespace
 
-Atlas::Atlas(const Survey& survey, const Frame& frame) {
-  const std::vector<kernels::Axis>& axes = survey.task().axes();
+GpEmbedding::GpEmbedding(const FeatureExtractor& extractor, const SpaceSummary& space) {
+  const std::vector<kernels::Axis>& axes = extractor.task().axes();
   for (size_t index = 0; index < axes.size(); ++index) add_axis(index, axes[index]);
 
-  // Each goes from 0 to 1 over the survey's sample.
-  const auto add_fact = [&](double (*fact)(const Facts&), double weight) {
+  // Each goes from 0 to 1 over the extractor's sample.
+  const auto add_fact = [&](double (*fact)(const ConfigEstimates&), double weight) {
     double least = kernels::kUnknown;
     double most = kernels::kUnknown;
-    for (const kernels::Point& point : survey.sample()) {
-      const Work work = survey.work(point);
-      least = std::fmin(least, fact({frame, work}));
-      most = std::fmax(most, fact({frame, work}));
+    for (const kernels::Point& point : extractor.sample()) {
+      const Workload workload = extractor.workload(point);
+      least = std::fmin(least, fact({space, workload}));
+      most = std::fmax(most, fact({space, workload}));
     }
     if (!(most - least > 0.2)) return;
-    add([=](Point, const Facts& facts) { return (fact(facts) - least) / (most - least); }, weight);
+    add(
+        [=](Point, const ConfigEstimates& estimates) {
+          return (fact(estimates) - least) / (most - least);
+        },
+        weight);
   };
-  add_fact([](const Facts& f) { return std::log2(f.group_size); }, 1);
-  add_fact([](const Facts& f) { return std::log2(f.work_items); }, 1);
-  add_fact([](const Facts& f) { return std::log2(f.groups); }, 1);
-  add_fact([](const Facts& f) { return std::log2(f.shape.global[0] / f.shape.local[0]); }, 0.5);
-  add_fact([](const Facts& f) { return std::log2(f.shape.global[1] / f.shape.local[1]); }, 0.5);
-  add_fact([](const Facts& f) { return f.subgroup_fill; }, 0.5);
-  add_fact([](const Facts& f) { return std::log2(f.shape.registers); }, 1);
-  add_fact([](const Facts& f) { return std::log2(f.roofline_us); }, 1);
+  add_fact([](const ConfigEstimates& f) { return std::log2(f.group_size); }, 1);
+  add_fact([](const ConfigEstimates& f) { return std::log2(f.work_items); }, 1);
+  add_fact([](const ConfigEstimates& f) { return std::log2(f.groups); }, 1);
+  add_fact([](const ConfigEstimates& f) { return std::log2(f.shape.global[0] / f.shape.local[0]); },
+           0.5);
+  add_fact([](const ConfigEstimates& f) { return std::log2(f.shape.global[1] / f.shape.local[1]); },
+           0.5);
+  add_fact([](const ConfigEstimates& f) { return f.subgroup_fill; }, 0.5);
+  add_fact([](const ConfigEstimates& f) { return std::log2(f.shape.registers); }, 1);
+  add_fact([](const ConfigEstimates& f) { return std::log2(f.roofline_us); }, 1);
 
   // The more coordinates there are, the less each is likely to matter.
   const double total = std::accumulate(rates_.begin(), rates_.end(), 0.0);
   for (float& rate : rates_) rate *= static_cast<float>(1.4 / std::sqrt(total));
 }
 
-void Atlas::add_axis(size_t index, const kernels::Axis& axis) {
+void GpEmbedding::add_axis(size_t index, const kernels::Axis& axis) {
   std::vector<Value> values = axis.values;
   if (values.size() < 2) return;
   std::ranges::sort(values);
@@ -59,7 +65,7 @@ void Atlas::add_axis(size_t index, const kernels::Axis& axis) {
     const auto words = std::make_shared<const std::vector<Value>>(values);
     for (size_t word = 0; word < std::min(values.size(), kMostWords); ++word) {
       add(
-          [=](Point point, const Facts&) {
+          [=](Point point, const ConfigEstimates&) {
             const size_t rank = std::ranges::lower_bound(*words, point[index]) - words->begin();
             return static_cast<double>(rank % kMostWords == word);
           },
@@ -72,7 +78,7 @@ void Atlas::add_axis(size_t index, const kernels::Axis& axis) {
   const double least = values.front().real() + shift;
   const double range = std::log((values.back().real() + shift) / least);
   add(
-      [=](Point point, const Facts&) {
+      [=](Point point, const ConfigEstimates&) {
         if (!point[index].is_number()) return kernels::kUnknown;
         return std::log((point[index].real() + shift) / least) / range;
       },
@@ -81,21 +87,21 @@ void Atlas::add_axis(size_t index, const kernels::Axis& axis) {
   const auto powers = static_cast<size_t>(std::ranges::count_if(values, is_power_of_two));
   if (powers > 1 && powers < values.size()) {
     add([=](Point point,
-            const Facts&) { return static_cast<double>(is_power_of_two(point[index])); },
+            const ConfigEstimates&) { return static_cast<double>(is_power_of_two(point[index])); },
         0.15);
   }
 }
 
-void Atlas::add(Measure measure, double weight) {
+void GpEmbedding::add(Measure measure, double weight) {
   measures_.push_back(std::move(measure));
   rates_.push_back(static_cast<float>(weight));
 }
 
-std::vector<float> Atlas::place(Point point, const Facts& facts) const {
+std::vector<float> GpEmbedding::coordinates(Point point, const ConfigEstimates& estimates) const {
   std::vector<float> coordinates;
   coordinates.reserve(measures_.size());
   for (const Measure& measure : measures_) {
-    const double value = measure(point, facts);
+    const double value = measure(point, estimates);
     coordinates.push_back(std::isfinite(value) ? static_cast<float>(value) : 0.5F);
   }
   return coordinates;

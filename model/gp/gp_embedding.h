@@ -10,16 +10,17 @@ namespace shortlist::model {
 
 // Gives each config of a task its place, as in Forecast: coordinates for its parameters, and for
 // what they amount to on the device.
-class Atlas {
+class GpEmbedding {
  public:
-  Atlas(const Survey& survey, const Frame& frame);
+  GpEmbedding(const FeatureExtractor& extractor, const SpaceSummary& space);
 
-  std::vector<float> place(std::span<const kernels::Value> point, const Facts& facts) const;
-  // As in Process::Prior.
+  std::vector<float> coordinates(std::span<const kernels::Value> point,
+                                 const ConfigEstimates& estimates) const;
+  // As in GaussianProcess::Prior.
   const std::vector<float>& rates() const { return rates_; }
 
  private:
-  using Measure = std::function<double(std::span<const kernels::Value>, const Facts&)>;
+  using Measure = std::function<double(std::span<const kernels::Value>, const ConfigEstimates&)>;
 
   void add_axis(size_t index, const kernels::Axis& axis);
   void add(Measure measure, double weight);

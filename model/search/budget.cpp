@@ -1,29 +1,26 @@
 #include "model/search/budget.h"
 
-#include <fmt/core.h>
-
-#include <cmath>
-
 #include "kernels/base/error.h"
 #include "model/search/strategy.h"
 
-namespace shortlist::server {
+namespace shortlist::model {
 
-void check_positive(double value, const char* what) {
-  if (!std::isfinite(value) || value <= 0) {
-    throw kernels::BadInput(fmt::format("{} must be above 0, not {}", what, value));
-  }
+v1::Budget budget_of(uint32_t top_k) {
+  v1::Budget budget;
+  budget.set_top_k(top_k);
+  return budget;
 }
 
 v1::Budget full_budget(const v1::Search& search) {
   if (search.has_expected_launches()) {
-    check_positive(static_cast<double>(search.expected_launches()), "the expected launches");
+    kernels::check_positive(static_cast<double>(search.expected_launches()),
+                            "the expected launches");
   }
-  model::check_strategy(search.strategy());
+  check_strategy(search.strategy());
   v1::Budget budget = search.budget();
-  if (budget.has_seconds()) check_positive(budget.seconds(), "the budget in seconds");
+  if (budget.has_seconds()) kernels::check_positive(budget.seconds(), "the budget in seconds");
   if (budget.has_top_k()) {
-    check_positive(budget.top_k(), "top-k");
+    kernels::check_positive(budget.top_k(), "top-k");
   } else if (budget.automatic()) {
     budget.set_top_k(kAutomaticTopK);
   } else if (budget.has_seconds() || search.strategy() == "exhaustive") {
@@ -39,4 +36,4 @@ bool covers(const v1::Budget& spent, const v1::Budget& budget) {
          (budget.has_seconds() && spent.seconds() >= budget.seconds());
 }
 
-}  // namespace shortlist::server
+}  // namespace shortlist::model

@@ -16,20 +16,20 @@ constexpr size_t kLeaders = 2048;
 constexpr size_t kOthers = 1024;
 constexpr size_t kRefill = 512;
 
-std::vector<float> rough_shares(const Forecaster& forecaster, const kernels::Space& space) {
+std::vector<float> rough_shares(const GpPrior& prior, const kernels::Space& space) {
   std::vector<float> shares(space.size());
   for_ranges(space.size(), [&](size_t begin, size_t end) {
     std::vector<Point> points(end - begin);
     for (size_t row = begin; row < end; ++row) space.read(row, points[row - begin]);
-    std::ranges::copy(forecaster.rough_shares(points), shares.begin() + begin);
+    std::ranges::copy(prior.cost_model().rough_shares(points), shares.begin() + begin);
   });
   return shares;
 }
 
 }  // namespace
 
-Pool::Pool(Forecaster forecaster, uint64_t seed, size_t least_leaders)
-    : forecaster_(std::move(forecaster)),
+CandidateSet::CandidateSet(GpPrior prior, uint64_t seed, size_t least_leaders)
+    : prior_(std::move(prior)),
       space_(std::in_place, task(), kernels::Space::Options{.seed = seed}),
       reserve_(space_->size()) {
   // Shuffled, so that ties fall differently for each seed and not to the spec's first values.
@@ -39,40 +39,40 @@ Pool::Pool(Forecaster forecaster, uint64_t seed, size_t least_leaders)
   const size_t leaders = std::max(kLeaders, least_leaders);
   const size_t size = leaders + kOthers;
   if (reserve_.size() > size) {
-    const std::vector<float> shares = rough_shares(forecaster_, *space_);
+    const std::vector<float> shares = rough_shares(prior_, *space_);
     std::ranges::stable_sort(reserve_, {}, [&](uint32_t row) { return shares[row]; });
     for (size_t last = reserve_.size() - leaders; last > reserve_.size() - size; --last) {
       std::swap(reserve_[last - 1], reserve_[random() % last]);
     }
   }
   refill(size);
-  add(forecaster_.related_leaders());
+  add(prior_.related_leaders());
   if (!space_->is_complete()) add_neighbours(ranking().front());
   note_best_share();
 }
 
-Pool::Pool(Forecaster forecaster, std::span<const Point> points)
-    : forecaster_(std::move(forecaster)) {
+CandidateSet::CandidateSet(GpPrior prior, std::span<const Point> points)
+    : prior_(std::move(prior)) {
   add(points);
   note_best_share();
 }
 
-void Pool::note_best_share() {
+void CandidateSet::note_best_share() {
   for (const Entry& entry : entries_) best_share_ = std::max(best_share_, entry.forecast.share);
 }
 
-void Pool::add(std::span<const Point> points) {
+void CandidateSet::add(std::span<const Point> points) {
   std::vector<Point> fresh;
   for (const Point& point : points) {
     if (indexes_.try_emplace(point, entries_.size() + fresh.size()).second) fresh.push_back(point);
   }
-  std::vector<Forecast> forecasts = forecaster_.forecast(fresh);
+  std::vector<Forecast> forecasts = prior_.forecast(fresh);
   for (size_t i = 0; i < fresh.size(); ++i) {
     entries_.push_back({std::move(fresh[i]), std::move(forecasts[i])});
   }
 }
 
-std::vector<size_t> Pool::open() const {
+std::vector<size_t> CandidateSet::open() const {
   std::vector<size_t> indexes;
   for (size_t index = 0; index < entries_.size(); ++index) {
     if (entries_[index].is_open) indexes.push_back(index);
@@ -80,14 +80,14 @@ std::vector<size_t> Pool::open() const {
   return indexes;
 }
 
-std::vector<size_t> Pool::ranking() const {
+std::vector<size_t> CandidateSet::ranking() const {
   std::vector<size_t> indexes = open();
   std::ranges::stable_sort(indexes, std::greater(),
                            [&](size_t index) { return entries_[index].forecast.share; });
   return indexes;
 }
 
-std::vector<size_t> Pool::take(std::span<const Point> points) {
+std::vector<size_t> CandidateSet::take(std::span<const Point> points) {
   for (const Point& point : points) {
     const auto entry = indexes_.find(point);
     if (entry != indexes_.end() && entry->second == kExcluded) indexes_.erase(entry);
@@ -101,12 +101,12 @@ std::vector<size_t> Pool::take(std::span<const Point> points) {
   return indexes;
 }
 
-void Pool::exclude(const Point& point) {
+void CandidateSet::exclude(const Point& point) {
   const size_t index = indexes_.try_emplace(point, kExcluded).first->second;
   if (index != kExcluded) close(index);
 }
 
-std::optional<size_t> Pool::find_open(const Point& point) {
+std::optional<size_t> CandidateSet::find_open(const Point& point) {
   if (space_ && !indexes_.contains(point) && task().is_valid(task().config(point))) {
     add({&point, 1});
   }
@@ -117,7 +117,7 @@ std::optional<size_t> Pool::find_open(const Point& point) {
   return entry->second;
 }
 
-void Pool::add_neighbours(size_t index) {
+void CandidateSet::add_neighbours(size_t index) {
   if (!space_ || (space_->is_complete() && reserve_.empty())) return;
   std::vector<Point> points;
   for (const kernels::Config& config :
@@ -127,7 +127,7 @@ void Pool::add_neighbours(size_t index) {
   add(points);
 }
 
-void Pool::refill(size_t wanted) {
+void CandidateSet::refill(size_t wanted) {
   for (size_t count = open().size(); count < wanted && !reserve_.empty(); count = open().size()) {
     std::vector<Point> points(std::min(reserve_.size(), std::max(wanted - count, kRefill)));
     for (Point& point : points) {
@@ -138,11 +138,11 @@ void Pool::refill(size_t wanted) {
   }
 }
 
-double Pool::score(const Point& point) const {
+double CandidateSet::score(const Point& point) const {
   const auto entry = indexes_.find(point);
   const float share = entry != indexes_.end() && entry->second != kExcluded
                           ? entries_[entry->second].forecast.share
-                          : forecaster_.forecast({&point, 1})[0].share;
+                          : prior_.forecast({&point, 1})[0].share;
   return std::min(1.0, static_cast<double>(share) / best_share_);
 }
 

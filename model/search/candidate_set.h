@@ -9,14 +9,14 @@
 #include <vector>
 
 #include "kernels/space/space.h"
-#include "model/cost_model/cost_model.h"
+#include "model/gp/gp_prior.h"
 
 namespace shortlist::model {
 
 // The configs that a search looks at closely. A full forecast is too dear for every config of a
-// large space, so the pool starts with the leaders of a rough pass and a random share of the rest,
+// large space, so the set starts with the leaders of a rough pass and a random share of the rest,
 // and grows on demand.
-class Pool {
+class CandidateSet {
  public:
   struct Entry {
     kernels::Point point;
@@ -26,12 +26,12 @@ class Pool {
   };
 
   // Over the task's whole space. Throws BadInput if that is empty.
-  Pool(Forecaster forecaster, uint64_t seed, size_t least_leaders = 0);
+  CandidateSet(GpPrior prior, uint64_t seed, size_t least_leaders = 0);
   // Over these configs alone, as when recorded timings are replayed.
-  Pool(Forecaster forecaster, std::span<const kernels::Point> points);
+  CandidateSet(GpPrior prior, std::span<const kernels::Point> points);
 
-  const Forecaster& forecaster() const { return forecaster_; }
-  const kernels::Task& task() const { return forecaster_.task(); }
+  const GpPrior& prior() const { return prior_; }
+  const kernels::Task& task() const { return prior_.task(); }
 
   // Entries never move or go.
   const Entry& operator[](size_t index) const { return entries_[index]; }
@@ -39,7 +39,7 @@ class Pool {
   // The open ones, with the highest forecast first.
   std::vector<size_t> ranking() const;
 
-  // The entries of these points, which are closed. Those that the pool lacks are added.
+  // The entries of these points, which are closed. Those that the set lacks are added.
   std::vector<size_t> take(std::span<const kernels::Point> points);
   void close(size_t index) { entries_[index].is_open = false; }
   // The same without the cost of a forecast.
@@ -61,7 +61,7 @@ class Pool {
   void add(std::span<const kernels::Point> points);
   void note_best_share();
 
-  Forecaster forecaster_;
+  GpPrior prior_;
   std::optional<kernels::Space> space_;
   // Rows of the space that have not been added, the most promising last.
   std::vector<uint32_t> reserve_;

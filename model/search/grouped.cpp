@@ -45,17 +45,17 @@ std::vector<Group> find_groups(const kernels::Task& task) {
   return groups;
 }
 
-class Grouped : public PoolStrategy {
+class Grouped : public ModelStrategy {
  public:
-  Grouped(v1::Search search, Pool configs)
-      : PoolStrategy(std::move(configs)),
+  Grouped(v1::Search search, CandidateSet configs)
+      : ModelStrategy(std::move(configs)),
         search_(std::move(search)),
-        groups_(find_groups(pool().task())) {}
+        groups_(find_groups(candidates().task())) {}
 
   std::vector<Config> propose(size_t count) override {
     std::vector<Config> proposed;
     while (proposed.size() < count) {
-      std::erase_if(queue_, [&](size_t entry) { return !pool()[entry].is_open; });
+      std::erase_if(queue_, [&](size_t entry) { return !candidates()[entry].is_open; });
       // The next group starts from this one's results.
       if (queue_.empty() && (!proposed.empty() || !start_group())) break;
       proposed.push_back(hand_out(queue_.back()));
@@ -64,8 +64,8 @@ class Grouped : public PoolStrategy {
   }
 
   void tell(const v1::Trial& trial) override {
-    const Point point = pool().task().point(kernels::from_proto(trial.config()));
-    pool().exclude(point);
+    const Point point = candidates().task().point(kernels::from_proto(trial.config()));
+    candidates().exclude(point);
     if (trial.status() != v1::Trial::OK) return;
     const double cost = cost_ms(search_, trial.time_ms(), trial.compile_ms());
     if (cost >= centre_ms_) return;
@@ -77,11 +77,12 @@ class Grouped : public PoolStrategy {
   void queue_combinations(std::span<const size_t> group, Point& point, size_t& tried) {
     if (group.empty()) {
       ++tried;
-      if (const std::optional<size_t> entry = pool().find_open(point)) queue_.push_back(*entry);
+      if (const std::optional<size_t> entry = candidates().find_open(point))
+        queue_.push_back(*entry);
     } else if (point[group[0]].is_none()) {
       queue_combinations(group.subspan(1), point, tried);
     } else {
-      for (const kernels::Value& value : pool().task().axes()[group[0]].values) {
+      for (const kernels::Value& value : candidates().task().axes()[group[0]].values) {
         point[group[0]] = value;
         if (tried < kMostCombinations) queue_combinations(group.subspan(1), point, tried);
       }
@@ -96,14 +97,14 @@ class Grouped : public PoolStrategy {
       queue_combinations(groups_[next_group_++ % groups_.size()], point, tried);
     }
     std::ranges::stable_sort(queue_, {},
-                             [&](size_t entry) { return pool()[entry].forecast.share; });
+                             [&](size_t entry) { return candidates()[entry].forecast.share; });
     if (!queue_.empty()) return true;
     // At first, and once no group can improve on the centre, the model picks a new one.
-    pool().refill(1);
-    const std::vector<size_t> ranking = pool().ranking();
+    candidates().refill(1);
+    const std::vector<size_t> ranking = candidates().ranking();
     if (ranking.empty()) return false;
     queue_.push_back(ranking.front());
-    centre_ = pool()[ranking.front()].point;
+    centre_ = candidates()[ranking.front()].point;
     centre_ms_ = INFINITY;
     has_started_ = true;
     return true;
@@ -121,8 +122,8 @@ class Grouped : public PoolStrategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_grouped(const v1::Search& search, Pool pool) {
-  return std::make_unique<Grouped>(search, std::move(pool));
+std::unique_ptr<Strategy> make_grouped(const v1::Search& search, CandidateSet candidates) {
+  return std::make_unique<Grouped>(search, std::move(candidates));
 }
 
 }  // namespace shortlist::model

@@ -33,17 +33,17 @@ double expected_improvement(double mean, double deviation, double best) {
   return deviation * (z * std::erfc(-z / std::numbers::sqrt2) / 2 + density);
 }
 
-class Guided : public PoolStrategy {
+class Guided : public ModelStrategy {
  public:
-  Guided(v1::Search search, Pool configs)
-      : PoolStrategy(std::move(configs)),
+  Guided(v1::Search search, CandidateSet configs)
+      : ModelStrategy(std::move(configs)),
         search_(std::move(search)),
-        process_(pool().forecaster().errors()) {}
+        process_(candidates().prior().errors()) {}
 
   std::vector<Config> propose(size_t count) override {
     update();
-    pool().refill(std::max(kLeastOpen, count));
-    std::vector<size_t> entries = pool().open();
+    candidates().refill(std::max(kLeastOpen, count));
+    std::vector<size_t> entries = candidates().open();
     const size_t open = entries.size();
     entries.insert(entries.end(), pending_.begin(), pending_.end());
     Posterior posterior = posterior_of(entries);
@@ -59,7 +59,7 @@ class Guided : public PoolStrategy {
       size_t chosen = 0;
       double most = -1;
       for (size_t i = 0; i < open; ++i) {
-        if (!pool()[entries[i]].is_open) continue;
+        if (!candidates()[entries[i]].is_open) continue;
         const double gain = promise(posterior.mean(i), posterior.deviation(i), best);
         if (gain > most || most < 0) std::tie(chosen, most) = std::pair(i, std::max(gain, 0.0));
       }
@@ -73,8 +73,8 @@ class Guided : public PoolStrategy {
   size_t pick(std::span<const Candidate> ready) override {
     std::vector<kernels::Point> points;
     for (const Candidate& candidate : ready)
-      points.push_back(pool().task().point(candidate.config));
-    const std::vector<size_t> entries = pool().take(points);
+      points.push_back(candidates().task().point(candidate.config));
+    const std::vector<size_t> entries = candidates().take(points);
     const bool any_built =
         std::ranges::any_of(ready, [](const Candidate& c) { return c.compile_ms.has_value(); });
     for (size_t i = 0; i < ready.size(); ++i) {
@@ -95,8 +95,8 @@ class Guided : public PoolStrategy {
   }
 
   void tell(const v1::Trial& trial) override {
-    const kernels::Point point = pool().task().point(kernels::from_proto(trial.config()));
-    const size_t entry = pool().take({&point, 1})[0];
+    const kernels::Point point = candidates().task().point(kernels::from_proto(trial.config()));
+    const size_t entry = candidates().take({&point, 1})[0];
     pending_.erase(entry);
     if (!is_informative(trial)) return;
     const bool works = trial.status() == v1::Trial::OK;
@@ -107,7 +107,7 @@ class Guided : public PoolStrategy {
   std::optional<v1::Estimate> estimate() override {
     update();
     if (best_share_ == 0) return std::nullopt;
-    std::vector<size_t> entries = pool().open();
+    std::vector<size_t> entries = candidates().open();
     entries.insert(entries.end(), pending_.begin(), pending_.end());
     std::vector<double> shares(kDraws, 1);
     if (!entries.empty()) {
@@ -120,10 +120,10 @@ class Guided : public PoolStrategy {
     std::ranges::sort(shares);
     v1::Estimate estimate;
     // The process is too sure of itself. These corrections were fitted on the shipped timings.
-    const double doubt = entries.empty() ? 0 : 1;
+    const double disagreement = entries.empty() ? 0 : 1;
     const double mean = std::reduce(shares.begin(), shares.end()) / kDraws;
-    estimate.set_expected_share(mean * (1 - 0.015 * doubt));
-    estimate.set_low_share(std::min(mean, shares[kDraws / 10]) * (1 - 0.055 * doubt));
+    estimate.set_expected_share(mean * (1 - 0.015 * disagreement));
+    estimate.set_low_share(std::min(mean, shares[kDraws / 10]) * (1 - 0.055 * disagreement));
     return estimate;
   }
 
@@ -170,7 +170,7 @@ class Guided : public PoolStrategy {
 
   Posterior posterior_of(std::span<const size_t> entries) {
     std::vector<const Forecast*> forecasts;
-    for (const size_t entry : entries) forecasts.push_back(&pool()[entry].forecast);
+    for (const size_t entry : entries) forecasts.push_back(&candidates()[entry].forecast);
     return process_.posterior(forecasts);
   }
 
@@ -211,7 +211,7 @@ class Guided : public PoolStrategy {
     for (const Result& result : results) {
       if (std::isinf(result.cost_ms)) continue;
       const double share = best_ms / result.cost_ms;
-      forecast += share * pool()[result.entry].forecast.share;
+      forecast += share * candidates()[result.entry].forecast.share;
       found += share * share;
       compile_ms += result.compile_ms;
       ++count;
@@ -227,11 +227,11 @@ class Guided : public PoolStrategy {
     const Result& best = *std::ranges::min_element(results, {}, &Result::cost_ms);
     if (std::isfinite(best.cost_ms)) {
       estimate_optimum(results, best.cost_ms);
-      if (explored_.insert(best.entry).second) pool().add_neighbours(best.entry);
+      if (explored_.insert(best.entry).second) candidates().add_neighbours(best.entry);
     }
     std::vector<Observation> observations;
     for (const Result& result : results) {
-      const Forecast& forecast = pool()[result.entry].forecast;
+      const Forecast& forecast = candidates()[result.entry].forecast;
       // A failure is a cliff: it says less about its neighbours than a slow time does.
       observations.push_back(std::isinf(result.cost_ms)
                                  ? Observation{&forecast, 0.3 * forecast.share, 0.02}
@@ -241,10 +241,10 @@ class Guided : public PoolStrategy {
   }
 
   v1::Search search_;
-  Process process_;
+  GaussianProcess process_;
   // Proposed, with no result yet.
   std::set<size_t> pending_;
-  // Those whose neighbours are in the pool.
+  // Those whose neighbours are in the set.
   std::set<size_t> explored_;
   std::vector<Result> results_;
   bool is_stale_ = false;
@@ -256,8 +256,8 @@ class Guided : public PoolStrategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_guided(const v1::Search& search, Pool pool) {
-  return std::make_unique<Guided>(search, std::move(pool));
+std::unique_ptr<Strategy> make_guided(const v1::Search& search, CandidateSet candidates) {
+  return std::make_unique<Guided>(search, std::move(candidates));
 }
 
 }  // namespace shortlist::model

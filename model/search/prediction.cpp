@@ -1,4 +1,4 @@
-#include "model/cost_model/model.h"
+#include "model/search/prediction.h"
 
 #include <fmt/core.h>
 
@@ -7,38 +7,46 @@
 #include <functional>
 
 #include "kernels/base/records.h"
-#include "model/features/features.h"
-#include "model/search/candidate_set.h"
-#include "model/features/rules_of_thumb.h"
 #include "model/cost_model/model_state.h"
+#include "model/features/features.h"
+#include "model/features/rules_of_thumb.h"
+#include "model/search/candidate_set.h"
 
 namespace shortlist::model {
 namespace {
 
-// A row for the config that is explained, then one for each of the survey's sample.
+// A row for the config that is explained, then one for each of the extractor's sample.
 using Rows = std::span<const kernels::Point>;
 
+size_t index_of(const Feature* feature) {
+  return std::ranges::find(features(), feature) - features().begin();
+}
+
 // Adds what each column gives the first row beyond what it gives the mean of the others.
-void add_effects(const Table& parts, double weight, v1::Explanation& explanation) {
+// The first columns are `listed`, and any others are the explanation's last.
+void add_effects(const Table& parts, const FeatureList& listed, double weight,
+                 v1::Explanation& explanation) {
   for (size_t column = 0; column < parts.columns; ++column) {
     double others = 0;
     for (size_t row = 1; row < parts.rows(); ++row) others += parts.row(row)[column];
-    v1::FeatureEffect& feature = *explanation.mutable_features(column);
+    const size_t index = column < listed.size()
+                             ? index_of(listed[column])
+                             : explanation.features_size() - (parts.columns - column);
+    v1::FeatureEffect& feature = *explanation.mutable_features(index);
     feature.set_effect(feature.effect() +
                        weight * (parts.row(0)[column] - others / (parts.rows() - 1)));
   }
 }
 
 // The rules multiply, so what their product falls short of 1 is shared out by their logarithms.
-void append_rule_parts(const Facts& facts, Table& parts) {
+void append_rule_parts(const ConfigEstimates& estimates, Table& parts) {
   const size_t start = parts.cells.size();
   parts.cells.resize(start + parts.columns);
-  const double product = facts.rule_of_thumb;
+  const double product = estimates.rule_of_thumb;
   const double scale = product == 1 ? 1 : (product - 1) / std::log(product);
   for (const Rule& rule : rules()) {
-    const auto feature = std::ranges::find(features(), rule.feature, &Feature::name);
-    parts.cells[start + (feature - features().begin())] +=
-        static_cast<float>(general_base(scale * std::log(rule.factor(facts))));
+    parts.cells[start + index_of(find_feature(rule.feature))] +=
+        static_cast<float>(general_base(scale * std::log(rule.factor(estimates))));
   }
 }
 
@@ -63,10 +71,10 @@ void add_setting(v1::Explanation& explanation, const std::string& name,
   }
 }
 
-void explain_family(const Forecaster& forecaster, const Frame& frame, Rows rows,
+void explain_family(const CostModel& cost_model, const SpaceSummary& space, Rows rows,
                     v1::Explanation& explanation) {
-  const Family& family = *forecaster.family();
-  const kernels::Task& task = forecaster.task();
+  const Family& family = *cost_model.family();
+  const kernels::Task& task = cost_model.task();
   for (const std::string& axis : family.columns.axes) {
     add_setting(explanation, axis, task.config(rows[0]), "A parameter");
   }
@@ -78,9 +86,10 @@ void explain_family(const Forecaster& forecaster, const Frame& frame, Rows rows,
   const FamilyRows writer(family.columns, task, task.device());
   Table table{.columns = family.columns.size()};
   for (const kernels::Point& point : rows) {
-    writer.append({frame, forecaster.survey().work(point)}, point, table.cells);
+    writer.append({space, cost_model.extractor().workload(point)}, point, table.cells);
   }
-  add_effects(family.booster.contributions(table), forecaster.family_weight(), explanation);
+  add_effects(family.booster.contributions(table), family.columns.features,
+              cost_model.family_weight(), explanation);
 
   explanation.add_notes(
       fmt::format("The model has timings of this kernel: {} group(s) from {} device(s).",
@@ -123,58 +132,56 @@ void explain_source(const kernels::Task& task, const kernels::Point& point,
 
 }  // namespace
 
-Model::Model() : state_(std::make_shared<State>()) {}
-
-const v1::ModelInfo& Model::info() const { return state_->info; }
-
-std::vector<v1::Prediction> Model::predict(const kernels::Task& task, size_t count) const {
-  const Pool pool({*this, Survey(task), {}}, 0, std::min<size_t>(count, UINT32_MAX) * 2);
+std::vector<v1::Prediction> predict(const Model& model, const kernels::Task& task, size_t count) {
+  const CandidateSet candidates({{model, FeatureExtractor(task)}, {}}, 0,
+                                std::min<size_t>(count, UINT32_MAX) * 2);
   std::vector<v1::Prediction> predictions;
-  for (const size_t index : pool.ranking()) {
+  for (const size_t index : candidates.ranking()) {
     if (predictions.size() == count) break;
     v1::Prediction& prediction = predictions.emplace_back();
-    *prediction.mutable_config() = kernels::to_proto(task.config(pool[index].point));
-    prediction.set_score(pool.score(pool[index].point));
+    *prediction.mutable_config() = kernels::to_proto(task.config(candidates[index].point));
+    prediction.set_score(candidates.score(candidates[index].point));
   }
   return predictions;
 }
 
-v1::Explanation Model::explain(const kernels::Task& task) const {
-  const Pool pool({*this, Survey(task), {}}, 0);
-  const Forecaster& forecaster = pool.forecaster();
-  const Survey& survey = forecaster.survey();
-  const Frame frame = survey.frame(task.device());
-  std::vector<kernels::Point> rows{pool[pool.ranking().front()].point};
-  rows.insert(rows.end(), survey.sample().begin(), survey.sample().end());
+v1::Explanation explain(const Model& model, const kernels::Task& task) {
+  const CandidateSet candidates({{model, FeatureExtractor(task)}, {}}, 0);
+  const CostModel& cost_model = candidates.prior().cost_model();
+  const FeatureExtractor& extractor = cost_model.extractor();
+  const SpaceSummary space = extractor.space(task.device());
+  std::vector<kernels::Point> rows{candidates[candidates.ranking().front()].point};
+  rows.insert(rows.end(), extractor.sample().begin(), extractor.sample().end());
 
   v1::Explanation explanation;
   *explanation.mutable_config() = kernels::to_proto(task.config(rows[0]));
-  const Work first = survey.work(rows[0]);
-  for (const Feature& feature : features()) {
-    add_column(explanation, feature.name, feature.meaning, feature.unit,
-               feature.value({frame, first}));
+  const Workload first = extractor.workload(rows[0]);
+  for (const Feature* feature : features()) {
+    add_column(explanation, feature->name, feature->meaning, feature->unit,
+               feature->value({space, first}));
   }
 
   double general_weight = 1;
-  if (const Family* family = forecaster.family()) {
-    explain_family(forecaster, frame, rows, explanation);
-    general_weight -= forecaster.family_weight() * (1 - family->prior_weight);
+  if (const Family* family = cost_model.family()) {
+    explain_family(cost_model, space, rows, explanation);
+    general_weight -= cost_model.family_weight() * (1 - family->prior_weight);
   } else {
     explanation.add_notes(
         "The model has no timings of this kernel, so it ranks by rules of thumb and by what other "
         "kernels have in common.");
   }
   Table rule_parts{.columns = features().size()};
-  Table table{.columns = general_features().size()};
+  const std::optional<General>& general = model.state().general;
+  Table table{.columns = general ? general->features.size() : 0};
   for (const kernels::Point& point : rows) {
-    const Work work = survey.work(point);
-    append_rule_parts({frame, work}, rule_parts);
-    append_cells(general_features(), {frame, work}, table.cells);
+    const Workload workload = extractor.workload(point);
+    append_rule_parts({space, workload}, rule_parts);
+    if (general) append_cells(general->features, {space, workload}, table.cells);
   }
-  add_effects(rule_parts, general_weight, explanation);
-  if (state_->general) {
-    add_effects(state_->general->contributions(table), general_weight * state_->general_weight,
-                explanation);
+  add_effects(rule_parts, features(), general_weight, explanation);
+  if (general) {
+    add_effects(general->booster.contributions(table), general->features,
+                general_weight * general->weight, explanation);
   }
   explain_source(task, rows[0], explanation);
   auto& all = *explanation.mutable_features();

@@ -7,32 +7,32 @@
 
 namespace shortlist::model {
 
-// A strategy that draws on a pool's forecasts.
-class PoolStrategy : public Strategy {
+// A strategy that draws on the candidates' forecasts.
+class ModelStrategy : public Strategy {
  public:
-  explicit PoolStrategy(Pool pool) : pool_(std::move(pool)) {}
+  explicit ModelStrategy(CandidateSet candidates) : candidates_(std::move(candidates)) {}
 
   std::optional<double> score(const kernels::Config& config) const override {
-    return pool_.score(pool_.task().point(config));
+    return candidates_.score(candidates_.task().point(config));
   }
 
  protected:
   // Closes the entry.
   kernels::Config hand_out(size_t index) {
-    pool_.close(index);
-    return pool_.task().config(pool_[index].point);
+    candidates_.close(index);
+    return candidates_.task().config(candidates_[index].point);
   }
-  Pool& pool() { return pool_; }
+  CandidateSet& candidates() { return candidates_; }
 
  private:
-  Pool pool_;
+  CandidateSet candidates_;
 };
 
 // Expected improvement under a Gaussian process over the forecasts' errors.
-std::unique_ptr<Strategy> make_guided(const v1::Search& search, Pool pool);
+std::unique_ptr<Strategy> make_guided(const v1::Search& search, CandidateSet candidates);
 // The forecasts' order, whatever the timings say.
-std::unique_ptr<Strategy> make_top_k(Pool pool);
+std::unique_ptr<Strategy> make_top_k(CandidateSet candidates);
 // One group of parameters at a time, with the others as in the best config so far.
-std::unique_ptr<Strategy> make_grouped(const v1::Search& search, Pool pool);
+std::unique_ptr<Strategy> make_grouped(const v1::Search& search, CandidateSet candidates);
 
 }  // namespace shortlist::model

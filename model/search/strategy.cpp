@@ -17,14 +17,14 @@ namespace {
 
 using kernels::Config;
 
-class TopK : public PoolStrategy {
+class TopK : public ModelStrategy {
  public:
-  using PoolStrategy::PoolStrategy;
+  using ModelStrategy::ModelStrategy;
 
   std::vector<Config> propose(size_t count) override {
-    pool().refill(count);
+    candidates().refill(count);
     std::vector<Config> proposed;
-    for (const size_t entry : pool().ranking()) {
+    for (const size_t entry : candidates().ranking()) {
       if (proposed.size() == count) break;
       proposed.push_back(hand_out(entry));
     }
@@ -32,7 +32,7 @@ class TopK : public PoolStrategy {
   }
 
   void tell(const v1::Trial& trial) override {
-    pool().exclude(pool().task().point(kernels::from_proto(trial.config())));
+    candidates().exclude(candidates().task().point(kernels::from_proto(trial.config())));
   }
 };
 
@@ -65,7 +65,9 @@ class Sweep : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_top_k(Pool pool) { return std::make_unique<TopK>(std::move(pool)); }
+std::unique_ptr<Strategy> make_top_k(CandidateSet candidates) {
+  return std::make_unique<TopK>(std::move(candidates));
+}
 
 void check_strategy(const std::string& name) {
   const std::vector<std::string> names{"guided", "top-k", "exhaustive", "random", "grouped"};
@@ -82,10 +84,10 @@ std::unique_ptr<Strategy> make_strategy(const v1::Search& search, const Model& m
   if (name == "exhaustive" || name == "random") {
     return std::make_unique<Sweep>(task, search.seed(), name == "random");
   }
-  Pool pool({model, Survey(task), related}, search.seed());
-  if (name == "top-k") return make_top_k(std::move(pool));
-  if (name == "grouped") return make_grouped(search, std::move(pool));
-  return make_guided(search, std::move(pool));
+  CandidateSet candidates({{model, FeatureExtractor(task)}, related}, search.seed());
+  if (name == "top-k") return make_top_k(std::move(candidates));
+  if (name == "grouped") return make_grouped(search, std::move(candidates));
+  return make_guided(search, std::move(candidates));
 }
 
 }  // namespace shortlist::model

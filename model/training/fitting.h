@@ -6,11 +6,11 @@ namespace shortlist::model {
 
 // A model of these groups. It takes over each of `earlier`'s boosters that they would not change,
 // or hardly.
-Model::State fit_model(const Notes& notes, const Model::State& earlier, Survey::Sight sight,
-                       const TrainingOptions& options);
+Model::State fit_model(const Groups& infos, const Model::State& earlier,
+                       FeatureExtractor::Inputs inputs, const TrainingOptions& options);
 
 // The same from nothing, but with family boosters only for the kernels of `wanted`.
-Model::State fit_for(const Notes& wanted, const Notes& notes, Survey::Sight sight,
+Model::State fit_for(const Groups& wanted, const Groups& infos, FeatureExtractor::Inputs inputs,
                      const TrainingOptions& options);
 
 }  // namespace shortlist::model

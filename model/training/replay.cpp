@@ -1,24 +1,62 @@
 #include "model/training/replay.h"
 
+#include <algorithm>
+#include <random>
+
 #include "kernels/base/records.h"
+#include "model/search/replay_runner.h"
 
 namespace shortlist::model {
+namespace {
 
-RecordedDevice::RecordedDevice(const Record& record) : task_(record.task) {
-  for (size_t i = 0; i < record.points.size(); ++i) shares_[record.points[i]] = record.shares[i];
+// Each is forecast in full, which takes a second or so for this many.
+constexpr size_t kMostReplayed = 20'000;
+
+}  // namespace
+
+Replay::Replay(const v1::Timings& timings, FeatureExtractor::Inputs inputs)
+    : group_(timings), extractor_(group_.task, inputs) {
+  group_.thin(kMostReplayed);
+  points_ = group_.points;
+  std::ranges::shuffle(points_, std::mt19937_64(fingerprint(timings)));
+  for (const v1::Trial& trial : timings.trials()) {
+    if (!is_informative(trial)) continue;
+    v1::Trial& kept = recorded_[kernels::from_proto(trial.config())];
+    if (kernels::is_ok(trial) || !kernels::is_ok(kept)) kept = trial;
+  }
 }
 
-std::optional<v1::Trial> RecordedDevice::step(Strategy& strategy) const {
-  const std::vector<kernels::Config> next = strategy.propose(1);
-  if (next.empty()) return std::nullopt;
-  const float share = shares_.at(task_.point(next[0]));
-  v1::Trial trial;
-  *trial.mutable_config() = kernels::to_proto(next[0]);
-  trial.set_source(v1::Trial::TUNED);
-  trial.set_status(share > 0 ? v1::Trial::OK : v1::Trial::LAUNCH_FAILED);
-  if (share > 0) trial.set_time_ms(1 / share);
-  strategy.tell(trial);
-  return trial;
+CandidateSet Replay::candidates(const Model& model) const {
+  return {{{model, extractor_}, {}}, points_};
+}
+
+double Replay::Outcome::best(size_t count) const {
+  return shares.empty() ? 0
+                        : std::ranges::max(std::span(shares).first(std::min(count, shares.size())));
+}
+
+Replay::Outcome Replay::run(Strategy& strategy, const v1::Budget& budget,
+                            size_t compile_workers) const {
+  ReplayRunner runner(recorded_, compile_workers);
+  SearchLoop(strategy, runner, {budget}).run();
+  Outcome outcome{runner.trials(), {}, strategy.estimate(), runner.seconds()};
+  const double best_ms = recorded_.at(group_.task.config(group_.points.front())).time_ms();
+  for (const v1::Trial& trial : outcome.trials) {
+    outcome.shares.push_back(kernels::is_ok(trial) ? best_ms / trial.time_ms() : 0);
+  }
+  return outcome;
+}
+
+// Each config is the best of a draw if it is drawn and no faster one is.
+double random_search_share(const LabelledGroup& group, size_t draws) {
+  double none_yet = 1;
+  double mean = 0;
+  for (size_t i = 0; i < group.shares.size(); ++i) {
+    const double drawn = std::min(1.0, static_cast<double>(draws) / (group.shares.size() - i));
+    mean += none_yet * drawn * group.shares[i];
+    none_yet *= 1 - drawn;
+  }
+  return mean;
 }
 
 }  // namespace shortlist::model

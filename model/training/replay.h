@@ -1,30 +1,45 @@
 #pragma once
 
-#include <map>
+#include <optional>
+#include <vector>
 
+#include "model/search/candidate_set.h"
+#include "model/search/search_loop.h"
 #include "model/training/training_set.h"
-#include "model/search/strategy.h"
 
 namespace shortlist::model {
 
-// A recorded group that stands in for its device.
-class RecordedDevice {
+// Searches among the recorded configs of one group, through the loop that `tune` runs.
+class Replay {
  public:
-  // The record must outlast it.
-  explicit RecordedDevice(const Record& record);
+  explicit Replay(const v1::Timings& timings,
+                  FeatureExtractor::Inputs inputs = FeatureExtractor::Inputs::kAll);
 
-  // Asks the strategy for a config, and tells it a trial in which the record's best takes 1 ms.
-  // Absent if it has no more to propose.
-  std::optional<v1::Trial> step(Strategy& strategy) const;
+  const LabelledGroup& group() const { return group_; }
+  CandidateSet candidates(const Model& model) const;
+
+  struct Outcome {
+    std::vector<v1::Trial> trials;
+    // For each trial, the best recorded time over its own.
+    std::vector<float> shares;
+    std::optional<v1::Estimate> estimate;
+    double seconds = 0;
+
+    // The best share among the first `count` trials.
+    double best(size_t count = SIZE_MAX) const;
+  };
+  // `compile_workers` is as for ReplayRunner.
+  Outcome run(Strategy& strategy, const v1::Budget& budget, size_t compile_workers = 0) const;
 
  private:
-  const kernels::Task& task_;
-  std::map<kernels::Point, float> shares_;
+  LabelledGroup group_;
+  FeatureExtractor extractor_;
+  // Shuffled, since the group is sorted by speed, which must not break ties.
+  std::vector<kernels::Point> points_;
+  TrialsByConfig recorded_;
 };
 
-// The share of the best speed that such a trial has.
-inline double share_of(const v1::Trial& trial) {
-  return trial.has_time_ms() ? 1 / trial.time_ms() : 0;
-}
+// The exact mean of the best share among `draws` configs that are picked at random.
+double random_search_share(const LabelledGroup& group, size_t draws);
 
 }  // namespace shortlist::model

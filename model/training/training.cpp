@@ -20,15 +20,17 @@ constexpr size_t kTestPicks = 10;
 // Two models of the same timings differ by about this much.
 constexpr double kTestNoise = 0.005;
 
-Notes pointers(const std::vector<GroupNote>& notes) {
-  Notes all;
-  for (const GroupNote& note : notes) all.push_back(&note);
+Groups pointers(const std::vector<GroupInfo>& infos) {
+  Groups all;
+  for (const GroupInfo& info : infos) all.push_back(&info);
   return all;
 }
 
 // The mean share of a model's first picks among a group's configs. Earlier picks count for more.
-double ranking_quality(const Model& model, const Survey& survey, const Record& record) {
-  const std::vector<Forecast> forecasts = Forecaster(model, survey, {}).forecast(record.points);
+double ranking_quality(const Model& model, const FeatureExtractor& extractor,
+                       const LabelledGroup& labelled) {
+  const std::vector<Prediction> forecasts =
+      CostModel(model, extractor).predict(labelled.points, extractor.workloads(labelled.points));
   std::vector<size_t> order(forecasts.size());
   std::iota(order.begin(), order.end(), 0);
   // The record is sorted by speed, which must not break ties.
@@ -38,23 +40,23 @@ double ranking_quality(const Model& model, const Survey& survey, const Record& r
   double weights = 0;
   for (size_t rank = 0; rank < std::min(order.size(), kTestPicks); ++rank) {
     const double weight = 1 / (1 + static_cast<double>(rank));
-    sum += weight * record.shares[order[rank]];
+    sum += weight * labelled.shares[order[rank]];
     weights += weight;
   }
   return sum / weights;
 }
 
 // A third of the groups that are news to the current model, of kernels that it knows.
-Notes choose_test(const Model::State& current, const Notes& notes) {
-  Notes news;
-  for (const GroupNote* note : notes) {
-    const auto family = current.families.find(note->family);
-    if (family != current.families.end() && note->trials >= kLeastTestTrials &&
-        !std::ranges::binary_search(family->second.groups, note->fingerprint)) {
-      news.push_back(note);
+Groups choose_test(const Model::State& current, const Groups& infos) {
+  Groups news;
+  for (const GroupInfo* info : infos) {
+    const auto family = current.families.find(info->family);
+    if (family != current.families.end() && info->trials >= kLeastTestTrials &&
+        !std::ranges::binary_search(family->second.groups, info->fingerprint)) {
+      news.push_back(info);
     }
   }
-  std::ranges::sort(news, {}, &GroupNote::fingerprint);
+  std::ranges::sort(news, {}, &GroupInfo::fingerprint);
   news.resize(news.size() < 3 * kLeastTestGroups ? 0 : std::min(news.size() / 3, kMostTestGroups));
   return news;
 }
@@ -62,38 +64,38 @@ Notes choose_test(const Model::State& current, const Notes& notes) {
 }  // namespace
 
 Model train(const std::vector<GroupSource>& groups, const TrainingOptions& options) {
-  const std::vector<GroupNote> notes = take_notes(groups, options);
-  return Model(
-      std::make_shared<Model::State>(fit_model(pointers(notes), {}, Survey::Sight::kAll, options)));
+  const std::vector<GroupInfo> infos = inspect_groups(groups, options);
+  return Model(std::make_shared<Model::State>(
+      fit_model(pointers(infos), {}, FeatureExtractor::Inputs::kAll, options)));
 }
 
 Retrained retrain(const Model& current, const std::vector<GroupSource>& groups,
                   const TrainingOptions& options) {
-  const std::vector<GroupNote> notes = take_notes(groups, options);
-  const Notes all = pointers(notes);
-  const auto fit = [&](const Notes& some) {
+  const std::vector<GroupInfo> infos = inspect_groups(groups, options);
+  const Groups all = pointers(infos);
+  const auto fit = [&](const Groups& some) {
     return std::make_shared<Model::State>(
-        fit_model(some, current.state(), Survey::Sight::kAll, options));
+        fit_model(some, current.state(), FeatureExtractor::Inputs::kAll, options));
   };
   const std::shared_ptr<Model::State> state = fit(all);
-  const Notes test = choose_test(current.state(), all);
+  const Groups test = choose_test(current.state(), all);
   if (test.empty()) {
     state->info.set_verdict("too few new groups to hold any out");
     return {Model(state), true};
   }
 
-  Notes rest = all;
-  std::erase_if(rest, [&](const GroupNote* note) { return std::ranges::count(test, note) != 0; });
+  Groups rest = all;
+  std::erase_if(rest, [&](const GroupInfo* info) { return std::ranges::count(test, info) != 0; });
   const Model candidate(fit(rest));
   double before = 0;
   double after = 0;
-  for (const GroupNote* note : test) {
+  for (const GroupInfo* info : test) {
     options.checkpoint();
-    Record record(note->source->load());
-    record.thin(kMostTestTrials);
-    const Survey survey(record.task);
-    before += ranking_quality(current, survey, record) / static_cast<double>(test.size());
-    after += ranking_quality(candidate, survey, record) / static_cast<double>(test.size());
+    LabelledGroup labelled(info->source->load());
+    labelled.thin(kMostTestTrials);
+    const FeatureExtractor extractor(labelled.task);
+    before += ranking_quality(current, extractor, labelled) / static_cast<double>(test.size());
+    after += ranking_quality(candidate, extractor, labelled) / static_cast<double>(test.size());
   }
   std::string verdict = fmt::format(
       "on {} held-out groups its first picks reach {:.3f} of the "

@@ -9,9 +9,9 @@
 
 namespace shortlist::model {
 
-std::vector<GroupNote> take_notes(const std::vector<GroupSource>& groups,
-                                  const TrainingOptions& options) {
-  std::vector<GroupNote> notes;
+std::vector<GroupInfo> inspect_groups(const std::vector<GroupSource>& groups,
+                                      const TrainingOptions& options) {
+  std::vector<GroupInfo> infos;
   for (const GroupSource& source : groups) {
     options.checkpoint();
     const v1::Timings timings = source.load();
@@ -20,7 +20,7 @@ std::vector<GroupNote> take_notes(const std::vector<GroupSource>& groups,
     };
     if (std::ranges::none_of(timings.trials(), works)) continue;
     const v1::Group& group = timings.group();
-    GroupNote& note = notes.emplace_back(GroupNote{
+    GroupInfo& info = infos.emplace_back(GroupInfo{
         .source = &source,
         .family = kernels::family_id(group.spec()),
         .kernel = group.spec().name(),
@@ -29,15 +29,15 @@ std::vector<GroupNote> take_notes(const std::vector<GroupSource>& groups,
         .fingerprint = fingerprint(timings),
         .trials = static_cast<size_t>(std::ranges::count_if(timings.trials(), is_informative))});
     for (const v1::Variant& variant : group.spec().variants()) {
-      if (!variant.name().empty()) note.axes.insert(kernels::kVariantKey);
+      if (!variant.name().empty()) info.axes.insert(kernels::kVariantKey);
       for (const v1::Parameter& parameter : variant.parameters())
-        note.axes.insert(parameter.name());
+        info.axes.insert(parameter.name());
     }
   }
-  return notes;
+  return infos;
 }
 
-Record::Record(const v1::Timings& timings) : task(timings.group()) {
+LabelledGroup::LabelledGroup(const v1::Timings& timings) : task(timings.group()) {
   // The latest result of each config counts.
   std::map<kernels::Point, double> times;
   double picked = 0;
@@ -64,7 +64,7 @@ Record::Record(const v1::Timings& timings) : task(timings.group()) {
   certainty = 0.5 + draws / 200;
 }
 
-void Record::thin(size_t most) {
+void LabelledGroup::thin(size_t most) {
   if (points.size() <= most) return;
   const size_t fastest = most / 4;
   for (size_t i = fastest; i < most; ++i) {
@@ -76,18 +76,18 @@ void Record::thin(size_t most) {
   shares.resize(most);
 }
 
-void Lesson::end_group(const Record& record, double weight) {
-  for (const float share : record.shares) {
+void TrainingSet::end_group(const LabelledGroup& labelled, double weight) {
+  for (const float share : labelled.shares) {
     shares.push_back(share);
     // Only the order of the fast ones matters.
     weights.push_back(static_cast<float>(weight * (0.3 + share * share)));
   }
-  groups.push_back({shares.size(), record.likely_top, record.certainty});
+  groups.push_back({shares.size(), labelled.likely_top, labelled.certainty});
 }
 
 // Squared error, with a free scale for each group. A tuning stores only good guesses, so its best
 // is not the optimum and its worst is not bad: taken at face value, it would teach that they are.
-Booster Lesson::fit(const Booster::Settings& settings, const TrainingOptions& options) const {
+Booster TrainingSet::fit(const Booster::Settings& settings, const TrainingOptions& options) const {
   return Booster::fit(table, settings, [&](auto outputs, auto gradients, auto curvatures) {
     options.checkpoint();
     size_t begin = 0;

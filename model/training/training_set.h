@@ -13,7 +13,7 @@
 namespace shortlist::model {
 
 // What one look at a group tells, without keeping its trials.
-struct GroupNote {
+struct GroupInfo {
   const GroupSource* source = nullptr;
   std::string family;
   std::string kernel;
@@ -24,15 +24,15 @@ struct GroupNote {
   // The informative ones.
   size_t trials = 0;
 };
-using Notes = std::vector<const GroupNote*>;
+using Groups = std::vector<const GroupInfo*>;
 
 // Groups in which nothing worked are left out.
-std::vector<GroupNote> take_notes(const std::vector<GroupSource>& groups,
-                                  const TrainingOptions& options);
+std::vector<GroupInfo> inspect_groups(const std::vector<GroupSource>& groups,
+                                      const TrainingOptions& options);
 
 // A group's configs, each once, with the best time in the group over theirs. The fastest is first.
-struct Record {
-  explicit Record(const v1::Timings& timings);
+struct LabelledGroup {
+  explicit LabelledGroup(const v1::Timings& timings);
 
   // Keeps the fastest and a spread of the others.
   void thin(size_t most);
@@ -46,7 +46,7 @@ struct Record {
 };
 
 // Rows of several groups.
-struct Lesson {
+struct TrainingSet {
   struct Group {
     size_t end;
     double likely_top;
@@ -54,7 +54,7 @@ struct Lesson {
   };
 
   // Call it after adding the record's rows to `table` and `bases`.
-  void end_group(const Record& record, double weight);
+  void end_group(const LabelledGroup& labelled, double weight);
   Booster fit(const Booster::Settings& settings, const TrainingOptions& options) const;
 
   Table table;

@@ -28,7 +28,7 @@ class Quota {
     return share;
   }
 
-  Share await(const Caller& caller) {
+  Share await(const RequestContext& caller) {
     Share share;
     caller.poll([&] { return (share = try_take()) != nullptr; }, std::chrono::milliseconds(2));
     return share;

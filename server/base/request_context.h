@@ -37,7 +37,7 @@ class Busy : public Unfinished {
 };
 
 // Whom a long job works for. The defaults suit a job that nobody watches.
-struct Caller {
+struct RequestContext {
   std::function<bool()> is_gone = [] { return false; };
   std::function<void(const std::string& stage, size_t done, size_t total)> progress =
       [](auto&&...) {};

@@ -13,8 +13,8 @@
 
 #include "kernels/base/error.h"
 #include "kernels/base/home.h"
-#include "server/daemon/maintenance.h"
 #include "server/base/log.h"
+#include "server/daemon/maintenance.h"
 #include "server/rpc/service.h"
 
 namespace shortlist::server {

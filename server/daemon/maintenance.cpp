@@ -17,7 +17,7 @@ void logging_failure(const std::string& job, const std::function<void()>& work) 
   }
 }
 
-void warm_up(Engine& engine, const Caller& daemon) {
+void warm_up(Engine& engine, const RequestContext& daemon) {
   for (const std::string& note : engine.models().active().notes) {
     log_warning("a model is refused", {{"note", note}});
   }
@@ -27,10 +27,10 @@ void warm_up(Engine& engine, const Caller& daemon) {
   }
   device->warm_up(daemon);
   log_info("ready", {{"device", device->known_profile().name()},
-                     {"workers", static_cast<int64_t>(device->builders().count())}});
+                     {"workers", static_cast<int64_t>(device->compile_pool().count())}});
 }
 
-void retrain_if_stale(Engine& engine, const Caller& daemon) {
+void retrain_if_stale(Engine& engine, const RequestContext& daemon) {
   if (!engine.models().is_stale()) return;
   model::TrainingOptions options = engine.training_options(daemon);
   options.threads = 1;
@@ -42,7 +42,8 @@ void retrain_if_stale(Engine& engine, const Caller& daemon) {
 }  // namespace
 
 void work_in_background(Engine& engine, const DaemonOptions& options, const std::stop_token& stop) {
-  const Caller daemon{.is_gone = [&] { return stop.stop_requested(); }, .client = "the daemon"};
+  const RequestContext daemon{.is_gone = [&] { return stop.stop_requested(); },
+                              .client = "the daemon"};
   logging_failure("warming up", [&] { warm_up(engine, daemon); });
   std::mutex mutex;
   std::unique_lock lock(mutex);

@@ -2,8 +2,8 @@
 
 #include <stop_token>
 
-#include "server/jobs/engine.h"
 #include "server/base/options.h"
+#include "server/jobs/engine.h"
 
 namespace shortlist::server {
 

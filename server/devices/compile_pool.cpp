@@ -25,24 +25,24 @@ const v1::Trial& Build::outcome() const {
   return outcome_;
 }
 
-Builders::Builders(datasets::Store& store, WorkerProcess::Setup setup, size_t count)
+CompilePool::CompilePool(datasets::Store& store, WorkerProcess::Setup setup, size_t count)
     : store_(store),
       setup_(std::move(setup)),
       device_id_(kernels::device_id(setup_.device.value())),
       is_nvidia_(setup_.device.value().architecture().starts_with("sm_")) {
-  setup_.is_builder = true;
+  setup_.compiles = true;
   for (size_t i = 0; i < count; ++i) {
     threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
   }
 }
 
-void Builders::identify(v1::Program& program) const {
+void CompilePool::identify(v1::Program& program) const {
   // It puts registers and spills in the build log. Other drivers reject it.
   if (is_nvidia_) program.mutable_build_options()->append(" -cl-nv-verbose");
   program.set_id(kernels::hash_parts({program.source(), program.build_options(), device_id_}));
 }
 
-std::shared_ptr<const Build> Builders::submit(v1::Program program, const Limits& limits) {
+std::shared_ptr<const Build> CompilePool::submit(v1::Program program, const Limits& limits) {
   auto build = std::make_shared<Build>();
   build->id_ = program.id();
   const std::scoped_lock lock(mutex_);
@@ -60,8 +60,8 @@ std::shared_ptr<const Build> Builders::submit(v1::Program program, const Limits&
   return build;
 }
 
-std::shared_ptr<const Build> Builders::submit_pack(v1::Program program, size_t members,
-                                                   const Limits& limits) {
+std::shared_ptr<const Build> CompilePool::submit_pack(v1::Program program, size_t members,
+                                                      const Limits& limits) {
   auto build = std::make_shared<Build>();
   build->id_ = program.id();
   *build->request_.mutable_program() = std::move(program);
@@ -72,7 +72,7 @@ std::shared_ptr<const Build> Builders::submit_pack(v1::Program program, size_t m
   return build;
 }
 
-void Builders::warm_up() {
+void CompilePool::warm_up() {
   const std::scoped_lock lock(mutex_);
   for (size_t i = 0; i < count(); ++i) {
     const auto& build = warm_ups_.emplace_back(std::make_shared<Build>());
@@ -85,14 +85,14 @@ void Builders::warm_up() {
   }
 }
 
-void Builders::enqueue(const std::shared_ptr<Build>& build) {
+void CompilePool::enqueue(const std::shared_ptr<Build>& build) {
   unfinished_[build->id_] = build;
   (build->request_.members() > 0 ? packs_ : queue_).push_back(build);
   ++busy_;
   submitted_.notify_one();
 }
 
-void Builders::wait_until(const std::function<bool()>& is_enough, const Caller& caller) {
+void CompilePool::wait_until(const std::function<bool()>& is_enough, const RequestContext& caller) {
   while (!is_enough()) {
     caller.check();
     std::unique_lock lock(mutex_);
@@ -100,7 +100,7 @@ void Builders::wait_until(const std::function<bool()>& is_enough, const Caller& 
   }
 }
 
-std::shared_ptr<Build> Builders::next(const std::stop_token& stop) {
+std::shared_ptr<Build> CompilePool::next(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (submitted_.wait(lock, stop, [&] { return !queue_.empty() || !packs_.empty(); }) &&
          !stop.stop_requested()) {
@@ -115,12 +115,12 @@ std::shared_ptr<Build> Builders::next(const std::stop_token& stop) {
 }
 
 // From now on, no new request shares it.
-void Builders::forget(const std::shared_ptr<Build>& build) {
+void CompilePool::forget(const std::shared_ptr<Build>& build) {
   const auto found = unfinished_.find(build->id_);
   if (found != unfinished_.end() && found->second.lock() == build) unfinished_.erase(found);
 }
 
-void Builders::work(const std::stop_token& stop) {
+void CompilePool::work(const std::stop_token& stop) {
   WorkerProcess process(setup_);
   while (const std::shared_ptr<Build> build = next(stop)) {
     auto wanted = Clock::now();
@@ -144,7 +144,7 @@ void Builders::work(const std::stop_token& stop) {
   }
 }
 
-void Builders::compile(Build& build, WorkerProcess& process, const Caller& caller) {
+void CompilePool::compile(Build& build, WorkerProcess& process, const RequestContext& caller) {
   worker::Request request;
   *request.mutable_build() = std::move(build.request_);
   try {

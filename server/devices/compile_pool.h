@@ -29,7 +29,7 @@ class Build {
   const v1::CompilerReport& report(size_t member) const { return reports_.at(member); }
 
  private:
-  friend class Builders;
+  friend class CompilePool;
 
   std::string id_;
   worker::Build request_;
@@ -41,9 +41,9 @@ class Build {
 };
 
 // One device's worker processes that compile side by side. Builds scale only across processes.
-class Builders {
+class CompilePool {
  public:
-  Builders(datasets::Store& store, WorkerProcess::Setup setup, size_t count);
+  CompilePool(datasets::Store& store, WorkerProcess::Setup setup, size_t count);
 
   size_t count() const { return threads_.size(); }
 
@@ -59,7 +59,7 @@ class Builders {
   void warm_up();
 
   // Returns once `is_enough`, which is asked after each build and at least every kPollInterval.
-  void wait_until(const std::function<bool()>& is_enough, const Caller& caller);
+  void wait_until(const std::function<bool()>& is_enough, const RequestContext& caller);
   bool is_idle() const { return busy_ == 0; }
 
  private:
@@ -67,7 +67,7 @@ class Builders {
   std::shared_ptr<Build> next(const std::stop_token& stop);
   void forget(const std::shared_ptr<Build>& build);
   void work(const std::stop_token& stop);
-  void compile(Build& build, WorkerProcess& process, const Caller& caller);
+  void compile(Build& build, WorkerProcess& process, const RequestContext& caller);
 
   datasets::Store& store_;
   WorkerProcess::Setup setup_;

@@ -19,7 +19,7 @@ size_t usable_cores() {
 }
 
 // Each holds a context, so they are bounded by the device's memory as well as by the host's cores.
-size_t default_builders(const v1::Device& device, size_t cores) {
+size_t default_compile_workers(const v1::Device& device, size_t cores) {
   // With many cores, one is kept for the runner and the daemon.
   size_t count = std::min<size_t>(cores > 4 ? cores - 1 : cores, 15);
   if (device.type() != "cpu" && device.has_global_memory_bytes()) {
@@ -37,16 +37,16 @@ std::string hardware_name(const v1::Device& device) {
 
 }  // namespace
 
-Device::Turn::Turn(Device& device, const Caller& caller)
-    : device_(device), caller_(caller), ticket_(device.turns_, caller.client) {
+Device::Lease::Lease(Device& device, const RequestContext& caller)
+    : device_(device), caller_(caller), ticket_(device.queue_, caller.client) {
   take();
 }
 
-Device::Turn::~Turn() {
+Device::Lease::~Lease() {
   if (lock_.number() >= 0) runner().release();
 }
 
-void Device::Turn::take() {
+void Device::Lease::take() {
   const auto is_taken = [&] {
     if (auto lock = kernels::try_lock(device_.lock_file_)) lock_ = std::move(*lock);
     return lock_.number() >= 0;
@@ -59,7 +59,7 @@ void Device::Turn::take() {
   start_ = Clock::now();
 }
 
-bool Device::Turn::give_way(Seconds slice) {
+bool Device::Lease::give_way(Seconds slice) {
   if (Clock::now() - start_ < slice || !ticket_.keeps_others_waiting()) return false;
   held_before_ = time_held();
   runner().release();
@@ -74,11 +74,12 @@ Device::Device(datasets::Store& store, const v1::Device& queried, const Options&
       lock_file_(options.home / fmt::format("device-{}.lock", hardware_name(queried))),
       is_cpu_(queried.type() == "cpu"),
       profile_(queried),
-      turns_(options.max_queue),
+      queue_(options.max_queue),
       runner_({options.worker_variables, queried}),
-      builders_(
-          store, {options.worker_variables, queried},
-          options.builders > 0 ? options.builders : default_builders(queried, usable_cores())) {}
+      compile_pool_(store, {options.worker_variables, queried},
+                    options.compile_workers > 0
+                        ? options.compile_workers
+                        : default_compile_workers(queried, usable_cores())) {}
 
 v1::Device Device::known_profile() {
   const std::scoped_lock lock(mutex_);
@@ -92,13 +93,13 @@ v1::Device Device::known_profile() {
   return profile_;
 }
 
-v1::Device Device::profile(const Caller& caller) {
+v1::Device Device::profile(const RequestContext& caller) {
   if (v1::Device known = known_profile(); known.has_peak_gflops()) return known;
   // Others wait here, and not in the queue, where a tuning could get ahead of them.
   std::unique_lock probing(probing_, std::defer_lock);
   caller.poll([&] { return probing.try_lock(); });
   if (v1::Device known = known_profile(); known.has_peak_gflops()) return known;
-  const Turn turn(*this, caller);
+  const Lease lease(*this, caller);
   // Another daemon of this home may have had the device.
   v1::Device known = known_profile();
   if (known.has_peak_gflops()) return known;
@@ -110,18 +111,18 @@ v1::Device Device::profile(const Caller& caller) {
   return known_profile();
 }
 
-void Device::warm_up(const Caller& caller) {
+void Device::warm_up(const RequestContext& caller) {
   profile(caller);
   // A request that is here already starts the workers that it needs, and must not wait for more.
-  if (turns_.is_taken()) return;
-  builders_.warm_up();
+  if (queue_.is_taken()) return;
+  compile_pool_.warm_up();
   {
-    const Turn turn(*this, caller);
+    const Lease lease(*this, caller);
     worker::Request request;
     request.set_release(true);
     runner_.call(request, {}, caller);
   }
-  builders_.wait_until([&] { return builders_.is_idle(); }, caller);
+  compile_pool_.wait_until([&] { return compile_pool_.is_idle(); }, caller);
 }
 
 }  // namespace shortlist::server

@@ -18,20 +18,20 @@ class Device {
   struct Options {
     std::filesystem::path home;
     // Workers that compile. With 0, as many as the cores and the device's memory allow.
-    size_t builders = 0;
+    size_t compile_workers = 0;
     size_t max_queue = 32;
     // Environment variables that workers get, besides those that drivers are known to read.
     std::vector<std::string> worker_variables;
   };
 
   // The sole right to run kernels on a device, among all daemons of one home.
-  class Turn {
+  class Lease {
    public:
     // Throws Busy if the queue is full.
-    Turn(Device& device, const Caller& caller);
-    ~Turn();
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
+    Lease(Device& device, const RequestContext& caller);
+    ~Lease();
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
 
     Device& device() const { return device_; }
     // The worker that holds the buffers and runs the kernels.
@@ -47,8 +47,8 @@ class Device {
     void take();
 
     Device& device_;
-    const Caller& caller_;
-    Turns::Ticket ticket_;
+    const RequestContext& caller_;
+    DeviceQueue::Ticket ticket_;
     kernels::Descriptor lock_;
     Clock::time_point start_;
     Seconds held_before_{0};
@@ -58,16 +58,16 @@ class Device {
 
   // What the driver says, and the probe's results if there are any yet.
   v1::Device known_profile();
-  // Probes the device first if need be, so the caller must not hold its Turn.
-  v1::Device profile(const Caller& caller);
+  // Probes the device first if need be, so the caller must not hold its Lease.
+  v1::Device profile(const RequestContext& caller);
 
   // Its kernels compete with the daemon's own work for the cores.
   bool is_cpu() const { return is_cpu_; }
-  const Turns& turns() const { return turns_; }
-  Builders& builders() { return builders_; }
+  const DeviceQueue& queue() const { return queue_; }
+  CompilePool& compile_pool() { return compile_pool_; }
 
   // Starts every worker.
-  void warm_up(const Caller& caller);
+  void warm_up(const RequestContext& caller);
 
  private:
   datasets::Store& store_;
@@ -76,9 +76,9 @@ class Device {
   std::mutex mutex_;
   v1::Device profile_;
   std::mutex probing_;
-  Turns turns_;
+  DeviceQueue queue_;
   WorkerProcess runner_;
-  Builders builders_;
+  CompilePool compile_pool_;
 };
 
 }  // namespace shortlist::server

@@ -11,31 +11,31 @@
 namespace shortlist::server {
 
 // The queue for one device. Clients take turns in a ring, and each one's requests go in order.
-class Turns {
+class DeviceQueue {
  public:
   // A place in the queue.
   class Ticket {
    public:
     // Throws Busy if the queue, or the client's share of it, is full.
-    Ticket(Turns& turns, const std::string& client);
+    Ticket(DeviceQueue& queue, const std::string& client);
     ~Ticket();
     Ticket(const Ticket&) = delete;
     Ticket& operator=(const Ticket&) = delete;
 
     bool has_turn() const;
-    void await_turn(const Caller& caller) const;
+    void await_turn(const RequestContext& caller) const;
     // These are for the ticket that has the turn. With give_way, each other client that is waiting
     // goes once before it has the turn again.
     bool keeps_others_waiting() const;
     void give_way();
 
    private:
-    Turns& turns_;
+    DeviceQueue& queue_;
     std::string client_;
   };
 
   // So many may wait, and half of them for one client.
-  explicit Turns(size_t capacity) : capacity_(capacity) {}
+  explicit DeviceQueue(size_t capacity) : capacity_(capacity) {}
 
   size_t waiting() const;
   bool is_taken() const;

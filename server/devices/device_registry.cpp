@@ -43,12 +43,12 @@ size_t select_device(const std::vector<v1::Device>& devices, const std::string& 
 
 }  // namespace
 
-std::shared_ptr<const Devices::Listing> Devices::last_listing() {
+std::shared_ptr<const DeviceRegistry::Listing> DeviceRegistry::last_listing() {
   const std::scoped_lock lock(mutex_);
   return listing_;
 }
 
-std::shared_ptr<const Devices::Listing> Devices::usable_listing() {
+std::shared_ptr<const DeviceRegistry::Listing> DeviceRegistry::usable_listing() {
   if (auto listing = last_listing(); !listing->devices.empty()) return listing;
   const std::scoped_lock lock(looking_);
   if (last_listing()->devices.empty()) look({});
@@ -61,12 +61,12 @@ std::shared_ptr<const Devices::Listing> Devices::usable_listing() {
       listing->notes.empty() ? "" : ".\n", fmt::join(listing->notes, "\n")));
 }
 
-bool Devices::refresh(const Caller& caller) {
+bool DeviceRegistry::refresh(const RequestContext& caller) {
   const std::scoped_lock lock(looking_);
   return look(caller);
 }
 
-bool Devices::look(const Caller& caller) {
+bool DeviceRegistry::look(const RequestContext& caller) {
   worker::Request request;
   request.set_list_devices(true);
   const worker::Response response =
@@ -88,25 +88,25 @@ bool Devices::look(const Caller& caller) {
   return !old->devices.empty() || !listing->devices.empty();
 }
 
-std::vector<std::shared_ptr<Device>> Devices::all() { return usable_listing()->devices; }
+std::vector<std::shared_ptr<Device>> DeviceRegistry::all() { return usable_listing()->devices; }
 
-std::shared_ptr<Device> Devices::select(const std::string& selector) {
+std::shared_ptr<Device> DeviceRegistry::select(const std::string& selector) {
   const auto listing = usable_listing();
   return listing->devices[select_device(listing->queried, selector)];
 }
 
-std::vector<std::string> Devices::notes() { return last_listing()->notes; }
+std::vector<std::string> DeviceRegistry::notes() { return last_listing()->notes; }
 
-bool Devices::any_in_use() {
+bool DeviceRegistry::any_in_use() {
   const auto listing = last_listing();
   return std::ranges::any_of(listing->devices,
-                             [](const auto& device) { return device->turns().is_taken(); });
+                             [](const auto& device) { return device->queue().is_taken(); });
 }
 
-size_t Devices::queued() {
+size_t DeviceRegistry::queued() {
   const auto listing = last_listing();
   size_t count = 0;
-  for (const auto& device : listing->devices) count += device->turns().waiting();
+  for (const auto& device : listing->devices) count += device->queue().waiting();
   return count;
 }
 

@@ -10,9 +10,9 @@
 namespace shortlist::server {
 
 // The node's devices. They are looked for when they are first needed.
-class Devices {
+class DeviceRegistry {
  public:
-  Devices(datasets::Store& store, Device::Options options)
+  DeviceRegistry(datasets::Store& store, Device::Options options)
       : store_(store), options_(std::move(options)) {}
 
   // Both throw if there is no device, and `select` throws BadInput if none matches.
@@ -21,7 +21,7 @@ class Devices {
 
   // Looks again, and returns whether a device or a driver has changed. Requests that hold one of
   // the old devices go on with it.
-  bool refresh(const Caller& caller);
+  bool refresh(const RequestContext& caller);
 
   std::vector<std::string> notes();
   bool any_in_use();
@@ -37,7 +37,7 @@ class Devices {
 
   std::shared_ptr<const Listing> last_listing();
   std::shared_ptr<const Listing> usable_listing();
-  bool look(const Caller& caller);
+  bool look(const RequestContext& caller);
 
   datasets::Store& store_;
   Device::Options options_;

@@ -84,7 +84,7 @@ WorkerProcess::~WorkerProcess() {
 }
 
 worker::Response WorkerProcess::call(const worker::Request& request, const Limits& limits,
-                                     const Caller& caller) {
+                                     const RequestContext& caller) {
   worker::Response response;
   for (int tries = request.has_measure() ? 1 : 2; tries-- > 0;) {
     try {
@@ -110,7 +110,7 @@ void WorkerProcess::release() {
 }
 
 worker::Response WorkerProcess::attempt(const worker::Request& request, const Limits& limits,
-                                        const Caller& caller) {
+                                        const RequestContext& caller) {
   caller.check();
   try {
     if (!is_running()) start(caller);
@@ -121,7 +121,7 @@ worker::Response WorkerProcess::attempt(const worker::Request& request, const Li
   }
 }
 
-void WorkerProcess::start(const Caller& caller) {
+void WorkerProcess::start(const RequestContext& caller) {
   // Its last kernel may still be on the device.
   await_end(caller);
   std::array<int, 2> ends{};
@@ -133,7 +133,7 @@ void WorkerProcess::start(const Caller& caller) {
   if (!setup_.device) return;
   worker::Request request;
   request.mutable_open()->set_index(setup_.device->index());
-  request.mutable_open()->set_is_builder(setup_.is_builder);
+  request.mutable_open()->set_compiles(setup_.compiles);
   const worker::Response opened = exchange(request, {}, caller);
   if (!opened.error().empty()) throw std::runtime_error(opened.error());
   if (opened.devices().empty() ||
@@ -143,7 +143,7 @@ void WorkerProcess::start(const Caller& caller) {
 }
 
 worker::Response WorkerProcess::exchange(const worker::Request& request, const Limits& limits,
-                                         const Caller& caller) {
+                                         const RequestContext& caller) {
   // If this fails, so does the first read.
   worker::send_message(socket_.number(), request);
   worker::Response response;
@@ -186,7 +186,7 @@ void WorkerProcess::stop() {
   socket_ = Descriptor();
 }
 
-std::optional<int> WorkerProcess::await_end(const Caller& caller) {
+std::optional<int> WorkerProcess::await_end(const RequestContext& caller) {
   for (const auto start = Clock::now(); end_.valid() && Clock::now() - start < kDying;) {
     if (end_.wait_for(kPollInterval) == std::future_status::ready) return end_.get();
     caller.check();

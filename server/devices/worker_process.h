@@ -38,7 +38,7 @@ class WorkerProcess {
     std::vector<std::string> passed_on;
     // Each process opens it first.
     std::optional<v1::Device> device;
-    bool is_builder = false;
+    bool compiles = false;
   };
 
   explicit WorkerProcess(Setup setup) : setup_(std::move(setup)) {}
@@ -49,7 +49,8 @@ class WorkerProcess {
   // Throws WorkerLost, what the caller's check does or the worker's own error, and then the process
   // is stopped. A crash or a lost context gets a second try, unless the request is a measurement,
   // which needs the buffers that went with the process.
-  worker::Response call(const worker::Request& request, const Limits& limits, const Caller& caller);
+  worker::Response call(const worker::Request& request, const Limits& limits,
+                        const RequestContext& caller);
   // Has a running worker free its buffers, and does not wait.
   void release();
 
@@ -59,11 +60,11 @@ class WorkerProcess {
 
  private:
   worker::Response attempt(const worker::Request& request, const Limits& limits,
-                           const Caller& caller);
-  void start(const Caller& caller);
+                           const RequestContext& caller);
+  void start(const RequestContext& caller);
   worker::Response exchange(const worker::Request& request, const Limits& limits,
-                            const Caller& caller);
-  std::optional<int> await_end(const Caller& caller);
+                            const RequestContext& caller);
+  std::optional<int> await_end(const RequestContext& caller);
 
   Setup setup_;
   pid_t process_ = 0;

@@ -8,48 +8,49 @@
 
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
-#include "model/search/budget.h"
+#include "server/jobs/sweep.h"
 #include "server/measure/diagnosis.h"
 #include "server/storage/trial_history.h"
-#include "server/jobs/sweep.h"
 
 namespace shortlist::server {
 namespace {
 
-// For each builder. A batch must be large enough to pay for putting its problem on the device. The
-// first ones are smaller, so that a short time limit leaves every problem with a share.
-constexpr size_t kMostBatchPerBuilder = Packer::kMaxMembers;
+// For each compile worker. A batch must be large enough to pay for putting its problem on the
+// device. The first ones are smaller, so that a short time limit leaves every problem with a share.
+constexpr size_t kMostBatchPerWorker = Packer::kMaxMembers;
 constexpr uint32_t kMaxSamples = 500'000;
 
 // One problem's part of the work.
 struct Part {
-  Bench bench;
-  History history;
+  Measurer measurer;
+  TrialHistory history;
   std::vector<kernels::Config> configs;
   // Being built, or built and waiting.
-  std::vector<Bench::Entry> batch;
+  std::vector<Measurer::Entry> batch;
   double best_ms = 0;
 
   void fill_batch(size_t size, std::optional<Packer>& packer) {
     const size_t count = std::min(size - std::min(size, batch.size()), configs.size());
     const std::span<const kernels::Config> next(configs.data(), count);
     if (packer) {
-      std::ranges::move(bench.start_builds(next, *packer), std::back_inserter(batch));
+      std::ranges::move(measurer.start_builds(next, *packer), std::back_inserter(batch));
     } else {
-      for (const kernels::Config& config : next) batch.push_back(bench.start_build(config));
+      for (const kernels::Config& config : next) batch.push_back(measurer.start_build(config));
     }
     configs.erase(configs.begin(), configs.begin() + count);
   }
 
   // Whether no more than this share of the batch is still being built.
   bool is_ready(double stragglers) {
-    for (Bench::Entry& entry : batch) bench.unpack_if_failed(entry);
-    return std::ranges::count(batch, false, &Bench::Entry::is_built) <= stragglers * batch.size();
+    for (Measurer::Entry& entry : batch) measurer.unpack_if_failed(entry);
+    return std::ranges::count(batch, false, &Measurer::Entry::is_built) <=
+           stragglers * batch.size();
   }
 
-  std::vector<Bench::Entry> take_built() {
-    const auto built = std::ranges::stable_partition(batch, std::not_fn(&Bench::Entry::is_built));
-    std::vector<Bench::Entry> taken(built.begin(), built.end());
+  std::vector<Measurer::Entry> take_built() {
+    const auto built =
+        std::ranges::stable_partition(batch, std::not_fn(&Measurer::Entry::is_built));
+    std::vector<Measurer::Entry> taken(built.begin(), built.end());
     batch.erase(built.begin(), built.end());
     return taken;
   }
@@ -62,10 +63,10 @@ struct Part {
     std::erase_if(configs, [&](const kernels::Config& config) { return known.contains(config); });
   }
 
-  v1::Trial measure(const Bench::Entry& entry) {
-    if (bench.lacks_reference()) bench.measure(bench.start_build(bench.default_config().config), 0);
-    v1::Trial trial = bench.measure(entry, best_ms);
-    if (const auto since = bench.take_doubt_unix_ms()) history.mark_disturbed(*since);
+  v1::Trial measure(const Measurer::Entry& entry) {
+    measurer.ensure_reference();
+    v1::Trial trial = measurer.measure(entry, best_ms);
+    if (const auto since = measurer.take_doubt_unix_ms()) history.mark_disturbed(*since);
     history.record(trial, v1::Trial::COLLECTED);
     note_time(trial);
     return trial;
@@ -86,17 +87,18 @@ void check(const v1::CollectRequest& request) {
     throw kernels::BadInput(
         "a shard's index counts from 0, and must be below the number of shards");
   }
-  if (request.has_seconds()) check_positive(request.seconds(), "the time limit in seconds");
+  if (request.has_seconds())
+    kernels::check_positive(request.seconds(), "the time limit in seconds");
 }
 
 }  // namespace
 
-void collect(const CollectingJob& job, const model::Model& model, Device& device,
-             datasets::Store& store, const Blobs& blobs, const Caller& caller) {
+void collect(const CollectJob& job, const model::Model& model, Device& device,
+             datasets::Store& store, const BlobCache& blobs, const RequestContext& caller) {
   const auto& [request, tasks, limits, on_trial] = job;
   check(request);
   std::vector<std::vector<kernels::Config>> sweeps = plan_sweeps(request, tasks, model);
-  Device::Turn turn(device, caller);
+  Device::Lease lease(device, caller);
   const auto start = Clock::now();
   const auto is_late = [&] {
     return job.request.has_seconds() && Clock::now() - start > Seconds(job.request.seconds());
@@ -105,29 +107,29 @@ void collect(const CollectingJob& job, const model::Model& model, Device& device
   std::vector<Part> parts;
   size_t total = 0;
   for (size_t i = 0; i < tasks.size(); ++i) {
-    Part& part = parts.emplace_back(Bench(turn, store, blobs, tasks[i], limits, caller),
-                                    History(store, tasks[i]), std::move(sweeps[i]));
+    Part& part = parts.emplace_back(Measurer(lease, store, blobs, tasks[i], limits, caller),
+                                    TrialHistory(store, tasks[i]), std::move(sweeps[i]));
     part.skip_known();
     total += part.configs.size();
   }
 
   std::optional<Packer> packer;
-  if (!request.no_packing()) packer.emplace(device.builders(), store, limits);
+  if (!request.no_packing()) packer.emplace(device.compile_pool(), store, limits);
   uint64_t added = 0;
   uint64_t disturbed = 0;
   std::vector<std::string> failures;
   for (size_t round = 1; added < total && !is_late(); ++round) {
-    const size_t size = std::min(round, kMostBatchPerBuilder) * device.builders().count();
+    const size_t size = std::min(round, kMostBatchPerWorker) * device.compile_pool().count();
     for (Part& part : parts) {
       if (!is_late()) part.fill_batch(size, packer);
       // A slow build joins a later batch, except on a CPU device, where it would disturb timings.
-      device.builders().wait_until(
+      device.compile_pool().wait_until(
           [&] { return is_late() || part.is_ready(device.is_cpu() ? 0 : 0.4); }, caller);
-      const std::vector<Bench::Entry> batch = part.take_built();
+      const std::vector<Measurer::Entry> batch = part.take_built();
       if (batch.empty() || is_late()) continue;
       // The next batch compiles while this one runs.
       if (!device.is_cpu()) part.fill_batch(size, packer);
-      for (const Bench::Entry& entry : batch) {
+      for (const Measurer::Entry& entry : batch) {
         if (is_late()) break;
         const v1::Trial trial = part.measure(entry);
         on_trial(trial);
@@ -135,7 +137,7 @@ void collect(const CollectingJob& job, const model::Model& model, Device& device
         if (trial.status() != v1::Trial::OK) failures.push_back(describe(trial));
         caller.progress("collecting", ++added, total);
       }
-      part.bench.release();
+      part.measurer.release();
     }
   }
   if (!failures.empty()) {

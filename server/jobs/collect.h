@@ -9,7 +9,7 @@
 
 namespace shortlist::server {
 
-struct CollectingJob {
+struct CollectJob {
   const v1::CollectRequest& request;
   std::vector<kernels::Task> tasks;
   Limits limits;
@@ -17,7 +17,7 @@ struct CollectingJob {
 };
 
 // Times each task's sweep, less the configs that have a trial, storing each trial as it ends.
-void collect(const CollectingJob& job, const model::Model& model, Device& device,
-             datasets::Store& store, const Blobs& blobs, const Caller& caller);
+void collect(const CollectJob& job, const model::Model& model, Device& device,
+             datasets::Store& store, const BlobCache& blobs, const RequestContext& caller);
 
 }  // namespace shortlist::server

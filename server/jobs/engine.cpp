@@ -5,8 +5,9 @@
 #include "kernels/base/records.h"
 #include "kernels/spec/loading/target.h"
 #include "model/search/budget.h"
-#include "server/jobs/collect.h"
+#include "model/search/prediction.h"
 #include "server/base/log.h"
+#include "server/jobs/collect.h"
 #include "server/jobs/pad.h"
 #include "server/jobs/requests.h"
 #include "server/jobs/tune.h"
@@ -31,7 +32,7 @@ Engine::Engine(std::unique_ptr<datasets::Store> store, Options options)
 
 // A driver can be replaced under a running daemon. The job then starts again, as a new device's.
 template <typename Job>
-auto Engine::on_current_devices(const Caller& caller, const Job& job) {
+auto Engine::on_current_devices(const RequestContext& caller, const Job& job) {
   try {
     return job();
   } catch (const DriverChanged&) {
@@ -47,20 +48,20 @@ std::shared_ptr<Device> Engine::own_device(const v1::Target& target) {
   return devices_.select(target.device_selector());
 }
 
-kernels::Task Engine::task_on_any_device(const v1::Target& target, const Caller& caller) {
+kernels::Task Engine::task_on_any_device(const v1::Target& target, const RequestContext& caller) {
   if (target.has_device_profile()) return make_task(target, target.device_profile());
   return make_task(target,
                    on_current_devices(caller, [&] { return own_device(target)->profile(caller); }));
 }
 
-model::Model Engine::current_model(const Caller& caller) {
-  Models::Active active = models_.active();
+model::Model Engine::current_model(const RequestContext& caller) {
+  ModelRegistry::Active active = models_.active();
   for (const std::string& note : active.notes) caller.note(note);
   return std::move(active.model);
 }
 
 v1::ListDevicesResponse Engine::list_devices(const v1::ListDevicesRequest& request,
-                                             const Caller& caller) {
+                                             const RequestContext& caller) {
   return on_current_devices(caller, [&] {
     v1::ListDevicesResponse response;
     for (const auto& device : devices_.all()) {
@@ -81,31 +82,32 @@ v1::GetStatusResponse Engine::status(const v1::GetStatusRequest& request) {
   response.set_trials(store_->trial_count());
   response.set_choices(store_->choice_count());
   response.set_queued(devices_.queued());
-  const Models::Active active = models_.active();
+  const ModelRegistry::Active active = models_.active();
   if (active.info) *response.mutable_model() = *active.info;
   response.mutable_notes()->Assign(active.notes.begin(), active.notes.end());
   if (const std::string trouble = store_->trouble(); !trouble.empty()) response.add_notes(trouble);
   return response;
 }
 
-v1::PredictResponse Engine::predict(const v1::PredictRequest& request, const Caller& caller) {
-  const uint32_t count = request.has_top_k() ? request.top_k() : kDefaultTopK;
-  check_positive(count, "top-k");
+v1::PredictResponse Engine::predict(const v1::PredictRequest& request,
+                                    const RequestContext& caller) {
+  const uint32_t count = request.has_top_k() ? request.top_k() : model::kDefaultTopK;
+  kernels::check_positive(count, "top-k");
   const kernels::Task task = task_on_any_device(request.target(), caller);
-  const Models::Active active = models_.active();
+  const ModelRegistry::Active active = models_.active();
   const Quota::Share share = rankings_.await(caller);
   v1::PredictResponse response;
-  for (v1::Prediction& prediction : active.model.predict(task, count)) {
+  for (v1::Prediction& prediction : model::predict(active.model, task, count)) {
     *response.add_shortlist() = std::move(prediction);
   }
   response.mutable_notes()->Assign(active.notes.begin(), active.notes.end());
   return response;
 }
 
-v1::Explanation Engine::explain(const v1::ExplainRequest& request, const Caller& caller) {
+v1::Explanation Engine::explain(const v1::ExplainRequest& request, const RequestContext& caller) {
   const kernels::Task task = task_on_any_device(request.target(), caller);
   const Quota::Share share = rankings_.await(caller);
-  return current_model(caller).explain(task);
+  return model::explain(current_model(caller), task);
 }
 
 v1::GetChoiceResponse Engine::get_choice(const v1::GetChoiceRequest& request) {
@@ -114,11 +116,11 @@ v1::GetChoiceResponse Engine::get_choice(const v1::GetChoiceRequest& request) {
     return *recent;
   }
   const uint64_t revision = choices_.revision();
-  const v1::Budget budget = full_budget(request.search());
+  const v1::Budget budget = model::full_budget(request.search());
   const kernels::Task task =
       make_task(request.target(), own_device(request.target())->known_profile());
   std::optional<v1::Choice> choice = choices_.find(task, request.search());
-  if (choice && !covers(choice->budget(), budget)) choice.reset();
+  if (choice && !model::covers(choice->budget(), budget)) choice.reset();
   metrics_.count_lookup(choice.has_value());
   v1::GetChoiceResponse response;
   if (!choice) return response;
@@ -131,94 +133,96 @@ v1::GetChoiceResponse Engine::get_choice(const v1::GetChoiceRequest& request) {
   return response;
 }
 
-v1::Choice Engine::tune(const v1::TuneRequest& request, const Caller& caller,
+v1::Choice Engine::tune(const v1::TuneRequest& request, const RequestContext& caller,
                         const OnTrial& on_trial) {
   return on_current_devices(caller, [&] { return choose(request, caller, on_trial); });
 }
 
-v1::Choice Engine::choose(const v1::TuneRequest& request, const Caller& caller,
+v1::Choice Engine::choose(const v1::TuneRequest& request, const RequestContext& caller,
                           const OnTrial& on_trial) {
-  const v1::Budget budget = full_budget(request.search());
+  const v1::Budget budget = model::full_budget(request.search());
   make_limits(request.limits(), options_.limits);
   const std::shared_ptr<Device> device = own_device(request.target());
   const kernels::Task task = make_runnable_task(request.target(), device->known_profile());
   if (!request.force()) {
     const std::optional<v1::Choice> stored = choices_.find(task, request.search());
-    const bool is_hit = stored && covers(stored->budget(), budget);
+    const bool is_hit = stored && model::covers(stored->budget(), budget);
     metrics_.count_lookup(is_hit);
     if (is_hit) return *stored;
   }
 
   const std::string key = kernels::hash_parts(
-      {Choices::id(task, request.search()), request.search().SerializeAsString(),
+      {ChoiceCache::id(task, request.search()), request.search().SerializeAsString(),
        request.limits().SerializeAsString(), request.force() ? "force" : ""});
-  std::optional<History> history;
+  std::optional<TrialHistory> history;
   try {
     // The probe's results are part of what trials are stored with.
     const kernels::Task probed = make_task(request.target(), device->profile(caller));
     history.emplace(*store_, probed);
     while (true) {
-      auto [choice, is_shared] = flights_.run(key, caller, [&] {
+      auto [choice, is_shared] = single_flight_.run(key, caller, [&] {
         return lead(request, probed, *device, history.value(), caller, on_trial);
       });
       if (!is_shared) return choice;
       choice.set_origin(v1::Choice::CACHED);
       // The leader may have had less time.
-      if (covers(choice.budget(), budget)) return choice;
+      if (model::covers(choice.budget(), budget)) return choice;
     }
   } catch (const Late&) {
     caller.note("time ran out before the search had ended, so this is the best so far");
     v1::Choice choice = best_so_far(task, choices_.find(task, request.search()),
-                                    history.value_or(History(*store_, task)));
+                                    history.value_or(TrialHistory(*store_, task)));
     v1::Program& program = *choice.mutable_plan()->mutable_program();
-    if (program.id().empty()) device->builders().identify(program);
+    if (program.id().empty()) device->compile_pool().identify(program);
     if (const auto built = store_->program(program.id())) program.MergeFrom(*built);
     return choice;
   }
 }
 
 v1::Choice Engine::lead(const v1::TuneRequest& request, const kernels::Task& task, Device& device,
-                        History& history, const Caller& caller, const OnTrial& on_trial) {
-  const v1::Budget budget = full_budget(request.search());
+                        TrialHistory& history, const RequestContext& caller,
+                        const OnTrial& on_trial) {
+  const v1::Budget budget = model::full_budget(request.search());
   std::optional<v1::Choice> earlier;
   // Whoever had the problem or the device before may have made this very choice.
   const auto is_answered = [&] {
     if (!request.force()) earlier = choices_.find(task, request.search());
-    return earlier && covers(earlier->budget(), budget);
+    return earlier && model::covers(earlier->budget(), budget);
   };
-  const std::string job_name = "tuning " + Choices::id(task, request.search());
+  const std::string job_name = "tuning " + ChoiceCache::id(task, request.search());
   std::shared_ptr<void> claim = store_->try_claim(job_name);
   if (!claim) {
     caller.progress("waiting for another node", 0, 0);
     caller.poll([&] { return (claim = store_->try_claim(job_name)) != nullptr; }, kClaimInterval);
   }
   if (is_answered()) return earlier.value();
-  Device::Turn turn(device, caller);
+  Device::Lease lease(device, caller);
   if (is_answered()) return earlier.value();
 
   if (request.target().device_selector().empty() && device.is_cpu()) {
     for (const std::string& note : devices_.notes()) caller.note(note);
   }
-  TuningJob job{request.search(), request.force(), std::nullopt,
-                [&](const v1::FinishedTrial& finished) {
-                  metrics_.count_trial(finished.trial());
-                  on_trial(finished);
-                }};
+  TuneJob job{request.search(), request.force(), std::nullopt,
+              [&](const v1::FinishedTrial& finished) {
+                metrics_.count_trial(finished.trial());
+                on_trial(finished);
+              }};
   if (earlier) job.spent = earlier->budget();
-  Bench bench(turn, *store_, blobs_, task, make_limits(request.limits(), options_.limits), caller);
-  v1::Choice choice = server::tune(job, current_model(caller), device, bench, history, caller);
+  Measurer measurer(lease, *store_, blobs_, task, make_limits(request.limits(), options_.limits),
+                    caller);
+  v1::Choice choice = server::tune(job, current_model(caller), device, measurer, history, caller);
   choices_.put(task, request.search(), choice);
   if (const std::string trouble = store_->trouble(); !trouble.empty()) caller.note(trouble);
-  metrics_.time_tuning(turn.time_held());
+  metrics_.time_tuning(lease.time_held());
   log_info("tuned", {{"kernel", choice.kernel()},
                      {"problem", kernels::to_string(task.problem())},
                      {"device", choice.device()},
                      {"time_ms", choice.time_ms()},
-                     {"took_ms", static_cast<int64_t>(1e3 * turn.time_held().count())}});
+                     {"took_ms", static_cast<int64_t>(1e3 * lease.time_held().count())}});
   return choice;
 }
 
-uint64_t Engine::collect(const v1::CollectRequest& request, const Caller& caller) {
+uint64_t Engine::collect(const v1::CollectRequest& request, const RequestContext& caller) {
   const Limits limits = make_limits(request.limits(), options_.limits);
   uint64_t added = 0;
   const auto on_trial = [&](const v1::Trial& trial) {
@@ -238,7 +242,7 @@ uint64_t Engine::collect(const v1::CollectRequest& request, const Caller& caller
   return added;
 }
 
-v1::PadAdvice Engine::pad(const v1::PadRequest& request, const Caller& caller) {
+v1::PadAdvice Engine::pad(const v1::PadRequest& request, const RequestContext& caller) {
   const std::vector<v1::Target> targets = padding_targets(request);
   // A wrong target is refused before any is timed.
   for (const v1::Target& target : targets) {
@@ -254,7 +258,7 @@ v1::PadAdvice Engine::pad(const v1::PadRequest& request, const Caller& caller) {
 }
 
 v1::PadAdvice::Routine Engine::pad_one(const v1::PadRequest& request, const v1::Target& target,
-                                       const Caller& caller) {
+                                       const RequestContext& caller) {
   const Limits limits = make_limits(request.limits(), options_.limits);
   const std::shared_ptr<Device> device = own_device(target);
   const v1::Device profile = device->profile(caller);
@@ -269,15 +273,15 @@ v1::PadAdvice::Routine Engine::pad_one(const v1::PadRequest& request, const v1::
   const auto race = [&](const kernels::Problem& problem, auto configs) {
     *tuning.mutable_target()->mutable_problem() = kernels::to_proto(problem);
     const kernels::Task task = make_runnable_task(tuning.target(), profile);
-    Device::Turn turn(*device, caller);
+    Device::Lease lease(*device, caller);
     caller.progress("timing paddings", 0, 0);
-    return Bench(turn, *store_, blobs_, task, limits, caller).fastest_ms(configs);
+    return Measurer(lease, *store_, blobs_, task, limits, caller).fastest_ms(configs);
   };
   return measure_paddings(make_task(target, profile), {tune_one, race});
 }
 
 v1::SuggestResponse::Best Engine::suggest(const v1::SuggestRequest::Start& start,
-                                          const Caller& caller, const Ask& ask) {
+                                          const RequestContext& caller, const Ask& ask) {
   const Quota::Share share = searches_.take();
   // With no device named, the caller's is unknown: it may be no OpenCL device at all.
   v1::Device unknown;
@@ -285,11 +289,11 @@ v1::SuggestResponse::Best Engine::suggest(const v1::SuggestRequest::Start& start
   const kernels::Task task = start.target().device_case() == v1::Target::DEVICE_NOT_SET
                                  ? make_task(start.target(), unknown)
                                  : task_on_any_device(start.target(), caller);
-  History history(*store_, task);
+  TrialHistory history(*store_, task);
   return server::suggest(start, task, current_model(caller), history, ask);
 }
 
-model::TrainingOptions Engine::training_options(const Caller& caller) {
+model::TrainingOptions Engine::training_options(const RequestContext& caller) {
   return {.checkpoint = [this, &caller] {
     caller.check();
     caller.poll([&] { return !devices_.any_in_use(); });

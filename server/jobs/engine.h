@@ -5,13 +5,13 @@
 #include <memory>
 #include <optional>
 
-#include "server/storage/blob_cache.h"
-#include "server/storage/choice_cache.h"
+#include "server/base/metrics.h"
 #include "server/devices/device_registry.h"
 #include "server/jobs/single_flight.h"
-#include "server/base/metrics.h"
-#include "server/storage/model_registry.h"
 #include "server/jobs/suggest.h"
+#include "server/storage/blob_cache.h"
+#include "server/storage/choice_cache.h"
+#include "server/storage/model_registry.h"
 #include "shortlist/v1/calls.pb.h"
 
 namespace shortlist::server {
@@ -30,50 +30,53 @@ class Engine {
 
   Engine(std::unique_ptr<datasets::Store> store, Options options);
 
-  v1::ListDevicesResponse list_devices(const v1::ListDevicesRequest& request, const Caller& caller);
+  v1::ListDevicesResponse list_devices(const v1::ListDevicesRequest& request,
+                                       const RequestContext& caller);
   v1::GetStatusResponse status(const v1::GetStatusRequest& request);
-  v1::PredictResponse predict(const v1::PredictRequest& request, const Caller& caller);
-  v1::Explanation explain(const v1::ExplainRequest& request, const Caller& caller);
+  v1::PredictResponse predict(const v1::PredictRequest& request, const RequestContext& caller);
+  v1::Explanation explain(const v1::ExplainRequest& request, const RequestContext& caller);
   // The answer is good only for sending.
   v1::GetChoiceResponse get_choice(const v1::GetChoiceRequest& request);
   using OnTrial = std::function<void(const v1::FinishedTrial&)>;
-  v1::Choice tune(const v1::TuneRequest& request, const Caller& caller, const OnTrial& on_trial);
-  uint64_t collect(const v1::CollectRequest& request, const Caller& caller);
-  v1::PadAdvice pad(const v1::PadRequest& request, const Caller& caller);
+  v1::Choice tune(const v1::TuneRequest& request, const RequestContext& caller,
+                  const OnTrial& on_trial);
+  uint64_t collect(const v1::CollectRequest& request, const RequestContext& caller);
+  v1::PadAdvice pad(const v1::PadRequest& request, const RequestContext& caller);
 
-  v1::SuggestResponse::Best suggest(const v1::SuggestRequest::Start& start, const Caller& caller,
-                                    const Ask& ask);
+  v1::SuggestResponse::Best suggest(const v1::SuggestRequest::Start& start,
+                                    const RequestContext& caller, const Ask& ask);
 
   // With these, training keeps out of the way of measurements, and ends with its caller.
-  model::TrainingOptions training_options(const Caller& caller);
+  model::TrainingOptions training_options(const RequestContext& caller);
 
   datasets::Store& store() { return *store_; }
-  Blobs& blobs() { return blobs_; }
-  Choices& choices() { return choices_; }
-  Devices& devices() { return devices_; }
+  BlobCache& blobs() { return blobs_; }
+  ChoiceCache& choices() { return choices_; }
+  DeviceRegistry& devices() { return devices_; }
   Metrics& metrics() { return metrics_; }
   const std::filesystem::path& home() const { return options_.devices.home; }
-  Models& models() { return models_; }
+  ModelRegistry& models() { return models_; }
 
  private:
   template <typename Job>
-  auto on_current_devices(const Caller& caller, const Job& job);
-  v1::Choice choose(const v1::TuneRequest& request, const Caller& caller, const OnTrial& on_trial);
+  auto on_current_devices(const RequestContext& caller, const Job& job);
+  v1::Choice choose(const v1::TuneRequest& request, const RequestContext& caller,
+                    const OnTrial& on_trial);
   v1::Choice lead(const v1::TuneRequest& request, const kernels::Task& task, Device& device,
-                  History& history, const Caller& caller, const OnTrial& on_trial);
+                  TrialHistory& history, const RequestContext& caller, const OnTrial& on_trial);
   v1::PadAdvice::Routine pad_one(const v1::PadRequest& request, const v1::Target& target,
-                                 const Caller& caller);
+                                 const RequestContext& caller);
   std::shared_ptr<Device> own_device(const v1::Target& target);
-  kernels::Task task_on_any_device(const v1::Target& target, const Caller& caller);
-  model::Model current_model(const Caller& caller);
+  kernels::Task task_on_any_device(const v1::Target& target, const RequestContext& caller);
+  model::Model current_model(const RequestContext& caller);
 
   Options options_;
   std::unique_ptr<datasets::Store> store_;
-  Blobs blobs_;
-  Choices choices_;
-  Models models_;
-  Devices devices_;
-  Flights flights_;
+  BlobCache blobs_;
+  ChoiceCache choices_;
+  ModelRegistry models_;
+  DeviceRegistry devices_;
+  SingleFlight single_flight_;
   Metrics metrics_;
   // Each holds a whole space in memory.
   Quota rankings_{4, "rankings"};

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "kernels/base/error.h"
+#include "kernels/program/plan.h"
 #include "kernels/spec/loading/target.h"
-#include "model/search/budget.h"
 
 namespace shortlist::server {
 namespace {
@@ -28,7 +28,7 @@ void check_runnable(const kernels::Task& task) {
   }
   const v1::Device& device = task.device();
   uint64_t total = 0;
-  for (const kernels::Memory& memory : task.memories()) {
+  for (const kernels::Memory& memory : kernels::memories(task)) {
     const v1::PlanArgument& layout = memory.layout;
     if (layout.size_bytes() > device.max_allocation_bytes() - kOverheadBytes) {
       throw BadInput(
@@ -84,9 +84,9 @@ Limits make_limits(const v1::Limits& asked, Limits defaults) {
   if (asked.has_compile_seconds()) defaults.compile = Seconds(asked.compile_seconds());
   if (asked.has_trial_seconds()) defaults.trial = Seconds(asked.trial_seconds());
   if (asked.has_worker_memory_mib()) defaults.memory_mib = asked.worker_memory_mib();
-  check_positive(defaults.compile.count(), "the compile timeout");
-  check_positive(defaults.trial.count(), "the trial timeout");
-  check_positive(defaults.memory_mib, "the worker memory");
+  kernels::check_positive(defaults.compile.count(), "the compile timeout");
+  kernels::check_positive(defaults.trial.count(), "the trial timeout");
+  kernels::check_positive(defaults.memory_mib, "the worker memory");
   return defaults;
 }
 

@@ -2,16 +2,16 @@
 
 namespace shortlist::server {
 
-Flights::Outcome Flights::run(const std::string& key, const Caller& caller,
-                              const std::function<v1::Choice()>& lead) {
+SingleFlight::Outcome SingleFlight::run(const std::string& key, const RequestContext& caller,
+                                        const std::function<v1::Choice()>& lead) {
   while (true) {
     std::promise<v1::Choice> promise;
     std::unique_lock lock(mutex_);
-    const auto [entry, is_leader] = flights_.try_emplace(key, promise.get_future());
-    const std::shared_future<v1::Choice> flight = entry->second;
+    const auto [entry, is_leader] = calls_.try_emplace(key, promise.get_future());
+    const std::shared_future<v1::Choice> call = entry->second;
     lock.unlock();
     if (!is_leader) {
-      if (auto choice = follow(flight, caller)) return {std::move(*choice), true};
+      if (auto choice = follow(call, caller)) return {std::move(*choice), true};
       continue;
     }
 
@@ -23,7 +23,7 @@ Flights::Outcome Flights::run(const std::string& key, const Caller& caller,
       error = std::current_exception();
     }
     lock.lock();
-    flights_.erase(key);
+    calls_.erase(key);
     if (error) {
       promise.set_exception(error);
       std::rethrow_exception(error);
@@ -33,13 +33,13 @@ Flights::Outcome Flights::run(const std::string& key, const Caller& caller,
   }
 }
 
-std::optional<v1::Choice> Flights::follow(const std::shared_future<v1::Choice>& flight,
-                                          const Caller& caller) {
+std::optional<v1::Choice> SingleFlight::follow(const std::shared_future<v1::Choice>& call,
+                                               const RequestContext& caller) {
   const Quota::Share share = followers_.take();
   caller.progress("waiting for an identical request", 0, 0);
-  while (flight.wait_for(kPollInterval) != std::future_status::ready) caller.check();
+  while (call.wait_for(kPollInterval) != std::future_status::ready) caller.check();
   try {
-    return flight.get();
+    return call.get();
   } catch (const Unfinished&) {
     return std::nullopt;
   }

@@ -7,14 +7,14 @@
 #include <optional>
 #include <string>
 
-#include "server/base/request_context.h"
 #include "server/base/quota.h"
+#include "server/base/request_context.h"
 #include "shortlist/v1/choice.pb.h"
 
 namespace shortlist::server {
 
 // Makes identical requests that are in flight together into one.
-class Flights {
+class SingleFlight {
  public:
   static constexpr size_t kMaxFollowers = 256;
 
@@ -26,15 +26,15 @@ class Flights {
 
   // Calls `lead`, unless a request with this key is doing so already: then this one gets its choice
   // or its error. If the leader was cancelled, late or refused, a follower takes over.
-  Outcome run(const std::string& key, const Caller& caller,
+  Outcome run(const std::string& key, const RequestContext& caller,
               const std::function<v1::Choice()>& lead);
 
  private:
-  std::optional<v1::Choice> follow(const std::shared_future<v1::Choice>& flight,
-                                   const Caller& caller);
+  std::optional<v1::Choice> follow(const std::shared_future<v1::Choice>& call,
+                                   const RequestContext& caller);
 
   std::mutex mutex_;
-  std::map<std::string, std::shared_future<v1::Choice>> flights_;
+  std::map<std::string, std::shared_future<v1::Choice>> calls_;
   Quota followers_{kMaxFollowers, "requests are waiting for identical ones"};
 };
 

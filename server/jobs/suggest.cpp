@@ -2,8 +2,7 @@
 
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
-#include "model/search/strategy.h"
-#include "model/search/budget.h"
+#include "model/search/search_loop.h"
 #include "server/base/request_context.h"
 
 namespace shortlist::server {
@@ -13,7 +12,7 @@ v1::Trial answered_trial(const v1::Prediction& asked, const v1::SuggestRequest& 
   v1::Trial trial;
   *trial.mutable_config() = asked.config();
   if (answer.has_time_ms()) {
-    check_positive(answer.time_ms(), "time_ms");
+    kernels::check_positive(answer.time_ms(), "time_ms");
     trial.set_status(v1::Trial::OK);
     trial.set_time_ms(answer.time_ms());
   } else if (answer.has_failed()) {
@@ -26,11 +25,40 @@ v1::Trial answered_trial(const v1::Prediction& asked, const v1::SuggestRequest& 
   return trial;
 }
 
+// The caller builds and times each config.
+class CallerRunner : public model::Runner {
+ public:
+  // With no history, nothing is stored.
+  CallerRunner(const Ask& ask, TrialHistory* history) : ask_(ask), history_(history) {}
+
+  std::optional<v1::Trial> benchmark(const Request& request) override {
+    v1::Prediction next;
+    *next.mutable_config() = kernels::to_proto(request.config);
+    next.set_score(request.score.value_or(0));
+    const std::optional<v1::SuggestRequest> answer = ask_(next);
+    if (!answer) return std::nullopt;
+    v1::Trial trial = answered_trial(next, *answer);
+    if (history_ != nullptr) history_->record(trial, v1::Trial::SUGGESTED);
+    if (trial.has_time_ms() && (!best_ || trial.time_ms() < best_->time_ms())) best_ = trial;
+    return trial;
+  }
+  double seconds() const override { return Seconds(Clock::now() - start_).count(); }
+
+  const std::optional<v1::Trial>& best() const { return best_; }
+
+ private:
+  const Ask& ask_;
+  TrialHistory* history_;
+  Clock::time_point start_ = Clock::now();
+  std::optional<v1::Trial> best_;
+};
+
 }  // namespace
 
 v1::SuggestResponse::Best suggest(const v1::SuggestRequest::Start& start, const kernels::Task& task,
-                                  const model::Model& model, History& history, const Ask& ask) {
-  const v1::Budget budget = full_budget(start.search());
+                                  const model::Model& model, TrialHistory& history,
+                                  const Ask& ask) {
+  const v1::Budget budget = model::full_budget(start.search());
   // The caller's timing may differ from one call to the next, so this task's own stored trials
   // only guide the search, like any others.
   std::vector<v1::Timings> related = history.related();
@@ -41,27 +69,11 @@ v1::SuggestResponse::Best suggest(const v1::SuggestRequest::Start& start, const 
   }
   const auto strategy = model::make_strategy(start.search(), model, task, related);
 
-  v1::SuggestResponse::Best best;
-  const auto started = Clock::now();
-  for (v1::Budget spent; !covers(spent, budget);) {
-    const std::vector<kernels::Config> proposed = strategy->propose(1);
-    if (proposed.empty()) break;
-    v1::Prediction next;
-    *next.mutable_config() = kernels::to_proto(proposed.front());
-    next.set_score(strategy->score(proposed.front()).value_or(0));
-    const std::optional<v1::SuggestRequest> answer = ask(next);
-    if (!answer) break;
+  CallerRunner runner(ask, start.no_store() ? nullptr : &history);
+  model::SearchLoop(*strategy, runner, {budget}).run();
 
-    v1::Trial trial = answered_trial(next, *answer);
-    if (!start.no_store()) history.record(trial, v1::Trial::SUGGESTED);
-    strategy->tell(trial);
-    if (trial.has_time_ms() && (!best.has_trial() || trial.time_ms() < best.trial().time_ms())) {
-      *best.mutable_trial() = trial;
-    }
-    spent.set_top_k(spent.top_k() + 1);
-    spent.set_seconds(Seconds(Clock::now() - started).count());
-    spent.set_automatic(budget.automatic() && strategy->is_satisfied());
-  }
+  v1::SuggestResponse::Best best;
+  if (runner.best()) *best.mutable_trial() = *runner.best();
   if (const auto estimate = strategy->estimate()) *best.mutable_estimate() = *estimate;
   return best;
 }

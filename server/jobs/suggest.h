@@ -14,6 +14,6 @@ using Ask = std::function<std::optional<v1::SuggestRequest>(const v1::Prediction
 
 // A search in which the caller does the timing.
 v1::SuggestResponse::Best suggest(const v1::SuggestRequest::Start& start, const kernels::Task& task,
-                                  const model::Model& model, History& history, const Ask& ask);
+                                  const model::Model& model, TrialHistory& history, const Ask& ask);
 
 }  // namespace shortlist::server

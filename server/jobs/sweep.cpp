@@ -6,6 +6,7 @@
 
 #include "kernels/base/records.h"
 #include "kernels/space/space.h"
+#include "model/search/prediction.h"
 
 namespace shortlist::server {
 namespace {
@@ -68,7 +69,7 @@ std::vector<Config> shared_leaders(const std::vector<kernels::Task>& tasks,
   const size_t share = (count + tasks.size() - 1) / tasks.size();
   for (const kernels::Task& task : tasks) {
     std::vector<Config>& pool = pools.emplace_back();
-    for (const v1::Prediction& leader : model.predict(task, share * kLeaderPool)) {
+    for (const v1::Prediction& leader : model::predict(model, task, share * kLeaderPool)) {
       pool.push_back(kernels::from_proto(leader.config()));
     }
     std::ranges::sort(pool, {}, [&](const Config& config) { return place(config, seed); });

@@ -6,26 +6,21 @@
 
 #include "kernels/base/identity.h"
 #include "kernels/base/records.h"
-#include "model/search/strategy.h"
-#include "model/search/budget.h"
+#include "kernels/program/plan.h"
+#include "model/search/search_loop.h"
+#include "server/measure/device_runner.h"
 #include "server/measure/diagnosis.h"
 
 namespace shortlist::server {
 namespace {
 
 using kernels::Config;
+using kernels::is_ok;
 
+// Timing noise seldom puts the true best lower than third.
 constexpr size_t kFinalists = 3;
 // A config that is further than this behind the best is not behind by bad luck.
 constexpr double kFinalistMargin = 1.25;
-// With many builders, a wave is over once this share is built, and this much more time has passed.
-// The rest join a later pick, so one slow build holds nothing up.
-constexpr double kWaveShare = 0.7;
-constexpr double kWaveGrace = 0.2;
-// Builds for each benchmark that is left, where idle cores make them free.
-constexpr size_t kBuildsPerPick = 3;
-
-bool is_ok(const v1::Trial& trial) { return trial.status() == v1::Trial::OK; }
 
 v1::Choice make_choice(const kernels::Task& task, const Config& config, v1::Choice::Origin origin) {
   v1::Choice choice;
@@ -56,267 +51,104 @@ std::optional<Config> hint(const kernels::Task& task, std::span<const v1::Timing
   return std::nullopt;
 }
 
-// Compiling is most of the cost, so the search goes in waves: it builds as many of the strategy's
-// proposals as there are workers, then benchmarks some of all that are built, each picked in the
-// light of the last.
-class Tuning {
- public:
-  Tuning(const TuningJob& job, Device& device, Bench& bench, History& history, const Caller& caller)
-      : job_(job),
-        builders_(device.builders()),
-        is_cpu_(device.is_cpu()),
-        bench_(bench),
-        history_(history),
-        caller_(caller),
-        budget_(full_budget(job.search)),
-        earlier_(job.spent.value_or(v1::Budget())),
-        picks_(earlier_.top_k()) {}
+double cost_ms(const v1::Search& search, const v1::Trial& trial) {
+  return model::cost_ms(search, trial.time_ms(), trial.compile_ms());
+}
 
-  v1::Choice run(const model::Model& model) {
-    if (const std::string& note = bench_.default_config().note; !note.empty()) caller_.note(note);
-    const Bench::Entry fallback = bench_.start_build(default_config());
-    caller_.progress("ranking", 0, 0);
-    const std::vector<v1::Timings> related = history_.related();
-    strategy_ = model::make_strategy(job_.search, model, bench_.task(), related);
-    if (!job_.force) recall();
-    if (job_.search.strategy().empty() || job_.search.strategy() == "guided") {
-      hint_ = hint(bench_.task(), related);
-    }
-    if (hint_ && *hint_ != default_config() && !known_.contains(*hint_)) {
-      waiting_.push_back(bench_.start_build(*hint_));
-    }
-
-    start_wave();
-    bench_.prepare();
-    if (!known_.contains(default_config())) {
-      benchmark(fallback);
-    } else if (bench_.lacks_reference()) {
-      bench_.measure(fallback, 0);
-    }
-    while (!is_spent() && !waiting_.empty()) {
-      await_wave();
-      for (size_t i = 0; i < picks_per_wave() && !is_spent() && pick(); ++i) {
-      }
-      start_wave();
-    }
-    return choose();
+// The default comes last, if it works.
+std::vector<Measurer::Entry> finalists(const v1::Search& search, const TrialsByConfig& trials,
+                                       Measurer& measurer) {
+  const Config& default_config = measurer.default_config().config;
+  std::multimap<double, const Config*> by_cost;
+  for (const auto& [config, trial] : trials) {
+    if (is_ok(trial) && config != default_config) by_cost.emplace(cost_ms(search, trial), &config);
   }
-
- private:
-  const Config& default_config() const { return bench_.default_config().config; }
-
-  double cost_ms(const v1::Trial& trial) const {
-    return model::cost_ms(job_.search, trial.time_ms(), trial.compile_ms());
+  std::vector<Measurer::Entry> entries;
+  for (const auto& [cost, config] : by_cost) {
+    if (entries.size() == kFinalists || cost > by_cost.begin()->first * kFinalistMargin) break;
+    entries.push_back(measurer.start_build(*config));
   }
+  if (is_ok(trials.at(default_config))) entries.push_back(measurer.start_build(default_config));
+  return entries;
+}
 
-  v1::Budget spent() const {
-    v1::Budget spent;
-    spent.set_top_k(is_exhausted_ && waiting_.empty() ? kWholeSpace : picks_);
-    spent.set_seconds(earlier_.seconds() + (bench_.time_held() - start_).count());
-    spent.set_automatic(earlier_.automatic() || is_satisfied_);
-    return spent;
-  }
-
-  bool is_spent() const {
-    return covers(spent(), budget_) ||
-           caller_.deadline() - Clock::now() < slowest_trial_ * (kFinalists + 2);
-  }
-
-  size_t picks_per_wave() const {
-    // At least two waves, so that the second is built in the light of the first.
-    const size_t half = budget_.automatic() ? kDefaultTopK / 2 : (size_t{budget_.top_k()} + 1) / 2;
-    return std::min(builders_.count(), half);
-  }
-
-  void recall() {
-    for (const v1::Trial& trial : history_.own()) {
-      // A request that ended with no choice may have failed for a reason that has been mended.
-      if (is_ok(trial) || job_.spent) learn(trial);
+// The finalists' new trials, once all of them have worked.
+std::vector<v1::Trial> final_round(const v1::Search& search, model::SearchLoop& loop,
+                                   Measurer& measurer, TrialHistory& history,
+                                   const RequestContext& caller) {
+  caller.progress("timing the finalists", 0, 0);
+  while (true) {
+    const std::vector<Measurer::Entry> entries = finalists(search, loop.trials(), measurer);
+    if (entries.empty()) return {};
+    if (measurer.lacks_reference()) measurer.measure(entries.back(), 0);
+    std::vector<v1::Trial> trials = measurer.race(entries);
+    if (std::ranges::all_of(trials, is_ok)) return trials;
+    for (v1::Trial& trial : trials) {
+      if (is_ok(trial)) continue;
+      history.record(trial, v1::Trial::TUNED);
+      loop.learn(trial);
+      caller.note("a finalist failed when it was run again, and is dropped: " + describe(trial));
     }
   }
-
-  void learn(const v1::Trial& trial) {
-    known_[kernels::from_proto(trial.config())] = trial;
-    strategy_->tell(trial);
-  }
-
-  void start_wave() {
-    if (is_spent()) return;
-    const size_t left = (size_t{budget_.top_k()} - picks_) * (is_cpu_ ? 1 : kBuildsPerPick);
-    size_t wanted =
-        builders_.count() - std::ranges::count(waiting_, false, &Bench::Entry::is_built);
-    wanted = std::min(wanted, left);
-    wave_start_ = Clock::now();
-    while (wanted > 0) {
-      const std::vector<Config> proposed = strategy_->propose(wanted);
-      is_exhausted_ = proposed.empty();
-      if (is_exhausted_) break;
-      for (const Config& config : proposed) {
-        if (config == default_config() || config == hint_) continue;
-        waiting_.push_back(bench_.start_build(config));
-        --wanted;
-      }
-    }
-    wave_size_ = std::ranges::count(waiting_, false, &Bench::Entry::is_built);
-  }
-
-  void await_wave() {
-    const size_t stragglers =
-        is_cpu_ || wave_size_ <= 4 ? 0 : static_cast<size_t>(wave_size_ * (1 - kWaveShare));
-    const auto unbuilt = [&]() -> size_t {
-      return std::ranges::count(waiting_, false, &Bench::Entry::is_built);
-    };
-    progress("compiling");
-    builders_.wait_until([&] { return unbuilt() <= stragglers || is_spent(); }, caller_);
-    const auto end = Clock::now() + (Clock::now() - wave_start_) * kWaveGrace;
-    builders_.wait_until([&] { return unbuilt() == 0 || Clock::now() > end || is_spent(); },
-                         caller_);
-  }
-
-  // False if nothing is built.
-  bool pick() {
-    std::vector<model::Candidate> ready;
-    for (const Bench::Entry& entry : waiting_) {
-      if (!entry.is_built()) continue;
-      model::Candidate& candidate = ready.emplace_back(entry.config);
-      if (entry.build && is_ok(entry.build->outcome())) {
-        candidate.compile_ms = entry.build->outcome().compile_ms();
-        candidate.report = entry.build->outcome().report();
-      }
-    }
-    if (ready.empty()) return false;
-    const bool is_hint = ready.front().config == hint_;
-    const Config& picked = ready.at(is_hint ? 0 : strategy_->pick(ready)).config;
-    const auto entry = std::ranges::find(waiting_, picked, &Bench::Entry::config);
-    progress("benchmarking");
-    benchmark(*entry);
-    waiting_.erase(entry);
-    ++picks_;
-    // The result may lead the strategy to more.
-    is_exhausted_ = false;
-    is_satisfied_ = budget_.automatic() && strategy_->is_satisfied();
-    return true;
-  }
-
-  void progress(const char* stage) const {
-    const bool is_known = !budget_.automatic() && budget_.top_k() != kWholeSpace;
-    caller_.progress(stage, picks_, is_known ? budget_.top_k() : 0);
-  }
-
-  void benchmark(const Bench::Entry& entry) {
-    v1::FinishedTrial finished;
-    v1::Trial& trial = *finished.mutable_trial();
-    // Only a time from this request may cut another short: a stored one may be anybody's.
-    const Seconds before = bench_.time_held();
-    trial = bench_.measure(entry, best_ms_);
-    if (is_ok(trial) && entry.config != default_config()) {
-      slowest_trial_ = std::max(slowest_trial_, bench_.time_held() - before);
-    }
-    if (const auto since = bench_.take_doubt_unix_ms()) history_.mark_disturbed(*since);
-    if (trial.disturbed()) {
-      caller_.note(
-          "other work on the device is disturbing the timings, so they are kept out of training. "
-          "Tune again with --force once it is quiet");
-    }
-    if (is_ok(trial) && (best_ms_ == 0 || trial.time_ms() < best_ms_)) best_ms_ = trial.time_ms();
-    if (const auto score = strategy_->score(entry.config)) trial.set_score(*score);
-    history_.record(trial, v1::Trial::TUNED);
-    learn(trial);
-    finished.set_is_default(entry.config == default_config());
-    job_.on_trial(finished);
-  }
-
-  std::vector<Bench::Entry> finalists() {
-    std::multimap<double, const Config*> by_cost;
-    for (const auto& [config, trial] : known_) {
-      if (is_ok(trial) && config != default_config()) by_cost.emplace(cost_ms(trial), &config);
-    }
-    std::vector<Bench::Entry> entries;
-    for (const auto& [cost, config] : by_cost) {
-      if (entries.size() == kFinalists || cost > by_cost.begin()->first * kFinalistMargin) break;
-      entries.push_back(bench_.start_build(*config));
-    }
-    if (is_ok(known_.at(default_config()))) entries.push_back(bench_.start_build(default_config()));
-    return entries;
-  }
-
-  // The finalists' new trials, once all of them have worked.
-  std::vector<v1::Trial> race() {
-    caller_.progress("timing the finalists", 0, 0);
-    while (true) {
-      const std::vector<Bench::Entry> entries = finalists();
-      if (entries.empty()) return {};
-      if (bench_.lacks_reference()) bench_.measure(entries.back(), 0);
-      std::vector<v1::Trial> trials = bench_.race(entries);
-      if (std::ranges::all_of(trials, is_ok)) return trials;
-      for (v1::Trial& trial : trials) {
-        if (is_ok(trial)) continue;
-        history_.record(trial, v1::Trial::TUNED);
-        learn(trial);
-        caller_.note("a finalist failed when it was run again, and is dropped: " + describe(trial));
-      }
-    }
-  }
-
-  v1::Choice choose() {
-    const std::vector<v1::Trial> raced = race();
-    const auto suspicion = suspect_reference(bench_.task(), default_config(), known_);
-    if (raced.empty()) {
-      throw std::runtime_error(explain_failure(default_config(), known_) +
-                               (suspicion ? "\n" + *suspicion : ""));
-    }
-    if (suspicion) caller_.note(*suspicion);
-
-    const v1::Trial& winner = *std::ranges::min_element(
-        raced, {}, [&](const v1::Trial& trial) { return cost_ms(trial); });
-    v1::Choice choice =
-        make_choice(bench_.task(), kernels::from_proto(winner.config()), v1::Choice::MEASURED);
-    choice.set_time_ms(winner.time_ms());
-    if (is_ok(known_.at(default_config()))) choice.set_default_time_ms(raced.back().time_ms());
-    *choice.mutable_plan() = bench_.plan(kernels::from_proto(winner.config()));
-    *choice.mutable_budget() = spent();
-    if (const auto estimate = strategy_->estimate()) *choice.mutable_estimate() = *estimate;
-    if (job_.search.has_expected_launches()) {
-      choice.set_expected_launches(job_.search.expected_launches());
-    }
-    return choice;
-  }
-
-  const TuningJob& job_;
-  Builders& builders_;
-  bool is_cpu_;
-  Bench& bench_;
-  History& history_;
-  const Caller& caller_;
-  v1::Budget budget_;
-  v1::Budget earlier_;
-  Seconds start_ = bench_.time_held();
-  std::unique_ptr<model::Strategy> strategy_;
-
-  // Proposed and not benchmarked, whether built or not.
-  std::vector<Bench::Entry> waiting_;
-  Clock::time_point wave_start_;
-  size_t wave_size_ = 0;
-
-  std::optional<Config> hint_;
-  // What the race must be left time for.
-  Seconds slowest_trial_{0};
-  TrialsByConfig known_;
-  uint32_t picks_;
-  double best_ms_ = 0;
-  bool is_exhausted_ = false;
-  bool is_satisfied_ = false;
-};
+}
 
 }  // namespace
 
-v1::Choice tune(const TuningJob& job, const model::Model& model, Device& device, Bench& bench,
-                History& history, const Caller& caller) {
-  return Tuning(job, device, bench, history, caller).run(model);
+v1::Choice tune(const TuneJob& job, const model::Model& model, Device& device, Measurer& measurer,
+                TrialHistory& history, const RequestContext& caller) {
+  const kernels::Task& task = measurer.task();
+  const auto& [default_config, default_note] = measurer.default_config();
+  if (!default_note.empty()) caller.note(default_note);
+  const v1::Budget budget = model::full_budget(job.search);
+  const bool has_count = !budget.automatic() && budget.top_k() != model::kWholeSpace;
+  DeviceRunner runner(device, measurer, history, caller,
+                      {.total_picks = has_count ? budget.top_k() : 0,
+                       // The finalists, the default, and the trial that may be under way.
+                       .spare_trials = kFinalists + 2,
+                       .on_trial = job.on_trial});
+  // It compiles while the model ranks the space.
+  runner.start_build(default_config);
+
+  caller.progress("ranking", 0, 0);
+  const std::vector<v1::Timings> related = history.related();
+  const auto strategy = model::make_strategy(job.search, model, task, related);
+  const bool is_guided = job.search.strategy().empty() || job.search.strategy() == "guided";
+  model::SearchLoop loop(*strategy, runner,
+                         {.budget = budget,
+                          .spent = job.spent.value_or(v1::Budget()),
+                          .default_config = default_config,
+                          .first_pick = is_guided ? hint(task, related) : std::nullopt});
+  for (const v1::Trial& trial : job.force ? std::vector<v1::Trial>() : history.own()) {
+    // A request that ended with no choice may have failed for a reason that has been mended.
+    if (is_ok(trial) || job.spent) loop.learn(trial);
+  }
+  loop.run();
+
+  const std::vector<v1::Trial> raced = final_round(job.search, loop, measurer, history, caller);
+  const auto suspicion = suspect_reference(task, default_config, loop.trials());
+  if (raced.empty()) {
+    throw std::runtime_error(explain_failure(default_config, loop.trials()) +
+                             (suspicion ? "\n" + *suspicion : ""));
+  }
+  if (suspicion) caller.note(*suspicion);
+
+  const v1::Trial& winner = *std::ranges::min_element(
+      raced, {}, [&](const v1::Trial& trial) { return cost_ms(job.search, trial); });
+  const Config config = kernels::from_proto(winner.config());
+  v1::Choice choice = make_choice(task, config, v1::Choice::MEASURED);
+  choice.set_time_ms(winner.time_ms());
+  if (is_ok(loop.trials().at(default_config))) choice.set_default_time_ms(raced.back().time_ms());
+  *choice.mutable_plan() = measurer.plan(config);
+  *choice.mutable_budget() = loop.spent();
+  if (const auto estimate = strategy->estimate()) *choice.mutable_estimate() = *estimate;
+  if (job.search.has_expected_launches()) {
+    choice.set_expected_launches(job.search.expected_launches());
+  }
+  return choice;
 }
 
 v1::Choice best_so_far(const kernels::Task& task, const std::optional<v1::Choice>& earlier,
-                       const History& history) {
+                       const TrialHistory& history) {
   const Config default_config = kernels::default_config(task).config;
   v1::Choice best = earlier.value_or(make_choice(task, default_config, v1::Choice::DEFAULT));
   std::optional<v1::Trial> default_trial;
@@ -335,7 +167,7 @@ v1::Choice best_so_far(const kernels::Task& task, const std::optional<v1::Choice
   if (!default_trial && !earlier) best = make_choice(task, default_config, v1::Choice::DEFAULT);
   if (default_trial && is_ok(*default_trial)) best.set_default_time_ms(default_trial->time_ms());
   if (default_trial && !best.has_time_ms()) throw Late();
-  *best.mutable_plan() = task.plan(kernels::from_proto(best.config()));
+  *best.mutable_plan() = kernels::make_plan(task, kernels::from_proto(best.config()));
   return best;
 }
 

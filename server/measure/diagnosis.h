@@ -2,15 +2,15 @@
 
 // What to tell a user whose configs fail.
 
-#include <map>
 #include <optional>
 #include <string>
 
 #include "kernels/spec/task.h"
+#include "model/search/search_loop.h"
 
 namespace shortlist::server {
 
-using TrialsByConfig = std::map<kernels::Config, v1::Trial>;
+using model::TrialsByConfig;
 
 // A failed trial's config, status and message.
 std::string describe(const v1::Trial& trial);

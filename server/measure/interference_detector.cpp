@@ -19,7 +19,7 @@ double misfit(double time_ms) { return std::max(time_ms / kIdealMs, kIdealMs / t
 
 }  // namespace
 
-bool Control::is_slower(const v1::Plan& plan, double time_ms, double usual_ms) const {
+bool InterferenceDetector::is_slower(const v1::Plan& plan, double time_ms, double usual_ms) const {
   // A CPU device always shares its cores, with the daemon if with nothing else.
   if (is_cpu_) return time_ms > 1.5 * usual_ms + 2;
   // Between short launches a GPU waits for the host, or not, as the host's pace varies.
@@ -27,12 +27,13 @@ bool Control::is_slower(const v1::Plan& plan, double time_ms, double usual_ms) c
   return time_ms > 1.15 * usual_ms + 0.005 + gaps_ms;
 }
 
-bool Control::is_wide(const v1::Plan& plan, const v1::Trial& trial) const {
+bool InterferenceDetector::is_wide(const v1::Plan& plan, const v1::Trial& trial) const {
   return trial.times_ms_size() >= 3 &&
          is_slower(plan, trial.time_ms(), std::ranges::min(trial.times_ms()));
 }
 
-bool Control::is_disturbed(const v1::Plan& plan, const v1::Trial& trial, const Timer& time_ms) {
+bool InterferenceDetector::is_disturbed(const v1::Plan& plan, const v1::Trial& trial,
+                                        const Timer& time_ms) {
   if (plan_ && (is_drifting_ || Clock::now() >= due_)) check(time_ms);
   if (is_drifting_ || is_wide(plan, trial)) return true;
   if (!plan_ || 1.5 * misfit(trial.time_ms()) < misfit(usual_ms_)) {
@@ -46,7 +47,7 @@ bool Control::is_disturbed(const v1::Plan& plan, const v1::Trial& trial, const T
   return false;
 }
 
-void Control::check(const Timer& time_ms) {
+void InterferenceDetector::check(const Timer& time_ms) {
   const auto start = Clock::now();
   std::optional<double> now_ms = time_ms(plan_.value());
   due_ = Clock::now() + (Clock::now() - start) * kRest;
@@ -68,7 +69,7 @@ void Control::check(const Timer& time_ms) {
   }
 }
 
-void Control::doubt(int64_t since_unix_ms) {
+void InterferenceDetector::doubt(int64_t since_unix_ms) {
   doubt_unix_ms_ = std::min(doubt_unix_ms_.value_or(since_unix_ms), since_unix_ms);
 }
 

@@ -11,9 +11,9 @@ namespace shortlist::server {
 
 // Tells when other work on the device is spoiling timings. One sign is a wide spread among a
 // trial's runs. The other is drift in the control: a config that is timed again now and then.
-class Control {
+class InterferenceDetector {
  public:
-  explicit Control(bool is_cpu) : is_cpu_(is_cpu) {}
+  explicit InterferenceDetector(bool is_cpu) : is_cpu_(is_cpu) {}
 
   bool is_wide(const v1::Plan& plan, const v1::Trial& trial) const;
 

@@ -7,14 +7,16 @@
 #include <cmath>
 
 #include "kernels/base/error.h"
-#include "kernels/program/packing.h"
 #include "kernels/base/records.h"
+#include "kernels/program/packing.h"
+#include "kernels/program/plan.h"
 #include "server/worker/outputs.h"
 
 namespace shortlist::server {
 namespace {
 
 using kernels::BadInput;
+using kernels::is_ok;
 
 constexpr uint32_t kMinRuns = 5;
 constexpr uint32_t kMinRacedRuns = 9;
@@ -26,28 +28,26 @@ constexpr double kSliceOverPreparing = 4;
 // On a CPU device: the buffers, their spares, the staging area, the expected data and scratch.
 constexpr uint64_t kBufferCopies = 6;
 
-bool is_ok(const v1::Trial& trial) { return trial.status() == v1::Trial::OK; }
-
 }  // namespace
 
-Bench::Bench(Device::Turn& turn, datasets::Store& store, const Blobs& blobs, kernels::Task task,
-             const Limits& limits, const Caller& caller)
-    : turn_(turn),
-      runner_(turn.runner()),
-      builders_(turn.device().builders()),
-      is_cpu_(turn.device().is_cpu()),
+Measurer::Measurer(Device::Lease& lease, datasets::Store& store, const BlobCache& blobs,
+                   kernels::Task task, const Limits& limits, const RequestContext& caller)
+    : lease_(lease),
+      runner_(lease.runner()),
+      compile_pool_(lease.device().compile_pool()),
+      is_cpu_(lease.device().is_cpu()),
       store_(store),
       task_(std::move(task)),
       limits_(limits),
       caller_(caller),
       default_config_(kernels::default_config(task_)),
-      control_(is_cpu_) {
+      interference_(is_cpu_) {
   // If even the default has no plan, the spec is at fault and not one config.
-  task_.plan(default_config_.config);
+  kernels::make_plan(task_, default_config_.config);
 
   worker::Prepare& prepare = *preparation_.mutable_prepare();
   *prepare.mutable_group() = task_.group();
-  for (const kernels::Memory& memory : task_.memories()) {
+  for (const kernels::Memory& memory : kernels::memories(task_)) {
     limits_.buffer_bytes += kBufferCopies * memory.layout.size_bytes();
     for (const v1::Fill* fill : {&memory.argument->fill(), &memory.argument->expected()}) {
       if (!fill->has_blob()) continue;
@@ -61,35 +61,35 @@ Bench::Bench(Device::Turn& turn, datasets::Store& store, const Blobs& blobs, ker
   }
 
   needs_reference_ = !std::ranges::all_of(outputs(task_), has_expected_data);
-  if (needs_reference_) reference_ = task_.reference_plan(default_config_.config);
+  if (needs_reference_) reference_ = kernels::make_reference_plan(task_, default_config_.config);
   if (reference_) {
-    builders_.identify(*reference_->mutable_program());
-    reference_build_ = builders_.submit(reference_->program(), limits_);
+    compile_pool_.identify(*reference_->mutable_program());
+    reference_build_ = compile_pool_.submit(reference_->program(), limits_);
   }
 }
 
-Bench::Entry Bench::start_build(const kernels::Config& config) {
+Measurer::Entry Measurer::start_build(const kernels::Config& config) {
   v1::Program program;
   try {
-    program = task_.plan(config).program();
+    program = kernels::make_plan(task_, config).program();
   } catch (const BadInput& error) {
     return {config, nullptr, error.what()};
   }
-  builders_.identify(program);
-  return {config, builders_.submit(std::move(program), limits_)};
+  compile_pool_.identify(program);
+  return {config, compile_pool_.submit(std::move(program), limits_)};
 }
 
-std::vector<Bench::Entry> Bench::start_builds(std::span<const kernels::Config> configs,
-                                              Packer& packer) {
+std::vector<Measurer::Entry> Measurer::start_builds(std::span<const kernels::Config> configs,
+                                                    Packer& packer) {
   std::vector<Entry> entries;
   std::vector<size_t> packable;
   std::vector<v1::Plan> plans;
   for (const kernels::Config& config : configs) {
     entries.push_back({config});
     try {
-      v1::Plan plan = task_.plan(config);
+      v1::Plan plan = kernels::make_plan(task_, config);
       if (!Packer::suits(task_.device(), plan)) continue;
-      builders_.identify(*plan.mutable_program());
+      compile_pool_.identify(*plan.mutable_program());
       plans.push_back(std::move(plan));
       packable.push_back(entries.size() - 1);
     } catch (const BadInput& error) {
@@ -109,15 +109,15 @@ std::vector<Bench::Entry> Bench::start_builds(std::span<const kernels::Config> c
   return entries;
 }
 
-void Bench::unpack_if_failed(Entry& entry) {
+void Measurer::unpack_if_failed(Entry& entry) {
   if (entry.member && entry.is_built() && !is_ok(entry.build->outcome())) {
     entry = start_build(entry.config);
   }
 }
 
-v1::Plan Bench::plan(const Entry& entry) const {
+v1::Plan Measurer::plan(const Entry& entry) const {
   if (!entry.member) return plan(entry.config);
-  v1::Plan plan = task_.plan(entry.config);
+  v1::Plan plan = kernels::make_plan(task_, entry.config);
   for (v1::PlanLaunch& launch : *plan.mutable_launches()) {
     launch.mutable_kernel()->insert(0, kernels::pack_prefix(*entry.member));
   }
@@ -127,24 +127,24 @@ v1::Plan Bench::plan(const Entry& entry) const {
   return plan;
 }
 
-v1::Plan Bench::plan(const kernels::Config& config) const {
-  v1::Plan plan = task_.plan(config);
-  builders_.identify(*plan.mutable_program());
+v1::Plan Measurer::plan(const kernels::Config& config) const {
+  v1::Plan plan = kernels::make_plan(task_, config);
+  compile_pool_.identify(*plan.mutable_program());
   add_binary(*plan.mutable_program());
   return plan;
 }
 
-void Bench::add_binary(v1::Program& program) const {
+void Measurer::add_binary(v1::Program& program) const {
   if (const auto cached = store_.program(program.id())) program.MergeFrom(*cached);
 }
 
-void Bench::wait_for(const Build& build) {
+void Measurer::wait_for(const Build& build) {
   // On a CPU device, any build would disturb the timing.
-  builders_.wait_until([&] { return build.is_done() && (!is_cpu_ || builders_.is_idle()); },
-                       caller_);
+  compile_pool_.wait_until([&] { return build.is_done() && (!is_cpu_ || compile_pool_.is_idle()); },
+                           caller_);
 }
 
-void Bench::prepare() {
+void Measurer::prepare() {
   if (is_prepared_) return;
   const auto start = Clock::now();
   for (bool is_last_try = false; !is_prepared_; is_last_try = true) {
@@ -161,12 +161,17 @@ void Bench::prepare() {
   preparing_ = Clock::now() - start;
 }
 
-void Bench::release() {
+void Measurer::ensure_reference() {
+  prepare();
+  if (lacks_reference() && !has_run_default_) measure(start_build(default_config_.config), 0);
+}
+
+void Measurer::release() {
   is_prepared_ = false;
   runner_.release();
 }
 
-v1::Trial Bench::run_reference() {
+v1::Trial Measurer::run_reference() {
   v1::Plan& reference = reference_.value();
   if (reference_build_) {
     wait_for(*reference_build_);
@@ -185,7 +190,7 @@ v1::Trial Bench::run_reference() {
 }
 
 // Its status is OK if the config can be run.
-v1::Trial Bench::built_trial(const Entry& entry) {
+v1::Trial Measurer::built_trial(const Entry& entry) {
   v1::Trial trial;
   if (entry.build) {
     wait_for(*entry.build);
@@ -202,8 +207,9 @@ v1::Trial Bench::built_trial(const Entry& entry) {
   return trial;
 }
 
-v1::Trial Bench::measure(const Entry& entry, double best_ms) {
-  if (turn_.give_way(std::max(kSlice, preparing_ * kSliceOverPreparing))) is_prepared_ = false;
+v1::Trial Measurer::measure(const Entry& entry, double best_ms) {
+  if (lease_.give_way(std::max(kSlice, preparing_ * kSliceOverPreparing))) is_prepared_ = false;
+  has_run_default_ |= entry.config == default_config_.config;
   v1::Trial trial = measure_once(entry, best_ms);
   // A failure counts against a config only once it has happened to that config alone.
   if (entry.member && !is_ok(trial) && trial.status() != v1::Trial::LAUNCH_FAILED) {
@@ -214,9 +220,9 @@ v1::Trial Bench::measure(const Entry& entry, double best_ms) {
     trial = measure_once(entry, best_ms);
   }
   const auto is_disturbed = [&] {
-    return is_ok(trial) && control_.is_disturbed(plan(entry), trial, [&](const v1::Plan& control) {
-      return time_control(control);
-    });
+    return is_ok(trial) &&
+           interference_.is_disturbed(
+               plan(entry), trial, [&](const v1::Plan& control) { return time_control(control); });
   };
   if (is_disturbed()) {
     trial = measure_once(entry, best_ms);
@@ -226,7 +232,7 @@ v1::Trial Bench::measure(const Entry& entry, double best_ms) {
   return trial;
 }
 
-std::optional<double> Bench::time_control(const v1::Plan& plan) {
+std::optional<double> Measurer::time_control(const v1::Plan& plan) {
   worker::Measure measure;
   *measure.add_plans() = plan;
   measure.set_skip_checks(true);
@@ -238,7 +244,7 @@ std::optional<double> Bench::time_control(const v1::Plan& plan) {
   return is_ok(trial) ? std::optional(trial.time_ms()) : std::nullopt;
 }
 
-v1::Trial Bench::measure_once(const Entry& entry, double best_ms) {
+v1::Trial Measurer::measure_once(const Entry& entry, double best_ms) {
   v1::Trial trial = built_trial(entry);
   if (trial.status() != v1::Trial::OK) return trial;
   prepare();
@@ -261,7 +267,7 @@ v1::Trial Bench::measure_once(const Entry& entry, double best_ms) {
   return trial;
 }
 
-std::vector<v1::Trial> Bench::race(std::span<const Entry> entries) {
+std::vector<v1::Trial> Measurer::race(std::span<const Entry> entries) {
   std::vector<v1::Trial> trials;
   for (const Entry& entry : entries) trials.push_back(built_trial(entry));
   bool is_first = true;
@@ -281,7 +287,7 @@ std::vector<v1::Trial> Bench::race(std::span<const Entry> entries) {
     bool is_doubtful = false;
     for (int i = 0; i < measure.plans_size(); ++i) {
       is_doubtful |= results.at(i).status() == v1::Trial::CRASHED ||
-                     control_.is_wide(measure.plans(i), results[i]);
+                     interference_.is_wide(measure.plans(i), results[i]);
     }
     if (std::exchange(is_first, false) && is_doubtful) continue;
     is_whole = is_prepared_;
@@ -290,13 +296,13 @@ std::vector<v1::Trial> Bench::race(std::span<const Entry> entries) {
   return trials;
 }
 
-double Bench::fastest_ms(std::span<const kernels::Config> configs) {
+double Measurer::fastest_ms(std::span<const kernels::Config> configs) {
   std::vector<Entry> entries;
   for (const kernels::Config& config : configs) {
     if (task_.is_valid(config)) entries.push_back(start_build(config));
   }
   if (entries.empty()) entries.push_back(start_build(default_config_.config));
-  if (lacks_reference()) measure(start_build(default_config_.config), 0);
+  ensure_reference();
   const std::vector<v1::Trial> trials = race(entries);
   const v1::Trial& best = *std::ranges::min_element(trials, {}, [](const v1::Trial& trial) {
     return trial.status() == v1::Trial::OK ? trial.time_ms() : INFINITY;
@@ -308,7 +314,7 @@ double Bench::fastest_ms(std::span<const kernels::Config> configs) {
 }
 
 // If a plan costs the runner its life, only those that had failed by then have a status.
-std::vector<v1::Trial> Bench::run(worker::Measure measure, const Limits& limits) {
+std::vector<v1::Trial> Measurer::run(worker::Measure measure, const Limits& limits) {
   std::vector<v1::Trial> trials(measure.plans_size());
   worker::Request request;
   *request.mutable_measure() = std::move(measure);

@@ -7,15 +7,15 @@
 
 #include "kernels/space/space.h"
 #include "kernels/spec/task.h"
-#include "server/storage/blob_cache.h"
-#include "server/measure/interference_detector.h"
 #include "server/devices/device.h"
+#include "server/measure/interference_detector.h"
 #include "server/measure/packer.h"
+#include "server/storage/blob_cache.h"
 
 namespace shortlist::server {
 
 // Verifies and times one task's configs on a device. Whatever a config does, the result is a trial.
-class Bench {
+class Measurer {
  public:
   // A config whose build has been asked for.
   struct Entry {
@@ -29,14 +29,14 @@ class Bench {
     bool is_built() const { return !build || build->is_done(); }
   };
 
-  Bench(Device::Turn& turn, datasets::Store& store, const Blobs& blobs, kernels::Task task,
-        const Limits& limits, const Caller& caller);
+  Measurer(Device::Lease& lease, datasets::Store& store, const BlobCache& blobs, kernels::Task task,
+           const Limits& limits, const RequestContext& caller);
 
   const kernels::Task& task() const { return task_; }
   const kernels::DefaultConfig& default_config() const { return default_config_; }
 
   // How long the request has had the device.
-  Seconds time_held() const { return turn_.time_held(); }
+  Seconds time_held() const { return lease_.time_held(); }
 
   Entry start_build(const kernels::Config& config);
   std::vector<Entry> start_builds(std::span<const kernels::Config> configs, Packer& packer);
@@ -50,12 +50,14 @@ class Bench {
 
   // Whether the next config that runs becomes the reference, for want of another.
   bool lacks_reference() const { return needs_reference_ && !reference_; }
+  // Prepares, and gives the default config the first chance to become the reference.
+  void ensure_reference();
 
   // `best_ms` is the best time so far, or 0. The trial lacks its id, source and time stamp. One
   // that crashes or is disturbed is measured once more. Other clients may get a turn first.
   v1::Trial measure(const Entry& entry, double best_ms);
-  // See Control.
-  std::optional<int64_t> take_doubt_unix_ms() { return control_.take_doubt_unix_ms(); }
+  // See InterferenceDetector.
+  std::optional<int64_t> take_doubt_unix_ms() { return interference_.take_doubt_unix_ms(); }
   // Verifies the entries again and times them in turns, so that a drift favours none.
   std::vector<v1::Trial> race(std::span<const Entry> entries);
   // Races those of the configs that are valid here, or else the default. Throws if none works.
@@ -74,22 +76,23 @@ class Bench {
   std::optional<double> time_control(const v1::Plan& plan);
   std::vector<v1::Trial> run(worker::Measure measure, const Limits& limits);
 
-  Device::Turn& turn_;
+  Device::Lease& lease_;
   WorkerProcess& runner_;
-  Builders& builders_;
+  CompilePool& compile_pool_;
   bool is_cpu_;
   datasets::Store& store_;
   kernels::Task task_;
   Limits limits_;
-  const Caller& caller_;
+  const RequestContext& caller_;
   kernels::DefaultConfig default_config_;
   worker::Request preparation_;
   bool needs_reference_ = false;
   std::optional<v1::Plan> reference_;
   std::shared_ptr<const Build> reference_build_;
+  bool has_run_default_ = false;
   bool is_prepared_ = false;
   Seconds preparing_{0};
-  Control control_;
+  InterferenceDetector interference_;
 };
 
 }  // namespace shortlist::server

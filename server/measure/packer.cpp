@@ -25,9 +25,9 @@ std::vector<std::optional<Packer::Member>> Packer::place(std::span<const v1::Pla
     const std::string& id = plan.program().id();
     if (!members_.contains(id) && !store_.program(id)) unbuilt.emplace(id, &plan);
   }
-  // No builder is left idle for the sake of larger packs.
+  // No compile worker is left idle for the sake of larger packs.
   const size_t size =
-      std::min(most_members_, (unbuilt.size() + builders_.count() - 1) / builders_.count());
+      std::min(most_members_, (unbuilt.size() + compile_pool_.count() - 1) / compile_pool_.count());
   std::vector<const v1::Plan*> pack;
   for (const auto& [id, plan] : unbuilt) {
     pack.push_back(plan);
@@ -47,8 +47,8 @@ std::vector<std::optional<Packer::Member>> Packer::place(std::span<const v1::Pla
 void Packer::submit(std::span<const v1::Plan* const> plans) {
   if (plans.size() < 2) return;
   v1::Program program = kernels::pack(plans);
-  builders_.identify(program);
-  const auto build = builders_.submit_pack(std::move(program), plans.size(), limits_);
+  compile_pool_.identify(program);
+  const auto build = compile_pool_.submit_pack(std::move(program), plans.size(), limits_);
   unfinished_.push_back({build});
   for (size_t i = 0; i < plans.size(); ++i) members_[plans[i]->program().id()] = {build, i};
 }

@@ -26,8 +26,8 @@ class Packer {
   // Whether packing is measured to pay on the device, and is known to leave this plan as it is.
   static bool suits(const v1::Device& device, const v1::Plan& plan);
 
-  Packer(Builders& builders, datasets::Store& store, const Limits& limits)
-      : builders_(builders), store_(store), limits_(limits) {}
+  Packer(CompilePool& compile_pool, datasets::Store& store, const Limits& limits)
+      : compile_pool_(compile_pool), store_(store), limits_(limits) {}
 
   // For each plan, whose program has its id: its place in a pack, or nothing if it is better built
   // alone. A program that was packed before keeps its place.
@@ -36,7 +36,7 @@ class Packer {
  private:
   void submit(std::span<const v1::Plan* const> plans);
 
-  Builders& builders_;
+  CompilePool& compile_pool_;
   datasets::Store& store_;
   Limits limits_;
   // It halves with each pack that fails.

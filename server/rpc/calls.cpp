@@ -44,7 +44,7 @@ Clock::time_point working_deadline(const grpc::ServerContext& context) {
 
 }  // namespace
 
-Caller Calls::make_caller(grpc::ServerContext* context) const {
+RequestContext Calls::make_caller(grpc::ServerContext* context) const {
   const auto name = context->client_metadata().find(kernels::kClientHeader);
   return {
       .is_gone = [context] { return context->IsCancelled(); },
@@ -54,7 +54,8 @@ Caller Calls::make_caller(grpc::ServerContext* context) const {
                     : std::string(name->second.data(), name->second.size())};
 }
 
-Status Calls::run(grpc::ServerContext* context, const std::function<void(const Caller&)>& body) {
+Status Calls::run(grpc::ServerContext* context,
+                  const std::function<void(const RequestContext&)>& body) {
   if (is_draining()) return {grpc::UNAVAILABLE, kStopping};
   try {
     body(make_caller(context));
@@ -81,7 +82,7 @@ Status Calls::run(grpc::ServerContext* context, const std::function<void(const C
 }
 
 Status Calls::answer(const char* method, grpc::ServerContext* context,
-                     const std::function<void(const Caller&)>& body) {
+                     const std::function<void(const RequestContext&)>& body) {
   ++in_flight_;
   Status status = run(context, body);
   --in_flight_;

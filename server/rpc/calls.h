@@ -5,8 +5,8 @@
 #include <atomic>
 #include <functional>
 
-#include "server/base/request_context.h"
 #include "server/base/metrics.h"
+#include "server/base/request_context.h"
 
 namespace shortlist::server {
 
@@ -17,7 +17,7 @@ class Calls {
 
   // Runs a handler's body, and turns what it throws into a status. The caller hears no progress.
   grpc::Status answer(const char* method, grpc::ServerContext* context,
-                      const std::function<void(const Caller&)>& body);
+                      const std::function<void(const RequestContext&)>& body);
 
   // From now on new calls are refused, and those in flight have this long.
   void drain(Seconds patience);
@@ -26,8 +26,9 @@ class Calls {
 
  private:
   bool is_draining() const { return end_.load() != Clock::time_point::max(); }
-  Caller make_caller(grpc::ServerContext* context) const;
-  grpc::Status run(grpc::ServerContext* context, const std::function<void(const Caller&)>& body);
+  RequestContext make_caller(grpc::ServerContext* context) const;
+  grpc::Status run(grpc::ServerContext* context,
+                   const std::function<void(const RequestContext&)>& body);
 
   Metrics& metrics_;
   std::atomic<size_t> in_flight_ = 0;

@@ -24,7 +24,7 @@ auto sender(grpc::ServerWriter<Response>* writer) {
 
 // A caller who hears of progress, and each note once.
 template <typename Response>
-Caller streaming(Caller caller, grpc::ServerWriter<Response>* writer) {
+RequestContext streaming(RequestContext caller, grpc::ServerWriter<Response>* writer) {
   caller.progress = [writer](const std::string& stage, size_t done, size_t total) {
     Response response;
     response.mutable_progress()->set_stage(stage);
@@ -46,33 +46,34 @@ class Handlers final : public v1::Tuner::Service {
 
   Status ListDevices(ServerContext* context, const v1::ListDevicesRequest* request,
                      v1::ListDevicesResponse* response) override {
-    return answer(__func__, context, [&](const Caller& caller) {
+    return answer(__func__, context, [&](const RequestContext& caller) {
       *response = engine_.list_devices(*request, caller);
     });
   }
 
   Status GetStatus(ServerContext* context, const v1::GetStatusRequest* request,
                    v1::GetStatusResponse* response) override {
-    return answer(__func__, context, [&](const Caller&) { *response = engine_.status(*request); });
+    return answer(__func__, context,
+                  [&](const RequestContext&) { *response = engine_.status(*request); });
   }
 
   Status Predict(ServerContext* context, const v1::PredictRequest* request,
                  v1::PredictResponse* response) override {
-    return answer_and_trim(__func__, context, [&](const Caller& caller) {
+    return answer_and_trim(__func__, context, [&](const RequestContext& caller) {
       *response = engine_.predict(*request, caller);
     });
   }
 
   Status Explain(ServerContext* context, const v1::ExplainRequest* request,
                  v1::ExplainResponse* response) override {
-    return answer_and_trim(__func__, context, [&](const Caller& caller) {
+    return answer_and_trim(__func__, context, [&](const RequestContext& caller) {
       *response->mutable_explanation() = engine_.explain(*request, caller);
     });
   }
 
   Status Tune(ServerContext* context, const v1::TuneRequest* request,
               grpc::ServerWriter<v1::TuneResponse>* writer) override {
-    return answer(__func__, context, [&](const Caller& caller) {
+    return answer(__func__, context, [&](const RequestContext& caller) {
       bool has_measured = false;
       const auto on_trial = [&](const v1::FinishedTrial& trial) {
         v1::TuneResponse response;
@@ -90,12 +91,12 @@ class Handlers final : public v1::Tuner::Service {
   Status GetChoice(ServerContext* context, const v1::GetChoiceRequest* request,
                    v1::GetChoiceResponse* response) override {
     return answer(__func__, context,
-                  [&](const Caller&) { *response = engine_.get_choice(*request); });
+                  [&](const RequestContext&) { *response = engine_.get_choice(*request); });
   }
 
   Status Collect(ServerContext* context, const v1::CollectRequest* request,
                  grpc::ServerWriter<v1::CollectResponse>* writer) override {
-    return answer_and_trim(__func__, context, [&](const Caller& caller) {
+    return answer_and_trim(__func__, context, [&](const RequestContext& caller) {
       v1::CollectResponse last;
       last.set_added(engine_.collect(*request, streaming(caller, writer)));
       writer->Write(last);
@@ -104,7 +105,7 @@ class Handlers final : public v1::Tuner::Service {
 
   Status Pad(ServerContext* context, const v1::PadRequest* request,
              grpc::ServerWriter<v1::PadResponse>* writer) override {
-    return answer_and_trim(__func__, context, [&](const Caller& caller) {
+    return answer_and_trim(__func__, context, [&](const RequestContext& caller) {
       v1::PadResponse last;
       *last.mutable_advice() = engine_.pad(*request, streaming(caller, writer));
       writer->Write(last);
@@ -114,7 +115,7 @@ class Handlers final : public v1::Tuner::Service {
   Status Suggest(
       ServerContext* context,
       grpc::ServerReaderWriter<v1::SuggestResponse, v1::SuggestRequest>* stream) override {
-    return answer_and_trim(__func__, context, [&](const Caller& caller) {
+    return answer_and_trim(__func__, context, [&](const RequestContext& caller) {
       v1::SuggestRequest first;
       if (!stream->Read(&first) || !first.has_start()) {
         throw BadInput("the first message of Suggest must be `start`");
@@ -134,7 +135,7 @@ class Handlers final : public v1::Tuner::Service {
 
   Status FindBlobs(ServerContext* context, const v1::FindBlobsRequest* request,
                    v1::FindBlobsResponse* response) override {
-    return answer(__func__, context, [&](const Caller&) {
+    return answer(__func__, context, [&](const RequestContext&) {
       for (const std::string& blob : request->blobs()) {
         if (!engine_.blobs().find(blob)) response->add_missing(blob);
       }
@@ -143,7 +144,7 @@ class Handlers final : public v1::Tuner::Service {
 
   Status Upload(ServerContext* context, grpc::ServerReader<v1::UploadRequest>* reader,
                 v1::UploadResponse* response) override {
-    return answer(__func__, context, [&](const Caller& caller) {
+    return answer(__func__, context, [&](const RequestContext& caller) {
       response->set_blob(engine_.blobs().add([&](std::string& chunk) {
         v1::UploadRequest request;
         const bool has_more = reader->Read(&request);
@@ -156,7 +157,7 @@ class Handlers final : public v1::Tuner::Service {
 
   Status Import(ServerContext* context, grpc::ServerReader<v1::ImportRequest>* reader,
                 v1::ImportResponse* response) override {
-    return answer_and_trim(__func__, context, [&](const Caller& caller) {
+    return answer_and_trim(__func__, context, [&](const RequestContext& caller) {
       response->set_added(import_timings(engine_.store(), [&](v1::ImportRequest& request) {
         const bool has_more = reader->Read(&request);
         caller.check();
@@ -167,14 +168,14 @@ class Handlers final : public v1::Tuner::Service {
 
   Status Export(ServerContext* context, const v1::ExportRequest* request,
                 grpc::ServerWriter<v1::ExportResponse>* writer) override {
-    return answer_and_trim(__func__, context, [&](const Caller&) {
+    return answer_and_trim(__func__, context, [&](const RequestContext&) {
       export_timings(engine_.store(), request->kernel(), sender(writer));
     });
   }
 
   Status ListChoices(ServerContext* context, const v1::ListChoicesRequest* request,
                      grpc::ServerWriter<v1::ListChoicesResponse>* writer) override {
-    return answer(__func__, context, [&](const Caller&) {
+    return answer(__func__, context, [&](const RequestContext&) {
       for (v1::Choice& choice : engine_.store().choices()) {
         if (!request->kernel().empty() && choice.kernel() != request->kernel()) continue;
         v1::ListChoicesResponse response;
@@ -186,7 +187,7 @@ class Handlers final : public v1::Tuner::Service {
 
   Status ForgetChoices(ServerContext* context, const v1::ForgetChoicesRequest* request,
                        v1::ForgetChoicesResponse* response) override {
-    return answer(__func__, context, [&](const Caller&) {
+    return answer(__func__, context, [&](const RequestContext&) {
       const std::vector ids(request->ids().begin(), request->ids().end());
       response->set_forgotten(engine_.choices().forget(ids));
     });
@@ -194,7 +195,7 @@ class Handlers final : public v1::Tuner::Service {
 
   Status PruneTrials(ServerContext* context, const v1::PruneTrialsRequest* request,
                      v1::PruneTrialsResponse* response) override {
-    return answer_and_trim(__func__, context, [&](const Caller&) {
+    return answer_and_trim(__func__, context, [&](const RequestContext&) {
       response->set_pruned(
           engine_.store().prune_trials(request->before_unix_ms(), request->kernel()));
     });
@@ -202,28 +203,28 @@ class Handlers final : public v1::Tuner::Service {
 
   Status BackUp(ServerContext* context, const v1::BackUpRequest*,
                 grpc::ServerWriter<v1::BackUpResponse>* writer) override {
-    return answer_and_trim(__func__, context, [&](const Caller&) {
+    return answer_and_trim(__func__, context, [&](const RequestContext&) {
       back_up(engine_.store(), engine_.home(), sender(writer));
     });
   }
 
   Status Train(ServerContext* context, const v1::TrainRequest*,
                v1::TrainResponse* response) override {
-    return answer_and_trim(__func__, context, [&](const Caller& caller) {
+    return answer_and_trim(__func__, context, [&](const RequestContext& caller) {
       *response->mutable_model() = engine_.models().train(engine_.training_options(caller));
     });
   }
 
   Status ListModels(ServerContext* context, const v1::ListModelsRequest*,
                     v1::ListModelsResponse* response) override {
-    return answer(__func__, context, [&](const Caller&) {
+    return answer(__func__, context, [&](const RequestContext&) {
       for (const v1::ModelInfo& info : engine_.models().list()) *response->add_models() = info;
     });
   }
 
   Status ActivateModel(ServerContext* context, const v1::ActivateModelRequest* request,
                        v1::ActivateModelResponse* response) override {
-    return answer(__func__, context, [&](const Caller&) {
+    return answer(__func__, context, [&](const RequestContext&) {
       *response->mutable_model() = engine_.models().activate(
           request->has_version() ? std::optional(request->version()) : std::nullopt);
     });
@@ -231,14 +232,14 @@ class Handlers final : public v1::Tuner::Service {
 
   Status Evaluate(ServerContext* context, const v1::EvaluateRequest* request,
                   v1::EvaluateResponse* response) override {
-    return answer_and_trim(__func__, context, [&](const Caller& caller) {
+    return answer_and_trim(__func__, context, [&](const RequestContext& caller) {
       *response->mutable_evaluation() =
           engine_.models().evaluate(*request, engine_.training_options(caller));
     });
   }
 
  private:
-  using Body = std::function<void(const Caller&)>;
+  using Body = std::function<void(const RequestContext&)>;
 
   Status answer(const char* method, ServerContext* context, const Body& body) {
     return calls_.answer(method, context, body);

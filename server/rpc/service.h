@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "server/rpc/access.h"
 #include "server/jobs/engine.h"
+#include "server/rpc/access.h"
 
 namespace shortlist::server {
 

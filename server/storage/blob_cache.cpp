@@ -17,10 +17,10 @@ namespace fs = std::filesystem;
 using kernels::Descriptor;
 using kernels::throw_errno;
 
-Blobs::Blobs(fs::path folder, uint64_t max_total_bytes)
+BlobCache::BlobCache(fs::path folder, uint64_t max_total_bytes)
     : folder_(std::move(folder)), max_total_bytes_(max_total_bytes) {}
 
-std::string Blobs::add(const std::function<bool(std::string&)>& read) {
+std::string BlobCache::add(const std::function<bool(std::string&)>& read) {
   fs::create_directories(folder_);
   // Nameless until it is whole, so that a failed upload leaves nothing behind.
   const Descriptor file(open(folder_.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
@@ -51,7 +51,7 @@ std::string Blobs::add(const std::function<bool(std::string&)>& read) {
   return blob;
 }
 
-std::optional<fs::path> Blobs::find(const std::string& blob) const {
+std::optional<fs::path> BlobCache::find(const std::string& blob) const {
   if (blob.size() != 64 || blob.find_first_not_of("0123456789abcdef") != std::string::npos) {
     throw kernels::BadInput("a blob must be named by its SHA-256, in lower-case hex");
   }
@@ -61,7 +61,7 @@ std::optional<fs::path> Blobs::find(const std::string& blob) const {
   return folder_ / blob;
 }
 
-void Blobs::evict() const {
+void BlobCache::evict() const {
   struct Entry {
     fs::file_time_type used;
     uint64_t bytes;

@@ -10,12 +10,12 @@ namespace shortlist::server {
 
 // Callers' data for filling arguments, as files named by their SHA-256. It is a cache: past its
 // limit, those that were used longest ago go, and callers send them again.
-class Blobs {
+class BlobCache {
  public:
   static constexpr uint64_t kMaxBlobBytes = uint64_t{8} << 30;
   static constexpr uint64_t kMaxTotalBytes = uint64_t{16} << 30;
 
-  explicit Blobs(std::filesystem::path folder, uint64_t max_total_bytes = kMaxTotalBytes);
+  explicit BlobCache(std::filesystem::path folder, uint64_t max_total_bytes = kMaxTotalBytes);
 
   // Stores the chunks that `read` gives until it returns false, and returns their hash.
   std::string add(const std::function<bool(std::string& chunk)>& read);

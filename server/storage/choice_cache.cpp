@@ -5,6 +5,7 @@
 
 #include "kernels/base/identity.h"
 #include "kernels/base/records.h"
+#include "kernels/program/plan.h"
 
 namespace shortlist::server {
 namespace {
@@ -26,40 +27,43 @@ std::string words(const v1::GetChoiceRequest& request) {
 
 }  // namespace
 
-std::string Choices::id(const kernels::Task& task, const v1::Search& search) {
+std::string ChoiceCache::id(const kernels::Task& task, const v1::Search& search) {
   return kernels::hash_parts(
       {kernels::group_id(task.group()), std::to_string(search.expected_launches())});
 }
 
-std::optional<v1::Choice> Choices::find(const kernels::Task& task, const v1::Search& search) {
+std::optional<v1::Choice> ChoiceCache::find(const kernels::Task& task, const v1::Search& search) {
   std::optional<v1::Choice> choice = store_.choice(id(task, search));
   if (!choice) return choice;
   choice->set_origin(v1::Choice::CACHED);
   v1::Program& program = *choice->mutable_plan()->mutable_program();
-  program.set_source(task.plan(kernels::from_proto(choice->config())).program().source());
+  program.set_source(
+      kernels::make_plan(task, kernels::from_proto(choice->config())).program().source());
   if (const auto built = store_.program(program.id())) program.MergeFrom(*built);
   return choice;
 }
 
-void Choices::put(const kernels::Task& task, const v1::Search& search, const v1::Choice& choice) {
+void ChoiceCache::put(const kernels::Task& task, const v1::Search& search,
+                      const v1::Choice& choice) {
   store_.put_choice(id(task, search), choice);
   note_change();
 }
 
-uint64_t Choices::forget(std::span<const std::string> ids) {
+uint64_t ChoiceCache::forget(std::span<const std::string> ids) {
   const uint64_t count = store_.forget_choices(ids);
   note_change();
   return count;
 }
 
-void Choices::note_change() {
+void ChoiceCache::note_change() {
   const std::scoped_lock lock(mutex_);
   recent_.clear();
   recent_bytes_ = 0;
   ++revision_;
 }
 
-std::shared_ptr<const v1::GetChoiceResponse> Choices::recall(const v1::GetChoiceRequest& request) {
+std::shared_ptr<const v1::GetChoiceResponse> ChoiceCache::recall(
+    const v1::GetChoiceRequest& request) {
   const std::string asked = words(request);
   const std::scoped_lock lock(mutex_);
   const auto found = recent_.find(asked);
@@ -67,8 +71,8 @@ std::shared_ptr<const v1::GetChoiceResponse> Choices::recall(const v1::GetChoice
                                                                        : nullptr;
 }
 
-void Choices::remember(const v1::GetChoiceRequest& request, const v1::GetChoiceResponse& response,
-                       uint64_t as_of) {
+void ChoiceCache::remember(const v1::GetChoiceRequest& request,
+                           const v1::GetChoiceResponse& response, uint64_t as_of) {
   std::string asked = words(request);
   // As an unknown field it is copied and sent as plain bytes, and arrives as the same message.
   auto packed = std::make_shared<v1::GetChoiceResponse>();
@@ -86,7 +90,7 @@ void Choices::remember(const v1::GetChoiceRequest& request, const v1::GetChoiceR
   recent_[std::move(asked)] = {std::move(packed), Clock::now() + kRecentFor};
 }
 
-uint64_t Choices::revision() {
+uint64_t ChoiceCache::revision() {
   const std::scoped_lock lock(mutex_);
   return revision_;
 }

@@ -15,9 +15,9 @@ namespace shortlist::server {
 
 // The choices that have been made, each under everything that can change it: the spec with its
 // sources and options, the problem, the device with its driver, and the objective.
-class Choices {
+class ChoiceCache {
  public:
-  explicit Choices(datasets::Store& store) : store_(store) {}
+  explicit ChoiceCache(datasets::Store& store) : store_(store) {}
 
   // With its program's source and, if the cache still has it, the binary.
   std::optional<v1::Choice> find(const kernels::Task& task, const v1::Search& search);

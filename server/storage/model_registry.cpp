@@ -64,7 +64,7 @@ std::vector<model::GroupSource> shipped_groups(const std::filesystem::path& shar
   return groups;
 }
 
-model::Model Models::load(uint32_t version) {
+model::Model ModelRegistry::load(uint32_t version) {
   if (version > 0) {
     const std::optional<std::string> bytes = store_.model_bytes(version);
     if (!bytes) throw std::runtime_error("the store does not have it");
@@ -77,7 +77,7 @@ model::Model Models::load(uint32_t version) {
   return model::Model::load(bytes.view());
 }
 
-Models::Active Models::active() {
+ModelRegistry::Active ModelRegistry::active() {
   const std::scoped_lock lock(mutex_);
   uint32_t wanted = store_.active_model();
   if (wanted == loaded_version_) return active_;
@@ -85,12 +85,20 @@ Models::Active Models::active() {
   for (const uint32_t version : std::set<uint32_t, std::greater<>>{wanted, 0}) {
     try {
       loaded.model = load(version);
+      if (version > 0 && !loaded.model.has_every_feature()) {
+        loaded.model = loaded.model.updated_from(load(0));
+      }
       loaded.info = described(loaded.model, version, true);
       break;
     } catch (const datasets::StoreError& error) {
       if (error.cause != datasets::StoreError::Cause::kUnreachable) throw;
       if (active_.info) return active_;
       wanted = 0;
+    } catch (const model::OutdatedModel& error) {
+      loaded.notes.push_back(
+          fmt::format("model {} is set aside until the daemon, or `shortlist train`, has trained a "
+                      "new one from the stored trials: {}",
+                      version, error.what()));
     } catch (const std::runtime_error& error) {
       loaded.notes.push_back(fmt::format(
           "{} is refused, and {}; `shortlist train` makes a new one. The reason: {}",
@@ -102,7 +110,7 @@ Models::Active Models::active() {
   return active_ = std::move(loaded);
 }
 
-std::vector<v1::ModelInfo> Models::list() {
+std::vector<v1::ModelInfo> ModelRegistry::list() {
   std::vector<v1::ModelInfo> models = store_.models();
   v1::ModelInfo shipped;
   try {
@@ -115,7 +123,7 @@ std::vector<v1::ModelInfo> Models::list() {
   return models;
 }
 
-v1::ModelInfo Models::activate(std::optional<uint32_t> version) {
+v1::ModelInfo ModelRegistry::activate(std::optional<uint32_t> version) {
   if (!version) {
     const uint32_t current = store_.active_model();
     if (current == 0) throw kernels::BadInput("the shipped model is active, and none is older");
@@ -132,7 +140,7 @@ v1::ModelInfo Models::activate(std::optional<uint32_t> version) {
   return described(model, *version, true);
 }
 
-std::vector<model::GroupSource> Models::all_groups() {
+std::vector<model::GroupSource> ModelRegistry::all_groups() {
   std::vector<model::GroupSource> groups = shipped_groups(share_);
   for (const datasets::GroupSummary& group : store_.groups(std::nullopt)) {
     groups.push_back({.load = [this, id = group.id] { return store_.timings(id); }});
@@ -140,7 +148,7 @@ std::vector<model::GroupSource> Models::all_groups() {
   return groups;
 }
 
-v1::ModelInfo Models::train(const model::TrainingOptions& options) {
+v1::ModelInfo ModelRegistry::train(const model::TrainingOptions& options) {
   const std::scoped_lock lock(training_);
   const std::shared_ptr<void> claim = store_.try_claim("training");
   if (!claim) throw Busy("another node is training, and this one will use its model");
@@ -152,14 +160,28 @@ v1::ModelInfo Models::train(const model::TrainingOptions& options) {
   return described(result.model, version, result.promote);
 }
 
-v1::Evaluation Models::evaluate(const v1::EvaluateRequest& request,
-                                const model::TrainingOptions& options) {
+v1::Evaluation ModelRegistry::evaluate(const v1::EvaluateRequest& request,
+                                       const model::TrainingOptions& options) {
   const std::scoped_lock lock(training_);
   return model::evaluate(request, all_groups(), options);
 }
 
-bool Models::is_stale() {
+bool ModelRegistry::is_outdated(uint32_t version) {
+  if (version == checked_version_) return false;
+  try {
+    if (!load(version).has_every_feature()) return true;
+  } catch (const model::OutdatedModel&) {
+    return true;
+  } catch (const std::runtime_error&) {
+    // It may be from a later version of Shortlist, on another node.
+  }
+  checked_version_ = version;
+  return false;
+}
+
+bool ModelRegistry::is_stale() {
   const std::vector<v1::ModelInfo> models = store_.models();
+  if (!models.empty() && is_outdated(models.back().version())) return true;
   const int64_t trained_unix_ms = models.empty() ? 0 : models.back().unix_ms();
   uint64_t changed = 0;
   for (const datasets::GroupSummary& group : store_.groups(std::nullopt)) {

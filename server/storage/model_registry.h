@@ -16,9 +16,9 @@ namespace shortlist::server {
 std::vector<model::GroupSource> shipped_groups(const std::filesystem::path& share);
 
 // The shipped model and the store's, and which of them requests get.
-class Models {
+class ModelRegistry {
  public:
-  Models(datasets::Store& store, std::filesystem::path share)
+  ModelRegistry(datasets::Store& store, std::filesystem::path share)
       : store_(store), share_(std::move(share)) {}
 
   struct Active {
@@ -41,11 +41,13 @@ class Models {
   v1::Evaluation evaluate(const v1::EvaluateRequest& request,
                           const model::TrainingOptions& options);
 
-  // Whether the store has gained enough trials since the last training to be worth another.
+  // Whether the features have changed since the last training, or the store has gained enough
+  // trials to be worth another. It is for one thread.
   bool is_stale();
 
  private:
   model::Model load(uint32_t version);
+  bool is_outdated(uint32_t version);
   std::vector<model::GroupSource> all_groups();
 
   datasets::Store& store_;
@@ -54,6 +56,8 @@ class Models {
   std::optional<uint32_t> loaded_version_;
   Active active_;
   std::mutex training_;
+  // The last that was found not to be outdated.
+  uint32_t checked_version_ = 0;
 };
 
 }  // namespace shortlist::server

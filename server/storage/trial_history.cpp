@@ -29,10 +29,10 @@ auto unless_unreachable(const Read& read) -> std::optional<decltype(read())> {
 
 }  // namespace
 
-History::History(datasets::Store& store, const kernels::Task& task)
+TrialHistory::TrialHistory(datasets::Store& store, const kernels::Task& task)
     : store_(store), task_(task), group_id_(kernels::group_id(task.group())) {}
 
-v1::Timings History::timings() const {
+v1::Timings TrialHistory::timings() const {
   if (auto stored = unless_unreachable([&] { return store_.timings(group_id_); })) {
     return std::move(*stored);
   }
@@ -41,14 +41,14 @@ v1::Timings History::timings() const {
   return recent;
 }
 
-std::set<kernels::Config> History::tried() const {
+std::set<kernels::Config> TrialHistory::tried() const {
   const v1::Timings all = timings();
   std::set<kernels::Config> configs;
   for (const v1::Trial& trial : all.trials()) configs.insert(kernels::from_proto(trial.config()));
   return configs;
 }
 
-std::vector<v1::Trial> History::own() const {
+std::vector<v1::Trial> TrialHistory::own() const {
   v1::Timings all = timings();
   std::set<kernels::Config> seen;
   std::vector<v1::Trial> trials;
@@ -62,7 +62,7 @@ std::vector<v1::Trial> History::own() const {
   return trials;
 }
 
-std::vector<v1::Timings> History::related() const {
+std::vector<v1::Timings> TrialHistory::related() const {
   std::vector<datasets::GroupSummary> groups =
       unless_unreachable([&] {
         return store_.groups(kernels::family_id(task_.spec()));
@@ -81,7 +81,7 @@ std::vector<v1::Timings> History::related() const {
   return related;
 }
 
-void History::record(v1::Trial& trial, v1::Trial::Source source) {
+void TrialHistory::record(v1::Trial& trial, v1::Trial::Source source) {
   if (recorded_.empty()) store_.add_group(task_.group());
   std::random_device entropy;
   trial.set_id(fmt::format("{:08x}{:04x}", entropy(), entropy() & 0xFFFF));
@@ -92,7 +92,7 @@ void History::record(v1::Trial& trial, v1::Trial::Source source) {
   if (recorded_.size() > kMaxRecorded) recorded_.pop_front();
 }
 
-void History::mark_disturbed(int64_t since_unix_ms) {
+void TrialHistory::mark_disturbed(int64_t since_unix_ms) {
   for (v1::Trial& trial : recorded_) {
     if (trial.unix_ms() < since_unix_ms || !trial.has_time_ms() || trial.disturbed()) continue;
     trial.set_disturbed(true);

@@ -14,9 +14,9 @@
 namespace shortlist::server {
 
 // While a shared store is out of reach, it holds only what this object has recorded.
-class History {
+class TrialHistory {
  public:
-  History(datasets::Store& store, const kernels::Task& task);
+  TrialHistory(datasets::Store& store, const kernels::Task& task);
 
   // The latest trial of each config that is valid today, leaving out disturbed ones.
   std::vector<v1::Trial> own() const;

@@ -1,10 +1,11 @@
+#include "server/worker/buffer_comparator.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 
-#include "server/worker/fill.h"
 #include "server/worker/timing.h"
 
 namespace shortlist::worker {
@@ -34,8 +35,8 @@ bool all_near(const std::byte* got_bytes, const std::byte* expected_bytes, size_
 
 }  // namespace
 
-Expectation::Expectation(const kernels::Task& task, const kernels::Memory& memory,
-                         std::span<const std::byte> bytes)
+BufferComparator::BufferComparator(const kernels::Task& task, const kernels::Memory& memory,
+                                   std::span<const std::byte> bytes)
     : name_(memory.layout.name()),
       type_(kernels::parse_type(memory.layout.type()).value()),
       components_(bytes.size() / type_.component_bytes),
@@ -52,7 +53,7 @@ Expectation::Expectation(const kernels::Task& task, const kernels::Memory& memor
   if (!tolerance.total().empty()) total_ = task.evaluate(tolerance.total()).real();
 }
 
-double Expectation::typical_magnitude() const {
+double BufferComparator::typical_magnitude() const {
   std::vector<double> magnitudes;
   for (size_t i = 0; i < components_; i += components_ / 4096 | 1) {
     const double value = kernels::decode(type_, &bytes_[i * type_.component_bytes]);
@@ -61,14 +62,14 @@ double Expectation::typical_magnitude() const {
   return magnitudes.empty() ? 0 : median(magnitudes);
 }
 
-bool Expectation::is_all_nan() const {
+bool BufferComparator::is_all_nan() const {
   for (size_t i = 0; i < components_; ++i) {
     if (!std::isnan(kernels::decode(type_, &bytes_[i * type_.component_bytes]))) return false;
   }
   return true;
 }
 
-bool Expectation::passes(const std::byte* got, size_t component) const {
+bool BufferComparator::passes(const std::byte* got, size_t component) const {
   const std::byte* expected = &bytes_[component * type_.component_bytes];
   if (std::memcmp(got, expected, type_.component_bytes) == 0) return true;
   const double is = kernels::decode(type_, got);
@@ -79,7 +80,7 @@ bool Expectation::passes(const std::byte* got, size_t component) const {
   return std::max(std::abs(is - should), least) <= absolute_ + relative_ * std::abs(should);
 }
 
-bool Expectation::surely_passes(std::span<const std::byte> got) const {
+bool BufferComparator::surely_passes(std::span<const std::byte> got) const {
   if (std::memcmp(got.data(), bytes_.get(), got.size()) == 0) return true;
   if (total_ || type_.kind != Kind::kFloat) return false;
   if (type_.component_bytes == sizeof(float)) {
@@ -89,7 +90,7 @@ bool Expectation::surely_passes(std::span<const std::byte> got) const {
          all_near<double>(got.data(), bytes_.get(), components_, absolute_, relative_);
 }
 
-std::optional<std::string> Expectation::mismatch(std::span<const std::byte> got) const {
+std::optional<std::string> BufferComparator::mismatch(std::span<const std::byte> got) const {
   if (surely_passes(got)) return std::nullopt;
   const size_t size = type_.component_bytes;
   double total = 0;

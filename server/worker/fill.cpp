@@ -1,3 +1,5 @@
+#include "server/worker/fill.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,7 +8,6 @@
 #include <fstream>
 
 #include "kernels/base/error.h"
-#include "server/worker/fill.h"
 
 namespace shortlist::worker {
 namespace {

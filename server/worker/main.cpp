@@ -14,8 +14,8 @@
 #include <optional>
 #include <thread>
 
-#include "kernels/device/query.h"
 #include "kernels/base/error.h"
+#include "kernels/device/query.h"
 #include "server/worker/channel.h"
 #include "server/worker/opencl/devices.h"
 #include "server/worker/opencl/probe.h"
@@ -63,7 +63,7 @@ class Worker {
       for (const std::string& note : driver_notes(devices)) response.add_notes(note);
     } else if (request.has_open()) {
       // Before the driver starts its threads, which inherit it.
-      if (request.open().is_builder()) std::ignore = nice(5);
+      if (request.open().compiles()) std::ignore = nice(5);
       const std::vector<cl::Device> devices = all_devices();
       if (request.open().index() >= devices.size()) return;
       *response.add_devices() =
@@ -74,16 +74,16 @@ class Worker {
       announce(Step::COMPILE, 0, 0);
       build(context_.value(), request.build(), response);
     } else if (request.has_prepare()) {
-      rig_.emplace(context_.value(), request.prepare(), announce);
+      profiler_.emplace(context_.value(), request.prepare(), announce);
     } else if (request.has_measure()) {
-      rig_.value().measure(request.measure(), response);
+      profiler_.value().measure(request.measure(), response);
     } else {
-      rig_.reset();
+      profiler_.reset();
     }
   }
 
   std::optional<Context> context_;
-  std::optional<Rig> rig_;
+  std::optional<Profiler> profiler_;
 };
 
 void lower_limit(int resource, rlim_t most) {

@@ -10,8 +10,8 @@
 #include <csignal>
 #include <thread>
 
-#include "client/transport/connection.h"
 #include "client/opencl/opencl.h"
+#include "client/transport/connection.h"
 #include "shortlist/shortlist.h"
 #include "tests/support/temporary_folder.h"
 

@@ -5,6 +5,7 @@
 #include "kernels/analysis/draft/draft.h"
 #include "kernels/analysis/source_features.h"
 #include "kernels/program/packing.h"
+#include "kernels/program/plan.h"
 #include "kernels/spec/loading/load.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/temporary_folder.h"
@@ -34,7 +35,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const kernels::Task task(group);
     const kernels::Config config{{"TILE", 4}};
     kernels::SourceAnalyser(task).features(task.point(config));
-    const v1::Plan plan = task.plan(config);
+    const v1::Plan plan = kernels::make_plan(task, config);
     kernels::pack(std::array{&plan, &plan});
     static const testing::TemporaryFolder folder;
     kernels::draft_spec(folder.write("k.cl", source), "k");

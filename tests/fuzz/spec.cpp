@@ -1,5 +1,6 @@
 // Native and T1 specs, from the file to a plan.
 
+#include "kernels/program/plan.h"
 #include "kernels/space/space.h"
 #include "kernels/spec/loading/load.h"
 #include "tests/fuzz/target.h"
@@ -13,10 +14,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     v1::Group group;
     *group.mutable_spec() = kernels::load_spec_file(folder.write("spec", text)).spec;
     const kernels::Task task(group);
-    task.memories();
+    kernels::memories(task);
     const kernels::Config config = kernels::default_config(task).config;
     task.shape(task.point(config));
-    task.plan(config);
-    task.reference_plan(config);
+    kernels::make_plan(task, config);
+    kernels::make_reference_plan(task, config);
   });
 }

@@ -6,7 +6,8 @@
 #include <functional>
 
 #include "kernels/space/space.h"
-#include "model/search/strategy.h"
+#include "model/cost_model/model_state.h"
+#include "model/search/search_loop.h"
 #include "model/training/training.h"
 #include "tests/support/tasks.h"
 
@@ -39,16 +40,28 @@ inline v1::Trial timed(const kernels::Config& config, double peak = 12) {
 
 using Measure = std::function<v1::Trial(const kernels::Config&)>;
 
+// A device that is a function.
+class FunctionRunner : public model::Runner {
+ public:
+  explicit FunctionRunner(Measure measure) : measure_(std::move(measure)) {}
+
+  std::optional<v1::Trial> benchmark(const Request& request) override {
+    return *timings.add_trials() = measure_(request.config);
+  }
+  double seconds() const override { return 0; }
+
+  v1::Timings timings;
+
+ private:
+  Measure measure_;
+};
+
 inline v1::Timings searched(model::Strategy& strategy, const kernels::Task& task, int budget,
                             const Measure& measure) {
-  v1::Timings timings;
-  *timings.mutable_group() = task.group();
-  for (int i = 0; i < budget; ++i) {
-    for (const kernels::Config& config : strategy.propose(1)) {
-      strategy.tell(*timings.add_trials() = measure(config));
-    }
-  }
-  return timings;
+  FunctionRunner runner(measure);
+  *runner.timings.mutable_group() = task.group();
+  model::SearchLoop(strategy, runner, {model::budget_of(budget)}).run();
+  return runner.timings;
 }
 
 inline v1::Search search_by(const std::string& strategy, uint64_t seed = 0) {
@@ -66,6 +79,24 @@ inline v1::Timings sampled(const kernels::Task& task, int count, double peak = 1
 
 inline model::GroupSource source_of(const v1::Timings& timings) {
   return {[timings] { return timings; }};
+}
+
+inline std::vector<model::GroupSource> problems(int first, int count, double peak = 12) {
+  std::vector<model::GroupSource> groups;
+  for (int n = first; n < first + count; ++n) {
+    groups.push_back(source_of(sampled(landscape(n), 60, peak)));
+  }
+  return groups;
+}
+
+// The model's file, as a version of Shortlist with another meaning for one feature would write it.
+inline std::string with_changed_feature(const model::Model& model) {
+  auto state = std::make_shared<model::Model::State>(model.state());
+  const model::Feature*& column = state->families.begin()->second.columns.features.at(0);
+  model::Feature changed = *column;
+  ++changed.revision;
+  column = &changed;
+  return model::Model(state).save();
 }
 
 }  // namespace shortlist::testing

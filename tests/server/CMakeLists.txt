@@ -1,1 +1,1 @@
-shortlist_test(server_test FOLDERS storage devices jobs LIBRARIES shortlist_server)
+shortlist_test(server_test FOLDERS storage devices measure jobs LIBRARIES shortlist_server)

@@ -9,7 +9,7 @@
 #include "client/cli/terminal.h"
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
-#include "kernels/spec/task.h"
+#include "kernels/program/plan.h"
 
 namespace shortlist::cli {
 namespace {
@@ -150,7 +150,7 @@ Json speeds(Groups groups) {
     double operations = kernels::kUnknown;
     try {
       const kernels::Task task(timings->group());
-      for (const kernels::Memory& memory : task.memories()) {
+      for (const kernels::Memory& memory : kernels::memories(task)) {
         bytes += static_cast<double>(memory.layout.size_bytes());
       }
       operations = task.shape(task.point(kernels::from_proto(best->config()))).operations;

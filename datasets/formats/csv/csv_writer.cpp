@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "datasets/formats/exchange.h"
 #include "datasets/formats/catalog.h"
 #include "datasets/formats/csv/csv_columns.h"
 #include "datasets/formats/csv/csv_rows.h"
+#include "datasets/formats/exchange.h"
 #include "kernels/base/records.h"
 
 namespace shortlist::datasets {

@@ -1,10 +1,10 @@
 #include <nlohmann/json.hpp>
 
-#include "datasets/formats/exchange.h"
 #include "datasets/formats/catalog.h"
+#include "datasets/formats/exchange.h"
 #include "datasets/formats/words.h"
-#include "kernels/spec/json.h"
 #include "kernels/base/records.h"
+#include "kernels/spec/json.h"
 
 namespace shortlist::datasets {
 namespace {

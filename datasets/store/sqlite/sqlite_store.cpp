@@ -3,9 +3,9 @@
 #include <mutex>
 #include <utility>
 
-#include "datasets/store/store.h"
-#include "datasets/store/sqlite/database.h"
 #include "datasets/store/records.h"
+#include "datasets/store/sqlite/database.h"
+#include "datasets/store/store.h"
 #include "kernels/base/error.h"
 #include "kernels/base/identity.h"
 #include "kernels/base/records.h"

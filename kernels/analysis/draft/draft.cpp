@@ -6,18 +6,18 @@
 #include <fstream>
 #include <iterator>
 
-#include "kernels/analysis/parser/refusal.h"
 #include "kernels/analysis/draft/launch_inference.h"
+#include "kernels/analysis/parser/analysis_error.h"
 #include "kernels/base/error.h"
-#include "kernels/spec/loading/load.h"
 #include "kernels/base/spelling.h"
+#include "kernels/spec/loading/load.h"
 
 namespace shortlist::kernels {
 namespace {
 
 using analysis::AddressSpace;
 using analysis::Function;
-using analysis::Survey;
+using analysis::InferredLaunch;
 using analysis::Type;
 
 // A TOML string.
@@ -64,8 +64,8 @@ struct Entry {
   std::string check;
 };
 
-Entry scalar_entry(const analysis::Variable& parameter, const Survey::Use& use,
-                   const Survey& survey) {
+Entry scalar_entry(const analysis::Variable& parameter, const InferredLaunch::Use& use,
+                   const InferredLaunch& inferred) {
   constexpr double kLargestStruct = 4096;
   const Type& type = *parameter.type;
   if (!type.is_number()) {
@@ -73,7 +73,7 @@ Entry scalar_entry(const analysis::Variable& parameter, const Survey::Use& use,
     return {fmt::format(R"(type = "bytes", hex = "{}")", std::string(2 * bytes, '0')),
             "the struct's bytes"};
   }
-  if (std::ranges::count(survey.problem, parameter.name, &Survey::Size::name) > 0) {
+  if (std::ranges::count(inferred.problem, parameter.name, &InferredLaunch::Size::name) > 0) {
     return {fmt::format(R"(type = "{}", value = "{}")", type.name, parameter.name)};
   }
   const bool is_offset = parameter.name.find("ff") != std::string::npos;
@@ -84,13 +84,14 @@ Entry scalar_entry(const analysis::Variable& parameter, const Survey::Use& use,
           "the value"};
 }
 
-Entry pointer_entry(const Type& pointer, const Survey::Use& use, const Survey& survey) {
+Entry pointer_entry(const Type& pointer, const InferredLaunch::Use& use,
+                    const InferredLaunch& inferred) {
   const Type& element = *pointer.element;
   const std::string type = element.is_number() ? element.name : "bytes";
   const std::string scale = element.is_number() ? "" : fmt::format("{} * ", use.element_bytes);
   if (pointer.space == AddressSpace::kLocal) {
     return {fmt::format(R"(type = "{}", local = "{}{}")", type, scale,
-                        join(survey.dimensions, " * ", [](auto& each) { return each.local; })),
+                        join(inferred.dimensions, " * ", [](auto& each) { return each.local; })),
             "one element for each work-item"};
   }
   Entry entry{fmt::format(R"(type = "{}", size = "{}{}")", type, scale, use.elements)};
@@ -108,33 +109,33 @@ Entry pointer_entry(const Type& pointer, const Survey::Use& use, const Survey& s
   return entry;
 }
 
-Entry argument_entry(const analysis::Variable& parameter, const Survey::Use& use,
-                     const Survey& survey) {
+Entry argument_entry(const analysis::Variable& parameter, const InferredLaunch::Use& use,
+                     const InferredLaunch& inferred) {
   const Type& type = *parameter.type;
-  if (type.kind == Type::Kind::kPointer) return pointer_entry(type, use, survey);
+  if (type.kind == Type::Kind::kPointer) return pointer_entry(type, use, inferred);
   if (type.kind == Type::Kind::kSampler) {
     return {R"(sampler = { addressing = "clamp_to_edge", filter = "nearest", normalized = false })",
             "the modes"};
   }
-  if (type.kind != Type::Kind::kImage) return scalar_entry(parameter, use, survey);
+  if (type.kind != Type::Kind::kImage) return scalar_entry(parameter, use, inferred);
   if (type.name != "image2d_t") {
     throw BadInput(fmt::format("{} is an {}, and the only images in a spec are image2d_t",
                                parameter.name, type.name));
   }
-  const auto& dimensions = survey.dimensions;
+  const auto& dimensions = inferred.dimensions;
   return {fmt::format(R"(type = "float4", image = ["{}", "{}"]{})", dimensions[0].size,
                       dimensions.size() > 1 ? dimensions[1].size : "1",
                       use.is_written ? R"(, access = "out")" : ""),
           "the pixel's type"};
 }
 
-std::string parameters_text(const analysis::OpenSource& source, const Survey& survey) {
-  if (survey.knobs.empty()) return "\n# Add [parameters] to tune.\n";
+std::string parameters_text(const analysis::OpenSource& source, const InferredLaunch& inferred) {
+  if (inferred.knobs.empty()) return "\n# Add [parameters] to tune.\n";
   std::string text = "\n[parameters]";
   if (!source.knobs.empty())
     text += "  # Check: a macro that changes the results goes in [define].";
   text += '\n';
-  for (const auto& [name, knob] : survey.knobs) {
+  for (const auto& [name, knob] : inferred.knobs) {
     const std::string values = join(knob.values, ", ", [](int v) { return std::to_string(v); });
     text +=
         knob.preferred == knob.values[0]
@@ -144,52 +145,53 @@ std::string parameters_text(const analysis::OpenSource& source, const Survey& su
   return text;
 }
 
-std::string launch_text(const std::string& kernel, const Survey& survey) {
+std::string launch_text(const std::string& kernel, const InferredLaunch& inferred) {
   const auto each_dimension = [&](auto expression) {
-    const std::string all = join(survey.dimensions, ", ",
+    const std::string all = join(inferred.dimensions, ", ",
                                  [&](auto& dimension) { return quote(expression(dimension)); });
-    return survey.dimensions.size() == 1 ? all : '[' + all + ']';
+    return inferred.dimensions.size() == 1 ? all : '[' + all + ']';
   };
-  const bool guarded = std::ranges::all_of(survey.dimensions, &Survey::Dimension::is_guarded);
-  return fmt::format("\n[[launch]]\nkernel = \"{}\"\nglobal = {}{}\nlocal = {}\n", kernel,
-                     each_dimension([](const Survey::Dimension& each) {
-                       return each.is_guarded
-                                  ? fmt::format("round_up({}, {})", each.work_items, each.local)
-                                  : each.work_items;
-                     }),
-                     guarded ? "" : "  # Check: the kernel tests no bound, so this is a guess.",
-                     each_dimension([](const Survey::Dimension& each) { return each.local; }));
+  const bool guarded =
+      std::ranges::all_of(inferred.dimensions, &InferredLaunch::Dimension::is_guarded);
+  return fmt::format(
+      "\n[[launch]]\nkernel = \"{}\"\nglobal = {}{}\nlocal = {}\n", kernel,
+      each_dimension([](const InferredLaunch::Dimension& each) {
+        return each.is_guarded ? fmt::format("round_up({}, {})", each.work_items, each.local)
+                               : each.work_items;
+      }),
+      guarded ? "" : "  # Check: the kernel tests no bound, so this is a guess.",
+      each_dimension([](const InferredLaunch::Dimension& each) { return each.local; }));
 }
 
 std::string spec_text(const std::filesystem::path& file, const analysis::OpenSource& source,
                       const Function& kernel) {
-  const Survey survey = analysis::survey_kernel(source, kernel);
+  const InferredLaunch inferred = analysis::infer_launch(source, kernel);
   std::string text;
-  if (!survey.failure.empty()) {
-    text += "# Check everything: only the signature could be read (" + survey.failure + ").\n";
+  if (!inferred.failure.empty()) {
+    text += "# Check everything: only the signature could be read (" + inferred.failure + ").\n";
   }
   text += "format = 1\nsource = " + quote(file.filename().string()) + '\n';
   std::vector<std::string> conditions;
-  for (const Survey::Dimension& each : survey.dimensions) {
+  for (const InferredLaunch::Dimension& each : inferred.dimensions) {
     if (!each.is_guarded) conditions.push_back(each.work_items + " % " + each.local + " == 0");
   }
   if (!conditions.empty()) text += "conditions = [" + join(conditions, ", ", quote) + "]\n";
 
   text += "\n[problem]\n";
-  for (const auto& [name, value] : survey.problem) text += fmt::format("{} = {}\n", name, value);
-  text += parameters_text(source, survey);
+  for (const auto& [name, value] : inferred.problem) text += fmt::format("{} = {}\n", name, value);
+  text += parameters_text(source, inferred);
   if (!source.types.empty()) text += "\n[define]  # Check: the types.\n";
   for (const std::string& name : source.types) text += name + " = \"'float'\"\n";
 
   text += "\n[arguments]  # Check: the sizes, which are in elements.\n";
   for (size_t i = 0; i < kernel.parameters.size(); ++i) {
     const analysis::Variable& parameter = source.program->variables[kernel.parameters[i]];
-    const Entry entry = argument_entry(parameter, survey.uses[i], survey);
+    const Entry entry = argument_entry(parameter, inferred.uses[i], inferred);
     text += fmt::format("{} = {{ {} }}{}\n",
                         parameter.name.empty() ? fmt::format("unnamed_{}", i) : parameter.name,
                         entry.keys, entry.check.empty() ? "" : "  # Check: " + entry.check + '.');
   }
-  return text + launch_text(kernel.name, survey);
+  return text + launch_text(kernel.name, inferred);
 }
 
 }  // namespace
@@ -206,7 +208,7 @@ std::string draft_spec(const std::filesystem::path& source_file, const std::stri
         analysis::parse_open_source(expand_includes(text, source_file, {}));
     return spec_text(source_file, source,
                      find_kernel(*source.program, kernel, source_file.string()));
-  } catch (const analysis::Refusal& refusal) {
+  } catch (const analysis::AnalysisError& refusal) {
     throw BadInput(
         fmt::format("cannot read {} as OpenCL C: {}. Mend that, or write the spec by hand",
                     source_file.string(), refusal.what()));

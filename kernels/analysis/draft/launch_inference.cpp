@@ -7,8 +7,8 @@
 #include <cctype>
 #include <cmath>
 
-#include "kernels/analysis/parser/refusal.h"
 #include "kernels/analysis/interpreter/trace.h"
+#include "kernels/analysis/parser/analysis_error.h"
 
 namespace shortlist::kernels::analysis {
 namespace {
@@ -50,38 +50,38 @@ struct Product {
   }
 };
 
-class Surveyor {
+class LaunchInference {
  public:
-  Surveyor(const OpenSource& source, const Function& kernel)
+  LaunchInference(const OpenSource& source, const Function& kernel)
       : program_(*source.program), kernel_(kernel) {
-    survey_.knobs = source.knobs;
-    survey_.uses.resize(kernel.parameters.size());
+    inferred_.knobs = source.knobs;
+    inferred_.uses.resize(kernel.parameters.size());
     for (const int parameter : kernel.parameters) {
       const auto& [name, type, space] = program_.variables[parameter];
       const bool may_be_size = type->kind == Type::Kind::kInteger && type->lanes == 1 &&
                                type->component_bytes >= 4 && scalars_.size() < kPrimes.size();
       const bool is_small = may_be_size && is_named_as_small(name);
       arguments_.push_back(is_small ? kSmallSize : may_be_size ? add_scalar(name) : kUnknown);
-      if (is_small) survey_.problem.push_back({name, kSmallSize});
+      if (is_small) inferred_.problem.push_back({name, kSmallSize});
     }
   }
 
-  Survey run() {
-    const Trace first = trace(survey_.knobs);
+  InferredLaunch run() {
+    const Trace first = trace(inferred_.knobs);
     int count = 1;
     for (int axis = 1; axis < 3; ++axis) {
       if (first.ids & (only(kFirstLocalId + axis) | only(kFirstGroupId + axis))) count = axis + 1;
     }
-    survey_.dimensions.resize(count);
+    inferred_.dimensions.resize(count);
     for (int axis = 0; axis < count; ++axis) {
       local_.push_back(find_local_size(axis, first.features.local_array_bytes > 0));
-      survey_.dimensions[axis].local = text_of(*local_.back());
+      inferred_.dimensions[axis].local = text_of(*local_.back());
     }
     for (int axis = 0; axis < count; ++axis) find_work_items(axis);
-    const Trace last = trace(survey_.knobs);
-    for (size_t i = 0; i < survey_.uses.size(); ++i) find_use(last, i);
+    const Trace last = trace(inferred_.knobs);
+    for (size_t i = 0; i < inferred_.uses.size(); ++i) find_use(last, i);
     choose_problem(last);
-    return std::move(survey_);
+    return std::move(inferred_);
   }
 
  private:
@@ -126,8 +126,8 @@ class Surveyor {
     local_values_ = launch.local;
     try {
       return trace_kernel(program_, kernel_, launch);
-    } catch (const Refusal& refusal) {
-      survey_.failure = refusal.what();
+    } catch (const AnalysisError& refusal) {
+      inferred_.failure = refusal.what();
       return {};
     }
   }
@@ -135,7 +135,7 @@ class Surveyor {
   // Whether a spec can say the same.
   bool is_plain(const Node& node, int depth = 0) const {
     if (node.kind == Node::Kind::kNumber) return node.number >= 1 && node.number <= 1 << 16;
-    if (node.kind == Node::Kind::kSymbol) return survey_.knobs.contains(name_of(node));
+    if (node.kind == Node::Kind::kSymbol) return inferred_.knobs.contains(name_of(node));
     return node.kind == Node::Kind::kBinary && depth < 4 &&
            (node.op == Operator::kMultiply || node.op == Operator::kDivide) &&
            is_plain(*node.children[0], depth + 1) && is_plain(*node.children[1], depth + 1);
@@ -171,23 +171,23 @@ class Surveyor {
     for (const Type* type = array->type; type->length != nullptr; type = type->element) {
       lengths.insert(lengths.begin(), type->length);
     }
-    if (lengths.size() < survey_.dimensions.size() && lengths[0]->op == Operator::kMultiply) {
+    if (lengths.size() < inferred_.dimensions.size() && lengths[0]->op == Operator::kMultiply) {
       lengths = {lengths[0]->children[1], lengths[0]->children[0]};
     }
-    if (lengths.size() < survey_.dimensions.size()) return nullptr;
+    if (lengths.size() < inferred_.dimensions.size()) return nullptr;
     const Node* length = lengths[axis];
     while (length->op == Operator::kAdd) length = length->children[0];
     return length;
   }
 
   const Node* find_local_size(int axis, bool has_local_array) {
-    const bool is_flat = survey_.dimensions.size() == 1;
+    const bool is_flat = inferred_.dimensions.size() == 1;
     const auto knob_named = [&](const std::string& name) {
       return &made_.emplace_back(Node{.kind = Node::Kind::kSymbol, .member = name});
     };
     const Node* size = axis < std::ssize(kernel_.local_size) ? kernel_.local_size[axis] : nullptr;
     const char letter = "xyz"[axis];
-    for (const auto& [name, knob] : survey_.knobs) {
+    for (const auto& [name, knob] : inferred_.knobs) {
       if (size == nullptr && mentions(name, "block", "group", "wg", "local_size", "threads") &&
           (mentions(name, std::string{letter, '$'}) || (is_flat && !mentions(name, "y$", "z$")))) {
         size = knob_named(name);
@@ -198,7 +198,7 @@ class Surveyor {
       size = knob_named(is_flat ? "GROUP" : std::string("GROUP_") + "XYZ"[axis]);
     }
     if (size->kind != Node::Kind::kSymbol) return size;
-    Knob& knob = survey_.knobs[name_of(*size)];
+    Knob& knob = inferred_.knobs[name_of(*size)];
     const bool is_square = axis > 0 && text_of(*local_[0]) == name_of(*size);
     if (knob.has_fallback) return size;
     knob = is_flat     ? Knob{{32, 64, 128, 256}, 64}
@@ -254,7 +254,7 @@ class Surveyor {
     const auto is_free = [&](const std::string& name) {
       return !sizes_.contains(name) && std::ranges::count(own, name) == 0;
     };
-    for (int other = 0; other < std::ssize(survey_.dimensions); ++other) {
+    for (int other = 0; other < std::ssize(inferred_.dimensions); ++other) {
       for (const std::string& name : item_stride(trace, other).names) {
         if (is_free(name)) return name;
       }
@@ -262,16 +262,16 @@ class Surveyor {
     for (const std::string& name : scalars_) {
       if (is_free(name) && is_named_as_size(name)) return name;
     }
-    if (survey_.dimensions.size() > 1 && !own.empty()) return own[0];
+    if (inferred_.dimensions.size() > 1 && !own.empty()) return own[0];
     std::string name =
-        survey_.dimensions.size() == 1 ? "n" : std::array{"width", "height", "depth"}[axis];
+        inferred_.dimensions.size() == 1 ? "n" : std::array{"width", "height", "depth"}[axis];
     if (scalars_.size() == kPrimes.size()) return scalars_.back();
     if (std::ranges::count(scalars_, name) == 0) add_scalar(name);
     return name;
   }
 
   void find_work_items(int axis) {
-    const Trace base = trace(survey_.knobs);
+    const Trace base = trace(inferred_.knobs);
     const Bound* bound = find_bound(base, axis);
     const Product extent = bound ? factorise(bound->limit) : Product{1, {guess_extent(base, axis)}};
     double share = work_item_share(base, axis);
@@ -285,9 +285,9 @@ class Surveyor {
     std::string above = extent.names_text();
     std::string below;
     const double base_share = share;
-    for (const auto& [name, knob] : survey_.knobs) {
-      if (knob.preferred == 0 || survey_.knobs.size() > kMaxScalingKnobs) continue;
-      Knobs doubled = survey_.knobs;
+    for (const auto& [name, knob] : inferred_.knobs) {
+      if (knob.preferred == 0 || inferred_.knobs.size() > kMaxScalingKnobs) continue;
+      Knobs doubled = inferred_.knobs;
       doubled[name].preferred *= 2;
       const double growth = work_item_share(trace(doubled), axis) / base_share;
       if (growth == 2) {
@@ -302,20 +302,20 @@ class Surveyor {
     if (1 / share >= 1.5) below = times(whole_text(1 / share), below);
 
     work_items_[axis] = work_items;
-    Survey::Dimension& dimension = survey_.dimensions[axis];
+    InferredLaunch::Dimension& dimension = inferred_.dimensions[axis];
     dimension.size = extent.names_text();
     dimension.work_items = below.empty() ? above : "ceil_div(" + above + ", " + below + ')';
     dimension.is_guarded = bound != nullptr;
   }
 
   void find_use(const Trace& trace, size_t parameter) {
-    Survey::Use& use = survey_.uses[parameter];
+    InferredLaunch::Use& use = inferred_.uses[parameter];
     if (parameter < trace.parameter_bytes.size())
       use.element_bytes = trace.parameter_bytes[parameter];
     double span = 0;
     bool is_fixed = true;
     for (const Access& access : trace.accesses) {
-      const Datum& address = access.address;
+      const AbstractValue& address = access.address;
       use.holds_indexes |= (address.origin.buffers & buffer_bit(parameter)) != 0;
       if (address.object != trace.first_buffer + static_cast<int>(parameter)) continue;
       (access.is_store ? use.is_written : use.is_read) = true;
@@ -336,7 +336,7 @@ class Surveyor {
     if (is_fixed && elements >= 1 && elements < kSizeUnit) {
       use.elements = whole_text(elements);
     } else if (product.names.empty() || product.constant > 64 || product.names.size() > 3) {
-      for (const auto& dimension : survey_.dimensions)
+      for (const auto& dimension : inferred_.dimensions)
         use.elements = times(use.elements, dimension.size);
     } else {
       sizes_.insert(product.names.begin(), product.names.end());
@@ -349,7 +349,7 @@ class Surveyor {
   // Sizes at which one launch takes a fraction of a second, even on a CPU.
   void choose_problem(const Trace& trace) {
     size_t order = 0;
-    for (const auto& dimension : survey_.dimensions) {
+    for (const auto& dimension : inferred_.dimensions) {
       order += 1 + std::ranges::count(dimension.size, '*');
     }
     order = std::max(order, order_);
@@ -358,13 +358,14 @@ class Surveyor {
                      : order == 2 ? (loops_long ? 512 : 1024)
                                   : (loops_long ? 4096 : 1 << 20);
     for (const std::string& name : scalars_) {
-      if (sizes_.contains(name) || is_named_as_size(name)) survey_.problem.push_back({name, size});
+      if (sizes_.contains(name) || is_named_as_size(name))
+        inferred_.problem.push_back({name, size});
     }
   }
 
   const Program& program_;
   const Function& kernel_;
-  Survey survey_;
+  InferredLaunch inferred_;
   // The kernel's integer scalars, then sizes that it has no scalar for.
   std::vector<std::string> scalars_;
   // Those that have turned out to be sizes, and the most that one buffer's size is a product of.
@@ -380,8 +381,8 @@ class Surveyor {
 
 }  // namespace
 
-Survey survey_kernel(const OpenSource& source, const Function& kernel) {
-  return Surveyor(source, kernel).run();
+InferredLaunch infer_launch(const OpenSource& source, const Function& kernel) {
+  return LaunchInference(source, kernel).run();
 }
 
 }  // namespace shortlist::kernels::analysis

@@ -8,7 +8,7 @@
 namespace shortlist::kernels::analysis {
 
 // How a kernel seems to be meant to be launched. Sizes are expressions for a spec.
-struct Survey {
+struct InferredLaunch {
   struct Dimension {
     // The problem's extent, and the work-items that cover it.
     std::string size;
@@ -41,6 +41,6 @@ struct Survey {
   std::string failure;
 };
 
-Survey survey_kernel(const OpenSource& source, const Function& kernel);
+InferredLaunch infer_launch(const OpenSource& source, const Function& kernel);
 
 }  // namespace shortlist::kernels::analysis

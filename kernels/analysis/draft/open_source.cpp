@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cctype>
 
+#include "kernels/analysis/parser/analysis_error.h"
 #include "kernels/analysis/parser/parser.h"
 #include "kernels/analysis/parser/predefined.h"
-#include "kernels/analysis/parser/refusal.h"
 
 namespace shortlist::kernels::analysis {
 namespace {
@@ -33,7 +33,7 @@ class Search {
   bool round(std::string_view source) {
     changed_ = false;
     const Preprocessed text = preprocess(source, macros());
-    if (text.exhausted) throw Refusal(text.failure);
+    if (text.exhausted) throw AnalysisError(text.failure);
     for (const std::string& name : text.needed_symbols) changed_ |= needed_.insert(name).second;
     if (changed_) return false;
     for (const auto& [name, definition] : text.fallbacks) {
@@ -49,9 +49,9 @@ class Search {
       if (is_upper_case(name)) pasted_.insert(name);
     }
     try {
-      if (!text.failure.empty()) throw Refusal(text.failure);
+      if (!text.failure.empty()) throw AnalysisError(text.failure);
       parse(text);
-    } catch (const Refusal& refusal) {
+    } catch (const AnalysisError& refusal) {
       mend(text, refusal);
       if (!changed_) throw;
     }
@@ -91,7 +91,7 @@ class Search {
   }
 
   // Looks for macros whose absence explains a failure.
-  void mend(const Preprocessed& text, const Refusal& refusal) {
+  void mend(const Preprocessed& text, const AnalysisError& refusal) {
     add_vector_widths();
     const auto* unknown = dynamic_cast<const UnknownType*>(&refusal);
     if (!changed_ && unknown != nullptr && is_upper_case(unknown->name())) add_type(*unknown);
@@ -117,7 +117,7 @@ OpenSource parse_open_source(std::string_view source) {
   for (int round = 0; round < kMaxRounds; ++round) {
     if (search.round(source)) return search.finish();
   }
-  throw Refusal("it leaves too many macros undefined");
+  throw AnalysisError("it leaves too many macros undefined");
 }
 
 }  // namespace shortlist::kernels::analysis

@@ -29,7 +29,7 @@ struct OpenSource {
   std::set<std::string> types;
 };
 
-// Throws Refusal.
+// Throws AnalysisError.
 OpenSource parse_open_source(std::string_view source);
 
 }  // namespace shortlist::kernels::analysis

@@ -17,7 +17,8 @@ int64_t whole(double value) {
 double power_of_two(double exponent) { return uint64_t{1} << (whole(exponent) & 63); }
 
 template <typename Function>
-void compute(Datum& result, const Datum& a, const Datum& b, Function function) {
+void compute(AbstractValue& result, const AbstractValue& a, const AbstractValue& b,
+             Function function) {
   if (result.origin.directions == 0) {
     result.at.fill(function(a.here(), b.here()));
   } else {
@@ -25,7 +26,7 @@ void compute(Datum& result, const Datum& a, const Datum& b, Function function) {
   }
 }
 
-void compute(Operator op, Datum& result, const Datum& a, const Datum& b) {
+void compute(Operator op, AbstractValue& result, const AbstractValue& a, const AbstractValue& b) {
   const auto with = [&](auto function) { compute(result, a, b, function); };
   const auto bits = [&](auto function) {
     with([&](double x, double y) { return function(whole(x), whole(y)); });
@@ -85,13 +86,13 @@ void Origin::add(const Origin& other) {
   computed |= other.computed;
 }
 
-Directions Datum::moving() const {
+Directions AbstractValue::moving() const {
   Directions directions = 0;
   for (int i = 1; i < kProbeCount; ++i) directions |= at[i] != here() ? only(i) : 0;
   return directions;
 }
 
-void Datum::forget(Directions directions) {
+void AbstractValue::forget(Directions directions) {
   for (int i = 1; i < kProbeCount; ++i) {
     if (directions & only(i)) at[i] = here();
   }
@@ -99,17 +100,17 @@ void Datum::forget(Directions directions) {
   bent &= ~directions;
 }
 
-Datum uniform(double value, const Type* type, Known known) {
-  Datum result{.type = type, .known = known};
+AbstractValue uniform(double value, const Type* type, Known known) {
+  AbstractValue result{.type = type, .known = known};
   result.at.fill(value);
   return result;
 }
 
-Datum opaque(const Type* type, const Origin& origin, Directions jumps) {
+AbstractValue opaque(const Type* type, const Origin& origin, Directions jumps) {
   // Odd and far apart, so that they pass for no stride.
   constexpr double kStart = 7;
   constexpr double kJump = 100'003;
-  Datum result{.type = type, .origin = origin, .bent = jumps, .known = Known::kNever};
+  AbstractValue result{.type = type, .origin = origin, .bent = jumps, .known = Known::kNever};
   for (int i = 0; i < kProbeCount; ++i) result.at[i] = kStart + (jumps & only(i) ? kJump * i : 0);
   return result;
 }
@@ -122,14 +123,14 @@ const Type* common_type(const Type* a, const Type* b) {
   return a->component_bytes >= b->component_bytes ? a : b;
 }
 
-Datum combine(Operator op, const Datum& a, const Datum& b) {
-  const Datum& pointer = b.type->is_address() ? b : a;
-  Datum result{.type = common_type(a.type, b.type),
-               .origin = a.origin,
-               .bent = a.bent | b.bent,
-               .known = std::min(a.known, b.known),
-               .space = pointer.space,
-               .object = pointer.object};
+AbstractValue combine(Operator op, const AbstractValue& a, const AbstractValue& b) {
+  const AbstractValue& pointer = b.type->is_address() ? b : a;
+  AbstractValue result{.type = common_type(a.type, b.type),
+                       .origin = a.origin,
+                       .bent = a.bent | b.bent,
+                       .known = std::min(a.known, b.known),
+                       .space = pointer.space,
+                       .object = pointer.object};
   result.origin.add(b.origin);
   const bool scales = op == Operator::kMultiply && (a.origin.buffers == 0 || b.origin.buffers == 0);
   result.origin.computed |= result.origin.buffers != 0 && !scales;
@@ -150,10 +151,11 @@ Datum combine(Operator op, const Datum& a, const Datum& b) {
   return result;
 }
 
-Datum choose(const Datum& condition, const Datum& chosen, const Datum& otherwise) {
+AbstractValue choose(const AbstractValue& condition, const AbstractValue& chosen,
+                     const AbstractValue& otherwise) {
   const bool decided = condition.known != Known::kNever;
   const bool truth = condition.here() != 0;
-  Datum result = !decided || truth ? chosen : otherwise;
+  AbstractValue result = !decided || truth ? chosen : otherwise;
   result.type = common_type(chosen.type, otherwise.type);
   result.limit(condition.known);
   if (decided && condition.origin.directions == 0) return result;
@@ -170,7 +172,7 @@ Datum choose(const Datum& condition, const Datum& chosen, const Datum& otherwise
   return result;
 }
 
-void convert(Datum& value, const Type* type) {
+void convert(AbstractValue& value, const Type* type) {
   if (type == value.type) return;
   if (type->kind == Type::Kind::kPointer && type->space != AddressSpace::kPrivate) {
     value.space = type->space;
@@ -183,12 +185,12 @@ void convert(Datum& value, const Type* type) {
   value.type = type;
 }
 
-Datum lane_of(const Datum& vector, int lane) {
+AbstractValue lane_of(const AbstractValue& vector, int lane) {
   const Type* scalar = with_lanes(vector.type, 1);
   if (vector.known == Known::kNever || scalar->kind != Type::Kind::kInteger || lane > 2) {
     return opaque(scalar, vector.origin, vector.moving());
   }
-  Datum result = vector;
+  AbstractValue result = vector;
   result.type = scalar;
   for (double& probe : result.at) {
     probe = std::remainder(std::round(probe / std::pow(kLanePitch, lane)), kLanePitch);

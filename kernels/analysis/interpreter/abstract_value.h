@@ -50,7 +50,7 @@ struct Origin {
   void add(const Origin& other);
 };
 
-struct Datum {
+struct AbstractValue {
   // Of a pointer, bytes from the start of its object.
   Probes at{};
   const Type* type = nullptr;
@@ -70,19 +70,20 @@ struct Datum {
   void limit(Known most) { known = most < known ? most : known; }
 };
 
-Datum uniform(double value, const Type* type = int_type(), Known known = Known::kAlways);
+AbstractValue uniform(double value, const Type* type = int_type(), Known known = Known::kAlways);
 // A value that is not known, and that jumps about in the given directions.
-Datum opaque(const Type* type, const Origin& origin, Directions jumps);
-inline Datum opaque(const Type* type, const Origin& origin = {}) {
+AbstractValue opaque(const Type* type, const Origin& origin, Directions jumps);
+inline AbstractValue opaque(const Type* type, const Origin& origin = {}) {
   return opaque(type, origin, origin.directions);
 }
 
 // The type that C works in for two such operands.
 const Type* common_type(const Type* a, const Type* b);
 // A pointer counts as its offset.
-Datum combine(Operator op, const Datum& a, const Datum& b);
-Datum choose(const Datum& condition, const Datum& chosen, const Datum& otherwise);
-void convert(Datum& value, const Type* type);
-Datum lane_of(const Datum& vector, int lane);
+AbstractValue combine(Operator op, const AbstractValue& a, const AbstractValue& b);
+AbstractValue choose(const AbstractValue& condition, const AbstractValue& chosen,
+                     const AbstractValue& otherwise);
+void convert(AbstractValue& value, const Type* type);
+AbstractValue lane_of(const AbstractValue& vector, int lane);
 
 }  // namespace shortlist::kernels::analysis

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "kernels/analysis/interpreter/interpreter.h"
-#include "kernels/analysis/parser/refusal.h"
+#include "kernels/analysis/parser/analysis_error.h"
 
 namespace shortlist::kernels::analysis {
 namespace {
@@ -35,27 +35,27 @@ size_t fewest_arguments(Builtin::Kind kind) {
   }
 }
 
-const Datum& as_pointer(std::reference_wrapper<const Datum> given) {
-  const Datum& argument = given;
-  if (!argument.type->is_address()) throw Refusal("a built-in function needs a pointer");
+const AbstractValue& as_pointer(std::reference_wrapper<const AbstractValue> given) {
+  const AbstractValue& argument = given;
+  if (!argument.type->is_address()) throw AnalysisError("a built-in function needs a pointer");
   return argument;
 }
 
-Origin origin_of(std::span<const Datum> arguments) {
+Origin origin_of(std::span<const AbstractValue> arguments) {
   Origin origin;
-  for (const Datum& argument : arguments) origin.add(argument.origin);
+  for (const AbstractValue& argument : arguments) origin.add(argument.origin);
   origin.computed = origin.buffers != 0;
   return origin;
 }
 
 }  // namespace
 
-Datum Interpreter::builtin(const Node& node) {
+AbstractValue Interpreter::builtin(const Node& node) {
   const Builtin& function = node.builtin;
   if (node.children.size() < fewest_arguments(function.kind)) {
-    throw Refusal("a built-in function has too few arguments");
+    throw AnalysisError("a built-in function has too few arguments");
   }
-  std::vector<Datum> arguments;
+  std::vector<AbstractValue> arguments;
   arguments.reserve(node.children.size());
   for (const Node* argument : node.children) arguments.push_back(evaluate(*argument));
 
@@ -64,7 +64,7 @@ Datum Interpreter::builtin(const Node& node) {
   return arithmetic_builtin(function, arguments);
 }
 
-Datum Interpreter::work_item_query(Builtin::Kind kind, const Datum& dimension) {
+AbstractValue Interpreter::work_item_query(Builtin::Kind kind, const AbstractValue& dimension) {
   if (dimension.known == Known::kNever || !(dimension.here() >= 0 && dimension.here() <= 2)) {
     return opaque(int_type(), {kLocalIds | kGroupIds});
   }
@@ -78,7 +78,7 @@ Datum Interpreter::work_item_query(Builtin::Kind kind, const Datum& dimension) {
   if (kind == kGlobalOffset) return size(0);
 
   const double per_group = kind == kGlobalId ? local : kind == kGroupId;
-  Datum id = size(std::floor(groups / 2) * per_group);
+  AbstractValue id = size(std::floor(groups / 2) * per_group);
   if (kind != kGroupId) id.at[kFirstLocalId + axis] += 1;
   id.at[kFirstGroupId + axis] += per_group;
   id.origin.directions = id.moving();
@@ -86,7 +86,8 @@ Datum Interpreter::work_item_query(Builtin::Kind kind, const Datum& dimension) {
   return id;
 }
 
-Datum Interpreter::memory_builtin(const Builtin& function, std::span<const Datum> arguments) {
+AbstractValue Interpreter::memory_builtin(const Builtin& function,
+                                          std::span<const AbstractValue> arguments) {
   if (function.kind == kBarrier) {
     count(features_.barriers);
     return uniform(0);
@@ -104,11 +105,12 @@ Datum Interpreter::memory_builtin(const Builtin& function, std::span<const Datum
     // The work-items take the elements in turn.
     const double work_items = launch_.local[0] * launch_.local[1] * launch_.local[2];
     const double each = std::ceil(std::max(arguments[2].here(), 0.0) / work_items);
-    const Datum id = work_item_query(kLocalId, uniform(0));
+    const AbstractValue id = work_item_query(kLocalId, uniform(0));
     const Weight outer = weight_;
     weight_.runs *= arguments[2].known == Known::kNever ? 1 : each;
     weight_.importance *= std::max(each, 1.0);
-    const Datum value = load({advance(as_pointer(arguments[1]), id), arguments[1].type->element});
+    const AbstractValue value =
+        load({advance(as_pointer(arguments[1]), id), arguments[1].type->element});
     store({advance(as_pointer(arguments[0]), id), value.type}, value);
     weight_ = outer;
     return uniform(0);
@@ -117,8 +119,8 @@ Datum Interpreter::memory_builtin(const Builtin& function, std::span<const Datum
   const bool reads = function.kind == kVectorLoad || function.kind == kImageRead;
   Place place;
   if (function.kind == kVectorLoad || function.kind == kVectorStore) {
-    const Datum& pointer = as_pointer(arguments[reads ? 1 : 2]);
-    const Datum& offset = arguments[reads ? 0 : 1];
+    const AbstractValue& pointer = as_pointer(arguments[reads ? 1 : 2]);
+    const AbstractValue& offset = arguments[reads ? 0 : 1];
     place = {advance(pointer, combine(Operator::kMultiply, offset, uniform(function.lanes))),
              with_lanes(pointer.type->element, function.lanes)};
   } else {
@@ -134,15 +136,16 @@ Datum Interpreter::memory_builtin(const Builtin& function, std::span<const Datum
   return uniform(0);
 }
 
-Datum Interpreter::arithmetic_builtin(const Builtin& function, std::span<const Datum> arguments) {
+AbstractValue Interpreter::arithmetic_builtin(const Builtin& function,
+                                              std::span<const AbstractValue> arguments) {
   if (arguments.empty()) return opaque(int_type());
-  const Datum& first = arguments[0];
+  const AbstractValue& first = arguments[0];
   const Type* const scalar = with_lanes(first.type, 1);
   const Type* const result_type = function.type != nullptr ? function.type : first.type;
   Origin origin = origin_of(arguments);
   switch (function.kind) {
     case kConvert: {
-      Datum value = first;
+      AbstractValue value = first;
       convert(value, result_type);
       return value;
     }
@@ -182,7 +185,7 @@ Datum Interpreter::arithmetic_builtin(const Builtin& function, std::span<const D
       [[fallthrough]];
     default:
       count_operations(first.type, 1, function.kind == kSpecial);
-      for (const Datum& argument : arguments) {
+      for (const AbstractValue& argument : arguments) {
         // Such as the cosine from sincos().
         if (argument.type->kind != Type::Kind::kPointer) continue;
         store({argument, argument.type->element}, opaque(argument.type->element, origin));

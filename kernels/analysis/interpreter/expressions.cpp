@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "kernels/analysis/interpreter/interpreter.h"
-#include "kernels/analysis/parser/refusal.h"
+#include "kernels/analysis/parser/analysis_error.h"
 
 namespace shortlist::kernels::analysis {
 namespace {
@@ -28,7 +28,7 @@ double round_up(double bytes, double alignment) { return std::ceil(bytes / align
 
 }  // namespace
 
-Datum Interpreter::evaluate(const Node& node) {
+AbstractValue Interpreter::evaluate(const Node& node) {
   const Nesting nesting(depth_);
   spend(1);
   switch (node.kind) {
@@ -36,7 +36,7 @@ Datum Interpreter::evaluate(const Node& node) {
       return uniform(node.number, node.type);
     case Kind::kSymbol: {
       const std::optional<Number>& symbol = launch_.symbols[node.index];
-      if (!symbol) throw Refusal(program_.symbols[node.index] + " is not defined");
+      if (!symbol) throw AnalysisError(program_.symbols[node.index] + " is not defined");
       return std::isnan(symbol->value) ? opaque(symbol->type)
                                        : uniform(symbol->value, symbol->type);
     }
@@ -54,7 +54,7 @@ Datum Interpreter::evaluate(const Node& node) {
     case Kind::kConditional:
       return conditional(node);
     case Kind::kCall: {
-      std::vector<Datum> arguments;
+      std::vector<AbstractValue> arguments;
       arguments.reserve(node.children.size());
       for (const Node* argument : node.children) arguments.push_back(evaluate(*argument));
       return call(program_.functions[node.index], arguments);
@@ -80,29 +80,29 @@ Datum Interpreter::evaluate(const Node& node) {
   }
 }
 
-Datum Interpreter::binary(const Node& node) {
-  const Datum left = evaluate(*node.children[0]);
+AbstractValue Interpreter::binary(const Node& node) {
+  const AbstractValue left = evaluate(*node.children[0]);
   if (node.op != Operator::kAnd && node.op != Operator::kOr) {
     return operate(node.op, left, evaluate(*node.children[1]));
   }
-  const auto settles = [&](const Datum& side) {
+  const auto settles = [&](const AbstractValue& side) {
     return side.known != Known::kNever && (side.here() != 0) == (node.op == Operator::kOr);
   };
   const bool outcome = node.op == Operator::kOr;
   if (settles(left) && left.known == Known::kAlways) return uniform(outcome);
-  const Datum right = evaluate(*node.children[1]);
+  const AbstractValue right = evaluate(*node.children[1]);
   if (settles(right) && right.known == Known::kAlways) return uniform(outcome);
-  Datum result = left.known == Known::kAlways || right.known == Known::kAlways
-                     ? combine(node.op, left, right)
-                     : operate(node.op, left, right);
-  for (const Datum* side : {&left, &right}) {
+  AbstractValue result = left.known == Known::kAlways || right.known == Known::kAlways
+                             ? combine(node.op, left, right)
+                             : operate(node.op, left, right);
+  for (const AbstractValue* side : {&left, &right}) {
     if (settles(*side) && side->origin.directions == 0)
       return uniform(outcome, int_type(), side->known);
   }
   return result;
 }
 
-Datum Interpreter::operate(Operator op, const Datum& a, const Datum& b) {
+AbstractValue Interpreter::operate(Operator op, const AbstractValue& a, const AbstractValue& b) {
   const Type* const type = common_type(a.type, b.type);
   if (std::min(a.known, b.known) != Known::kAlways) {
     // Compilers divide integers by a constant without a division.
@@ -127,7 +127,7 @@ Datum Interpreter::operate(Operator op, const Datum& a, const Datum& b) {
   if (!b.type->is_address()) {
     return advance(a, op == Operator::kAdd ? b : combine(op, uniform(0), b));
   }
-  Datum bytes = combine(op, a, b);
+  AbstractValue bytes = combine(op, a, b);
   bytes.type = int_type();
   return combine(Operator::kDivide, bytes, uniform(layout(type->element).bytes));
 }
@@ -142,7 +142,7 @@ void Interpreter::count_operations(const Type* type, double each, bool special) 
         operations);
 }
 
-void Interpreter::note_pairing(Operator op, const Datum& a, const Datum& b) {
+void Interpreter::note_pairing(Operator op, const AbstractValue& a, const AbstractValue& b) {
   const int plain = a.origin.is_plain_data() + b.origin.is_plain_data();
   const bool is_product = op == Operator::kMultiply && plain == 2;
   const bool is_difference = op == Operator::kSubtract && plain > 0;
@@ -153,26 +153,26 @@ void Interpreter::note_pairing(Operator op, const Datum& a, const Datum& b) {
   }
 }
 
-Datum Interpreter::assign(const Node& node) {
-  Datum value = evaluate(*node.children[1]);
+AbstractValue Interpreter::assign(const Node& node) {
+  AbstractValue value = evaluate(*node.children[1]);
   const Place place = locate(*node.children[0]);
-  const Datum before = node.op != Operator::kNone ? load(place) : value;
+  const AbstractValue before = node.op != Operator::kNone ? load(place) : value;
   if (node.op != Operator::kNone) value = operate(node.op, before, value);
   convert(value, place.type);
   store(place, value);
   return node.kind == Kind::kPostfix ? before : value;
 }
 
-Datum Interpreter::cast(const Node& node) {
+AbstractValue Interpreter::cast(const Node& node) {
   if (node.children.size() == 1) {
-    Datum value = evaluate(*node.children[0]);
+    AbstractValue value = evaluate(*node.children[0]);
     convert(value, node.type);
     return value;
   }
   const bool packs = node.type->lanes <= 4 && std::ssize(node.children) == node.type->lanes;
-  Datum whole = uniform(0, node.type, packs ? Known::kAtLaunch : Known::kNever);
+  AbstractValue whole = uniform(0, node.type, packs ? Known::kAtLaunch : Known::kNever);
   for (size_t lane = 0; lane < node.children.size(); ++lane) {
-    const Datum part = evaluate(*node.children[lane]);
+    const AbstractValue part = evaluate(*node.children[lane]);
     whole.origin.add(part.origin);
     whole.bent |= part.bent;
     whole.limit(part.known);
@@ -184,7 +184,7 @@ Datum Interpreter::cast(const Node& node) {
   return packs ? whole : opaque(node.type, whole.origin);
 }
 
-Datum Interpreter::member(const Node& node) {
+AbstractValue Interpreter::member(const Node& node) {
   const Node& owner = *node.children[0];
   const Variable* variable =
       owner.kind == Kind::kVariable ? &program_.variables[owner.index] : nullptr;
@@ -192,7 +192,7 @@ Datum Interpreter::member(const Node& node) {
                             variable->space == AddressSpace::kPrivate;
   if (is_place(&node) && !in_registers) return load(locate(node));
 
-  const Datum whole = evaluate(owner);
+  const AbstractValue whole = evaluate(owner);
   const Type* const type = member_of({whole, whole.type}, node.member).type;
   if (!whole.type->is_number() || type->lanes > 1)
     return opaque(type, whole.origin, whole.moving());
@@ -210,9 +210,9 @@ Interpreter::Layout Interpreter::layout(const Type* type) {
   const Nesting nesting(depth_);
   Layout result{0, 1};
   if (type->kind == Type::Kind::kArray) {
-    const Datum length = type->length != nullptr ? peek(*type->length) : uniform(0);
+    const AbstractValue length = type->length != nullptr ? peek(*type->length) : uniform(0);
     if (length.known == Known::kNever || length.here() < 0) {
-      throw Refusal("an array's length is not a constant of 0 or more");
+      throw AnalysisError("an array's length is not a constant of 0 or more");
     }
     result = layout(type->element);
     result.bytes *= length.here();
@@ -227,9 +227,9 @@ Interpreter::Layout Interpreter::layout(const Type* type) {
   return layouts_[type->index] = result;
 }
 
-Datum Interpreter::advance(const Datum& pointer, const Datum& elements) {
+AbstractValue Interpreter::advance(const AbstractValue& pointer, const AbstractValue& elements) {
   const double bytes = layout(pointer.type->element).bytes;
-  Datum result = pointer;
+  AbstractValue result = pointer;
   for (int i = 0; i < kProbeCount; ++i) result.at[i] += elements.at[i] * bytes;
   result.origin.add(elements.origin);
   result.bent |= elements.bent;
@@ -237,10 +237,10 @@ Datum Interpreter::advance(const Datum& pointer, const Datum& elements) {
   return result;
 }
 
-Datum Interpreter::address_of(const Place& place) {
+AbstractValue Interpreter::address_of(const Place& place) {
   const auto [entry, is_new] = pointer_types_.try_emplace(place.type);
   if (is_new) entry->second = {.kind = Type::Kind::kPointer, .element = place.type};
-  Datum pointer = place.address;
+  AbstractValue pointer = place.address;
   pointer.type = &entry->second;
   return pointer;
 }
@@ -252,22 +252,23 @@ Interpreter::Place Interpreter::locate(const Node& node) {
     return {{.type = variable.type, .space = variable.space, .object = node.index}, variable.type};
   }
   if (node.kind == Kind::kMember) return member_of(locate(*node.children[0]), node.member);
-  if (node.kind != Kind::kIndex) throw Refusal("something that is not a variable is assigned to");
+  if (node.kind != Kind::kIndex)
+    throw AnalysisError("something that is not a variable is assigned to");
 
   const Node& owner = *node.children[0];
-  const Datum index = evaluate(*node.children[1]);
+  const AbstractValue index = evaluate(*node.children[1]);
   if (owner.kind == Kind::kVariable && program_.variables[owner.index].type->lanes > 1) {
     return member_of(locate(owner), "x");
   }
-  const Datum base = evaluate(owner);
+  const AbstractValue base = evaluate(owner);
   if (base.type->is_address()) return {advance(base, index), base.type->element};
   if (base.type->lanes > 1 && is_place(&owner)) {
     // Reading the whole vector has been counted, so only its origin is kept.
-    Datum lane = opaque(with_lanes(base.type, 1));
+    AbstractValue lane = opaque(with_lanes(base.type, 1));
     lane.origin = base.origin;
     return {lane, lane.type};
   }
-  throw Refusal("something that is not an array is indexed");
+  throw AnalysisError("something that is not an array is indexed");
 }
 
 Interpreter::Place Interpreter::member_of(Place owner, const std::string& name) {
@@ -287,13 +288,13 @@ Interpreter::Place Interpreter::member_of(Place owner, const std::string& name) 
     }
     offset += part.bytes;
   }
-  throw Refusal("there is no member named " + name);
+  throw AnalysisError("there is no member named " + name);
 }
 
-Datum Interpreter::load(const Place& place) {
-  const Datum& address = place.address;
+AbstractValue Interpreter::load(const Place& place) {
+  const AbstractValue& address = place.address;
   if (place.type->kind == Type::Kind::kArray) {
-    Datum start = address;
+    AbstractValue start = address;
     start.type = place.type;
     return start;
   }
@@ -305,7 +306,7 @@ Datum Interpreter::load(const Place& place) {
   Origin origin = object.value.origin;
   if (address.space == AddressSpace::kPrivate) {
     if (object.value.type == place.type) return object.value;
-    Datum value = object.value;
+    AbstractValue value = object.value;
     value.forget(kLoops);
     value.origin.directions |= address.origin.directions;
     value.bent |= address.origin.directions;
@@ -321,11 +322,11 @@ Datum Interpreter::load(const Place& place) {
   return opaque(place.type, origin, address.moving());
 }
 
-void Interpreter::store(const Place& place, const Datum& value) {
-  const Datum& address = place.address;
+void Interpreter::store(const Place& place, const AbstractValue& value) {
+  const AbstractValue& address = place.address;
   if (address.space != AddressSpace::kPrivate) note_access(place, true, value.origin);
   if (address.object < 0 || address.space == AddressSpace::kGlobal) return;
-  Datum& held = objects_[address.object].value;
+  AbstractValue& held = objects_[address.object].value;
   if (address.space == AddressSpace::kPrivate && held.type == place.type) {
     return set(address.object, value);
   }

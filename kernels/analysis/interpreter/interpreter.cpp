@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/analysis/parser/refusal.h"
+#include "kernels/analysis/parser/analysis_error.h"
 
 namespace shortlist::kernels::analysis {
 namespace {
@@ -37,7 +37,7 @@ bool ends_in_jump(const Node* node) {
   return node->kind == Kind::kBreak || node->kind == Kind::kContinue || node->kind == Kind::kReturn;
 }
 
-bool varies_within_group(const Datum& condition) {
+bool varies_within_group(const AbstractValue& condition) {
   return (condition.origin.directions & (kLocalIds | kLoops)) != 0;
 }
 
@@ -60,18 +60,19 @@ Interpreter::Interpreter(const Program& program, const Launch& launch)
 
 Trace Interpreter::run(const Function& kernel) {
   if (launch_.arguments.size() != kernel.parameters.size()) {
-    throw Refusal(kernel.name + " takes " + std::to_string(kernel.parameters.size()) +
-                  " arguments, and its launch has " + std::to_string(launch_.arguments.size()));
+    throw AnalysisError(kernel.name + " takes " + std::to_string(kernel.parameters.size()) +
+                        " arguments, and its launch has " +
+                        std::to_string(launch_.arguments.size()));
   }
   for (const Node* global : program_.globals) execute(*global);
   trace_.first_buffer = static_cast<int>(objects_.size());
-  std::vector<Datum> arguments;
+  std::vector<AbstractValue> arguments;
   for (size_t i = 0; i < kernel.parameters.size(); ++i) {
     const Type* type = program_.variables[kernel.parameters[i]].type;
     const double given = launch_.arguments[i];
     trace_.parameter_bytes.push_back(layout(type->is_address() ? type->element : type).bytes);
     if (type->kind == Type::Kind::kPointer || type->kind == Type::Kind::kImage) {
-      Datum pointer = uniform(0, type, Known::kAtLaunch);
+      AbstractValue pointer = uniform(0, type, Known::kAtLaunch);
       pointer.space = type->kind == Type::Kind::kImage ? AddressSpace::kGlobal : type->space;
       pointer.object = static_cast<int>(objects_.size());
       arguments.push_back(pointer);
@@ -95,10 +96,10 @@ Trace Interpreter::run(const Function& kernel) {
 
 void Interpreter::spend(size_t steps) {
   steps_ += steps;
-  if (steps_ > kMaxSteps) throw Refusal("the kernel is too large once its calls are inlined");
+  if (steps_ > kMaxSteps) throw AnalysisError("the kernel is too large once its calls are inlined");
 }
 
-void Interpreter::set(int object, const Datum& value) {
+void Interpreter::set(int object, const AbstractValue& value) {
   if (open_arms_ > 0) journal_.emplace_back(object, objects_[object].value);
   objects_[object].value = value;
 }
@@ -106,7 +107,7 @@ void Interpreter::set(int object, const Datum& value) {
 // Visits code that runs on a condition. What it sets is known no better than the condition, and is
 // undone if this work-item does not go that way.
 template <typename Body>
-void Interpreter::arm(const Datum& condition, bool taken, double share, Body body) {
+void Interpreter::arm(const AbstractValue& condition, bool taken, double share, Body body) {
   const Weight outer = weight_;
   const size_t start = journal_.size();
   weight_.runs *= share;
@@ -118,7 +119,7 @@ void Interpreter::arm(const Datum& condition, bool taken, double share, Body bod
 
   spend((journal_.size() - start) / 8);
   for (size_t i = journal_.size(); i-- > start;) {
-    Datum& value = objects_[journal_[i].first].value;
+    AbstractValue& value = objects_[journal_[i].first].value;
     if (!taken && (share == 0 || value.origin.buffers == 0)) value = journal_[i].second;
     value.limit(condition.known);
   }
@@ -126,9 +127,9 @@ void Interpreter::arm(const Datum& condition, bool taken, double share, Body bod
 }
 
 // Evaluates an expression without counting it or keeping its effects.
-Datum Interpreter::peek(const Node& node) {
+AbstractValue Interpreter::peek(const Node& node) {
   const double copies = std::exchange(weight_.copies, 0);
-  Datum value;
+  AbstractValue value;
   arm(uniform(0), false, 0, [&] { value = evaluate(node); });
   weight_.copies = copies;
   return value;
@@ -163,9 +164,9 @@ Interpreter::Flow Interpreter::execute(const Node& node) {
       return Flow::kContinue;
     case Kind::kReturn:
       if (node.children[0] != nullptr) {
-        Datum value = evaluate(*node.children[0]);
+        AbstractValue value = evaluate(*node.children[0]);
         // An earlier return may or may not have been taken.
-        const Datum& earlier = objects_[results_.back()].value;
+        const AbstractValue& earlier = objects_[results_.back()].value;
         value.limit(earlier.known);
         value.origin.add(earlier.origin);
         set(results_.back(), value);
@@ -189,13 +190,14 @@ void Interpreter::declare(const Node& node) {
     }
   }
   const bool is_table = is_array && variable.space == AddressSpace::kConstant;
-  Datum value = node.children[0] && !is_table ? evaluate(*node.children[0]) : opaque(variable.type);
+  AbstractValue value =
+      node.children[0] && !is_table ? evaluate(*node.children[0]) : opaque(variable.type);
   convert(value, variable.type);
   objects_[node.index].value = value;
 }
 
 Interpreter::Flow Interpreter::branch(const Node& node) {
-  const Datum condition = evaluate(*node.children[0]);
+  const AbstractValue condition = evaluate(*node.children[0]);
   const bool truth = condition.here() != 0;
   const Node* const taken = node.children[truth ? 1 : 2];
   const Node* const other = node.children[truth ? 2 : 1];
@@ -225,14 +227,14 @@ Interpreter::Flow Interpreter::branch(const Node& node) {
   return varies_within_group(condition) && drops_out ? Flow::kNext : flow;
 }
 
-Datum Interpreter::conditional(const Node& node) {
-  const Datum condition = evaluate(*node.children[0]);
+AbstractValue Interpreter::conditional(const Node& node) {
+  const AbstractValue condition = evaluate(*node.children[0]);
   const bool truth = condition.here() != 0;
   if (condition.known == Known::kAlways) return evaluate(*node.children[truth ? 1 : 2]);
 
   const bool by_lane = condition.type->lanes > 1;
   if (!by_lane) count(features_.branches);
-  std::array<Datum, 2> sides;
+  std::array<AbstractValue, 2> sides;
   for (const bool side : {true, false}) {
     const Node& value = *node.children[side ? 1 : 2];
     const bool on_data = condition.known == Known::kNever;
@@ -253,7 +255,7 @@ Interpreter::Flow Interpreter::cases_from(const Node& node, size_t first) {
 }
 
 Interpreter::Flow Interpreter::select_case(const Node& node) {
-  const Datum value = evaluate(*node.children[0]);
+  const AbstractValue value = evaluate(*node.children[0]);
   if (value.known != Known::kAlways) count(features_.branches);
   spend(node.children.size());
   std::vector<size_t> labels;
@@ -280,15 +282,18 @@ Interpreter::Flow Interpreter::select_case(const Node& node) {
   return flow == Flow::kBreak ? Flow::kNext : flow;
 }
 
-Datum Interpreter::call(const Function& function, std::span<const Datum> arguments) {
-  if (!function.failure.empty()) throw Refusal("in " + function.name + ": " + function.failure);
-  if (function.body == nullptr) throw Refusal(function.name + " has no body");
+AbstractValue Interpreter::call(const Function& function,
+                                std::span<const AbstractValue> arguments) {
+  if (!function.failure.empty())
+    throw AnalysisError("in " + function.name + ": " + function.failure);
+  if (function.body == nullptr) throw AnalysisError(function.name + " has no body");
   if (arguments.size() != function.parameters.size()) {
-    throw Refusal(function.name + " is called with the wrong number of arguments");
+    throw AnalysisError(function.name + " is called with the wrong number of arguments");
   }
   const int result =
       static_cast<int>(program_.variables.size() + (&function - program_.functions.data()));
-  if (std::ranges::count(results_, result) > 0) throw Refusal(function.name + " is recursive");
+  if (std::ranges::count(results_, result) > 0)
+    throw AnalysisError(function.name + " is recursive");
 
   for (size_t i = 0; i < arguments.size(); ++i) {
     const int parameter = function.parameters[i];
@@ -301,7 +306,7 @@ Datum Interpreter::call(const Function& function, std::span<const Datum> argumen
   execute(*function.body);
   leaves_on_data_ = left_on_data;
   results_.pop_back();
-  Datum value = objects_[result].value;
+  AbstractValue value = objects_[result].value;
   convert(value, function.result);
   return value;
 }

@@ -30,12 +30,12 @@ class Interpreter {
   // A variable, a function's result, or what a kernel's parameter points at. An array or a struct
   // holds one value that stands for all its parts.
   struct Object {
-    Datum value;
+    AbstractValue value;
     uint32_t buffer_bit = 0;
     bool is_counted = false;
   };
   struct Place {
-    Datum address;
+    AbstractValue address;
     const Type* type = nullptr;
     // Of a part of a vector, the whole vector's.
     const Type* whole_type = nullptr;
@@ -48,8 +48,8 @@ class Interpreter {
   struct Counter {
     int variable = 0;
     Operator op = Operator::kAdd;
-    Datum start;
-    Datum step;
+    AbstractValue start;
+    AbstractValue step;
   };
   struct Trips {
     double count = 0;
@@ -59,51 +59,52 @@ class Interpreter {
   // Statements, in interpreter.cpp.
   void spend(size_t steps);
   void count(double& feature, double amount = 1) const { feature += amount * weight_.runs; }
-  void set(int object, const Datum& value);
+  void set(int object, const AbstractValue& value);
   template <typename Body>
-  void arm(const Datum& condition, bool taken, double share, Body body);
-  Datum peek(const Node& node);
+  void arm(const AbstractValue& condition, bool taken, double share, Body body);
+  AbstractValue peek(const Node& node);
   Flow execute(const Node& node);
   void declare(const Node& node);
   Flow branch(const Node& node);
-  Datum conditional(const Node& node);
+  AbstractValue conditional(const Node& node);
   Flow select_case(const Node& node);
   Flow cases_from(const Node& node, size_t first);
-  Datum call(const Function& function, std::span<const Datum> arguments);
+  AbstractValue call(const Function& function, std::span<const AbstractValue> arguments);
 
   // Loops, in loops.cpp.
   void loop(const Node& node);
   std::vector<Counter> find_counters(const Node& node, int direction);
-  static Datum after_passes(const Counter& counter, double passes);
+  static AbstractValue after_passes(const Counter& counter, double passes);
   void go_to_pass(std::span<const Counter> counters, double pass);
   Trips trips(const Node& loop, std::span<const Counter> counters);
   Trips linear_trips(const Node& condition, std::span<const Counter> counters);
   double unrolled_copies(const Node& loop, const Trips& trips);
 
   // Expressions and memory, in expressions.cpp.
-  Datum evaluate(const Node& node);
-  Datum binary(const Node& node);
-  Datum operate(Operator op, const Datum& a, const Datum& b);
+  AbstractValue evaluate(const Node& node);
+  AbstractValue binary(const Node& node);
+  AbstractValue operate(Operator op, const AbstractValue& a, const AbstractValue& b);
   void count_operations(const Type* type, double each = 1, bool special = false);
-  void note_pairing(Operator op, const Datum& a, const Datum& b);
-  Datum assign(const Node& node);
-  Datum cast(const Node& node);
-  Datum member(const Node& node);
+  void note_pairing(Operator op, const AbstractValue& a, const AbstractValue& b);
+  AbstractValue assign(const Node& node);
+  AbstractValue cast(const Node& node);
+  AbstractValue member(const Node& node);
   Layout layout(const Type* type);
-  Datum advance(const Datum& pointer, const Datum& elements);
-  Datum address_of(const Place& place);
+  AbstractValue advance(const AbstractValue& pointer, const AbstractValue& elements);
+  AbstractValue address_of(const Place& place);
   Place locate(const Node& node);
   Place member_of(Place owner, const std::string& name);
-  Datum load(const Place& place);
-  void store(const Place& place, const Datum& value);
+  AbstractValue load(const Place& place);
+  void store(const Place& place, const AbstractValue& value);
   void note_access(const Place& place, bool is_store, const Origin& data);
   void record(const Place& place, bool is_store, const Origin& data);
 
   // Built-in functions, in builtins.cpp.
-  Datum builtin(const Node& node);
-  Datum work_item_query(Builtin::Kind kind, const Datum& dimension);
-  Datum memory_builtin(const Builtin& function, std::span<const Datum> arguments);
-  Datum arithmetic_builtin(const Builtin& function, std::span<const Datum> arguments);
+  AbstractValue builtin(const Node& node);
+  AbstractValue work_item_query(Builtin::Kind kind, const AbstractValue& dimension);
+  AbstractValue memory_builtin(const Builtin& function, std::span<const AbstractValue> arguments);
+  AbstractValue arithmetic_builtin(const Builtin& function,
+                                   std::span<const AbstractValue> arguments);
 
   const Program& program_;
   const Launch& launch_;
@@ -116,7 +117,7 @@ class Interpreter {
   // By what they point at. The source need not name the type of `&x`.
   std::map<const Type*, Type> pointer_types_;
   // The earlier values of the objects that the open arms have set.
-  std::vector<std::pair<int, Datum>> journal_;
+  std::vector<std::pair<int, AbstractValue>> journal_;
   int open_arms_ = 0;
   // The objects for the results of the calls in progress.
   std::vector<int> results_;

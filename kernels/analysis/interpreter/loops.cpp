@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "kernels/analysis/interpreter/interpreter.h"
-#include "kernels/analysis/parser/refusal.h"
+#include "kernels/analysis/parser/analysis_error.h"
 
 namespace shortlist::kernels::analysis {
 namespace {
@@ -60,7 +60,7 @@ void Interpreter::loop(const Node& node) {
 
   const double middle = std::floor(std::max(passes.count - 1, 0.0) / 2);
   for (const Counter& counter : counters) {
-    Datum value = after_passes(counter, middle);
+    AbstractValue value = after_passes(counter, middle);
     value.at[direction] = after_passes(counter, middle + 1).here();
     value.origin.directions |= only(direction);
     if (counter.op != Operator::kAdd) value.bent |= only(direction);
@@ -84,7 +84,7 @@ void Interpreter::loop(const Node& node) {
   weight_ = outer;
 
   for (const Update& update : node.updates) {
-    Datum& value = objects_[update.variable].value;
+    AbstractValue& value = objects_[update.variable].value;
     value.forget(only(direction));
     value.known = Known::kNever;
   }
@@ -97,7 +97,7 @@ std::vector<Interpreter::Counter> Interpreter::find_counters(const Node& node, i
   spend(node.updates.size());
   std::vector<Counter> counters;
   for (const Update& update : node.updates) {
-    Datum value = objects_[update.variable].value;
+    AbstractValue value = objects_[update.variable].value;
     if (update.regular) counters.push_back({.variable = update.variable, .start = value});
     value.known = Known::kNever;
     value.origin.directions |= only(direction);
@@ -108,7 +108,7 @@ std::vector<Interpreter::Counter> Interpreter::find_counters(const Node& node, i
   const auto find_step = [&](const Update& update, Counter& counter) {
     counter.step = uniform(0);
     for (const auto& [op, expression] : update.steps) {
-      Datum amount = peek(*expression);
+      AbstractValue amount = peek(*expression);
       if (amount.origin.directions & only(direction)) return false;
       if (op == Operator::kAdd || op == Operator::kSubtract) {
         if (counter.start.type->kind == Type::Kind::kPointer) {
@@ -136,12 +136,12 @@ std::vector<Interpreter::Counter> Interpreter::find_counters(const Node& node, i
   return counters;
 }
 
-Datum Interpreter::after_passes(const Counter& counter, double passes) {
-  Datum change = counter.step;
+AbstractValue Interpreter::after_passes(const Counter& counter, double passes) {
+  AbstractValue change = counter.step;
   for (double& probe : change.at) {
     probe = counter.op == Operator::kAdd ? probe * passes : std::pow(probe, passes);
   }
-  Datum value = combine(counter.op, counter.start, change);
+  AbstractValue value = combine(counter.op, counter.start, change);
   value.type = counter.start.type;
   return value;
 }
@@ -169,7 +169,7 @@ Interpreter::Trips Interpreter::trips(const Node& loop, std::span<const Counter>
   if (std::ranges::any_of(counters, scales)) {
     for (int pass = 0; pass <= kMaxScalings; ++pass) {
       go_to_pass(counters, pass);
-      const Datum holds = peek(*condition);
+      const AbstractValue holds = peek(*condition);
       if (holds.known == Known::kNever) break;
       if (holds.here() == 0) return total({static_cast<double>(pass), holds.known});
     }
@@ -189,8 +189,8 @@ Interpreter::Trips Interpreter::linear_trips(const Node& condition,
   Known known = Known::kAlways;
   const auto gap_at = [&](double pass) {
     go_to_pass(counters, pass);
-    const Datum left = peek(compares ? *condition.children[0] : condition);
-    const Datum right = compares ? peek(*condition.children[1]) : uniform(0);
+    const AbstractValue left = peek(compares ? *condition.children[0] : condition);
+    const AbstractValue right = compares ? peek(*condition.children[1]) : uniform(0);
     known = std::min({known, left.known, right.known});
     return left.here() - right.here();
   };

@@ -15,13 +15,13 @@ struct Launch {
   std::array<double, 3> local{1, 1, 1};
   // One for each of the kernel's parameters. NaN where it is not a known scalar.
   std::vector<double> arguments;
-  // One for each of the program's symbols. To reach one that is absent is a Refusal.
+  // One for each of the program's symbols. To reach one that is absent is an AnalysisError.
   std::vector<std::optional<Number>> symbols;
 };
 
 // One place in the code that reads or writes an array.
 struct Access {
-  Datum address;
+  AbstractValue address;
   bool is_store = false;
   double bytes = 0;
   // The lanes that one work-item moves here, with a nominal count for loops that have none.
@@ -48,7 +48,7 @@ struct Pairing {
 
 // A comparison of a work-item's position with a scalar of the launch.
 struct Bound {
-  Datum position;
+  AbstractValue position;
   double limit = 0;
 };
 
@@ -68,7 +68,7 @@ struct Trace {
   int first_buffer = 0;
 };
 
-// Throws Refusal.
+// Throws AnalysisError.
 Trace trace_kernel(const Program& program, const Function& kernel, const Launch& launch);
 
 Pattern name_pattern(const Trace& trace);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "kernels/analysis/parser/refusal.h"
+#include "kernels/analysis/parser/analysis_error.h"
 
 namespace shortlist::kernels::analysis {
 namespace {
@@ -89,7 +89,7 @@ std::string simplify(const std::string& line) {
   if (directive == "if" || directive == "elif") {
     const auto nests = [](char c) { return kNestingOperators.find(c) != kNowhere; };
     if (std::ranges::count_if(rest, nests) > kMaxNestingOperators) {
-      throw Refusal("an #if has too many operators");
+      throw AnalysisError("an #if has too many operators");
     }
     return rest.find_first_not_of(' ') == kNowhere ? '#' + directive + " ()\n" : whole;
   }

@@ -14,7 +14,7 @@ inline constexpr std::string_view kNestingOperators = "(!~+-?";
 inline constexpr int kMaxNestingOperators = 150;
 
 // Rewrites what compilers accept and Wave does not: redefined macros, comments that span the lines
-// of a directive, stray quotes in skipped text, and bytes outside ASCII. Throws Refusal for a
+// of a directive, stray quotes in skipped text, and bytes outside ASCII. Throws AnalysisError for a
 // condition that is too long.
 std::string simplify_lines(std::string_view source);
 

@@ -1,7 +1,7 @@
 #include "kernels/analysis/parser/parse_cache.h"
 
+#include "kernels/analysis/parser/analysis_error.h"
 #include "kernels/analysis/parser/parser.h"
-#include "kernels/analysis/parser/refusal.h"
 
 namespace shortlist::kernels::analysis {
 namespace {
@@ -17,7 +17,7 @@ constexpr int kMaxExhaustions = 3;
 
 std::shared_ptr<const Program> ParseCache::parse(const std::string& source, const Macros& macros) {
   const Outcome outcome = find_or_parse(source, macros);
-  if (!outcome.program) throw Refusal(outcome.failure);
+  if (!outcome.program) throw AnalysisError(outcome.failure);
   return outcome.program;
 }
 
@@ -60,7 +60,7 @@ ParseCache::Outcome ParseCache::find_or_parse(const std::string& text, const Mac
     Outcome outcome{nullptr, preprocessed.failure};
     try {
       if (outcome.failure.empty()) outcome.program = Parser::parse(preprocessed.tokens);
-    } catch (const Refusal& refusal) {
+    } catch (const AnalysisError& refusal) {
       outcome.failure = refusal.what();
     }
     if (cached_nodes_ > kMaxCachedNodes) {

@@ -17,7 +17,7 @@ class ParseCache {
  public:
   explicit ParseCache(Macros predefined) : predefined_(std::move(predefined)) {}
 
-  // Throws Refusal.
+  // Throws AnalysisError.
   std::shared_ptr<const Program> parse(const std::string& source, const Macros& macros);
 
  private:

@@ -2,10 +2,10 @@
 #include <array>
 #include <utility>
 
+#include "kernels/analysis/parser/analysis_error.h"
 #include "kernels/analysis/parser/lines.h"
 #include "kernels/analysis/parser/parser.h"
 #include "kernels/analysis/parser/preprocess.h"
-#include "kernels/analysis/parser/refusal.h"
 
 namespace shortlist::kernels::analysis {
 namespace {
@@ -77,9 +77,9 @@ const Node* Parser::statement() {
     expect(":");
     return label;
   }
-  if (peek() == "goto") throw Refusal("it uses goto");
+  if (peek() == "goto") throw AnalysisError("it uses goto");
   if (peek() == "asm" || peek() == "__asm" || peek() == "__asm__") {
-    throw Refusal("it has inline assembly");
+    throw AnalysisError("it has inline assembly");
   }
   if (at_name() && peek(1) == ":") {
     position_ += 2;
@@ -132,7 +132,7 @@ void Parser::accept_hints() {
 }
 
 const Node* Parser::loop() {
-  if (loops_.size() >= kMaxLoopDepth) throw Refusal("the loops are nested too deeply");
+  if (loops_.size() >= kMaxLoopDepth) throw AnalysisError("the loops are nested too deeply");
   const Node* const unroll_count = unroll_count_;
   const size_t names_before = names_.size();
   const std::string_view keyword = take();

@@ -3,9 +3,9 @@
 #include <cctype>
 #include <utility>
 
+#include "kernels/analysis/parser/analysis_error.h"
 #include "kernels/analysis/parser/lines.h"
 #include "kernels/analysis/parser/parser.h"
-#include "kernels/analysis/parser/refusal.h"
 
 namespace shortlist::kernels::analysis {
 namespace {
@@ -33,7 +33,7 @@ bool is_qualifier(std::string_view word) {
 }  // namespace
 
 std::unique_ptr<const Program> Parser::parse(std::span<const std::string> tokens) {
-  if (tokens.size() > kMaxTokens) throw Refusal("the source has over 200,000 tokens");
+  if (tokens.size() > kMaxTokens) throw AnalysisError("the source has over 200,000 tokens");
   auto program = std::make_unique<Program>();
   Parser parser(tokens, *program);
   while (!parser.peek().empty()) {
@@ -71,9 +71,9 @@ void Parser::fail(std::string_view expected) const {
     before += (before.empty() ? "" : " ") + tokens_[i].substr(0, kLongestToken);
   }
   const std::string found(peek().substr(0, kLongestToken));
-  throw Refusal("expected " + std::string(expected) + " but found " +
-                (found.empty() ? "the end" : '\'' + found + '\'') +
-                (before.empty() ? "" : " after '" + before + '\''));
+  throw AnalysisError("expected " + std::string(expected) + " but found " +
+                      (found.empty() ? "the end" : '\'' + found + '\'') +
+                      (before.empty() ? "" : " after '" + before + '\''));
 }
 
 bool Parser::at_name() const {
@@ -363,7 +363,7 @@ void Parser::function(const Specifiers& specifiers, const Variable& head) {
     const size_t start = position_;
     try {
       result.body = block();
-    } catch (const Refusal& refusal) {
+    } catch (const AnalysisError& refusal) {
       result.failure = refusal.what();
       loops_.clear();
       position_ = start;

@@ -16,7 +16,7 @@ namespace shortlist::kernels::analysis {
 // programs that a compiler would not.
 class Parser {
  public:
-  // Throws Refusal. A mistake within a function's body is only noted, in that function.
+  // Throws AnalysisError. A mistake within a function's body is only noted, in that function.
   static std::unique_ptr<const Program> parse(std::span<const std::string> tokens);
 
  private:

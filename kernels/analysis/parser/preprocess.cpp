@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <mutex>
 
+#include "kernels/analysis/parser/analysis_error.h"
 #include "kernels/analysis/parser/lines.h"
-#include "kernels/analysis/parser/refusal.h"
 
 namespace shortlist::kernels::analysis {
 namespace {
@@ -73,7 +73,7 @@ class Hooks : public wave::context_policies::default_preprocessing_hooks {
   template <typename Context, typename Tokens>
   void expanded_macro(const Context&, const Tokens& tokens) {
     for (const Token& token : tokens) {
-      if (text_of(token) == "_Pragma") throw Refusal("_Pragma is pasted together");
+      if (text_of(token) == "_Pragma") throw AnalysisError("_Pragma is pasted together");
     }
   }
 
@@ -87,7 +87,7 @@ class Hooks : public wave::context_policies::default_preprocessing_hooks {
       if (is_name(token) && !note_symbol(token)) note_tested(context, token, true);
       operators_ += text_of(token).find_first_of(kNestingOperators) == 0;
     }
-    if (operators_ > kMaxNestingOperators) throw Refusal("an #if has too many operators");
+    if (operators_ > kMaxNestingOperators) throw AnalysisError("an #if has too many operators");
   }
 
   template <typename Context>
@@ -183,9 +183,10 @@ class Hooks : public wave::context_policies::default_preprocessing_hooks {
 
   void charge(size_t bytes) {
     expanded_bytes_ += bytes;
-    if (expanded_bytes_ > kMaxExpandedBytes) throw Refusal("the macros expand to too much text");
+    if (expanded_bytes_ > kMaxExpandedBytes)
+      throw AnalysisError("the macros expand to too much text");
     if (stack_position() + kMaxStackBytes < stack_start_) {
-      throw Refusal("the macros are nested too deeply");
+      throw AnalysisError("the macros are nested too deeply");
     }
   }
 
@@ -241,7 +242,8 @@ Preprocessed preprocess(std::string_view source, const Macros& macros) {
     for (const auto& [name, value] : macros)
       text.append("#define ").append(name).append(" ").append(value) += '\n';
     if (source.starts_with("\xEF\xBB\xBF")) source.remove_prefix(3);
-    if (text.size() + source.size() > kMaxSourceBytes) throw Refusal("the source is over 1 MiB");
+    if (text.size() + source.size() > kMaxSourceBytes)
+      throw AnalysisError("the source is over 1 MiB");
     // Wave looks past a macro's name for arguments, and must find some token there.
     run_wave(simplify_lines(text.append(source)) + ";\n", result);
   } catch (const wave::cpp_exception& error) {

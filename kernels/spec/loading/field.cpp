@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "kernels/base/error.h"
-#include "kernels/spec/json_file.h"
 #include "kernels/base/spelling.h"
+#include "kernels/spec/json_file.h"
 
 namespace shortlist::kernels {
 namespace {

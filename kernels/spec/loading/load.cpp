@@ -8,8 +8,8 @@
 
 #include "kernels/base/error.h"
 #include "kernels/base/files.h"
-#include "kernels/spec/loading/loader.h"
 #include "kernels/base/spelling.h"
+#include "kernels/spec/loading/loader.h"
 
 namespace shortlist::kernels {
 

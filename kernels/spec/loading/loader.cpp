@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "kernels/spec/compiled_task.h"
 #include "kernels/base/files.h"
 #include "kernels/base/records.h"
+#include "kernels/spec/compiled_task.h"
 
 namespace shortlist::kernels {
 

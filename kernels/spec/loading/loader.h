@@ -2,9 +2,9 @@
 
 // What the readers of both spec formats share.
 
+#include "kernels/base/value.h"
 #include "kernels/spec/includes.h"
 #include "kernels/spec/loading/load.h"
-#include "kernels/base/value.h"
 
 namespace shortlist::kernels {
 

@@ -6,12 +6,12 @@
 #include <boost/algorithm/hex.hpp>
 
 #include "kernels/base/error.h"
-#include "kernels/expression/expression.h"
 #include "kernels/base/records.h"
+#include "kernels/base/spelling.h"
+#include "kernels/expression/expression.h"
 #include "kernels/spec/loading/field.h"
 #include "kernels/spec/loading/load.h"
 #include "kernels/spec/loading/loader.h"
-#include "kernels/base/spelling.h"
 
 namespace shortlist::kernels {
 namespace {

@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
 
-#include "kernels/spec/compiled_task.h"
 #include "kernels/base/records.h"
-#include "kernels/spec/loading/field.h"
-#include "kernels/spec/loading/loader.h"
 #include "kernels/base/spelling.h"
 #include "kernels/expression/element_type.h"
+#include "kernels/spec/compiled_task.h"
+#include "kernels/spec/loading/field.h"
+#include "kernels/spec/loading/loader.h"
 
 namespace shortlist::kernels {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/program/plan.h"
 #include "server/worker/outputs.h"
 #include "server/worker/timing.h"
 
@@ -25,31 +26,31 @@ constexpr double kRaceMs = 6;
 }  // namespace
 
 // A plan that has passed verification.
-struct Rig::Entry {
+struct Profiler::Entry {
   size_t index;
   BoundPlan plan;
   double first_run_ms;
   std::vector<double> times_ms;
 };
 
-Rig::Rig(const Context& context, const Prepare& request, Announce announce)
+Profiler::Profiler(const Context& context, const Prepare& request, Announce announce)
     : context_(context), announce_(std::move(announce)), task_(request.group()), staging_(context) {
   const BlobFiles blobs(request.blobs().begin(), request.blobs().end());
   outputs_ = server::outputs(task_);
-  for (const kernels::Memory& memory : task_.memories()) {
+  for (const kernels::Memory& memory : kernels::memories(task_)) {
     announce_(Step::OWN, 0, 0);
     const std::span<std::byte> bytes = staging_.bytes(memory.layout.size_bytes());
     fill_initial(task_, memory, blobs, bytes);
     memories_.try_emplace(memory.layout.name(), context, memory.layout).first->second.load(bytes);
     if (server::has_expected_data(memory)) {
       fill(task_, memory, memory.argument->expected(), blobs, bytes);
-      expectations_.try_emplace(memory.layout.name(), task_, memory, bytes);
+      comparators_.try_emplace(memory.layout.name(), task_, memory, bytes);
     }
   }
   context.queue.finish();
 }
 
-void Rig::measure(const Measure& request, Response& response) {
+void Profiler::measure(const Measure& request, Response& response) {
   for (int i = 0; i < request.plans_size(); ++i) response.add_trials();
   try {
     std::vector<Entry> entries;
@@ -77,7 +78,7 @@ void Rig::measure(const Measure& request, Response& response) {
   }
 }
 
-const cl::Program& Rig::program(const v1::Program& program) {
+const cl::Program& Profiler::program(const v1::Program& program) {
   if (const auto found = programs_.find(program.id()); found != programs_.end()) {
     return found->second;
   }
@@ -85,7 +86,8 @@ const cl::Program& Rig::program(const v1::Program& program) {
   return programs_.emplace(program.id(), context_.load(program)).first->second;
 }
 
-std::optional<Rig::Entry> Rig::try_out(const Measure& request, size_t index, Response& response) {
+std::optional<Profiler::Entry> Profiler::try_out(const Measure& request, size_t index,
+                                                 Response& response) {
   running_ = index;
   const v1::Plan& plan = request.plans(static_cast<int>(index));
   v1::Trial& trial = *response.mutable_trials(static_cast<int>(index));
@@ -121,7 +123,7 @@ std::optional<Rig::Entry> Rig::try_out(const Measure& request, size_t index, Res
   return std::nullopt;
 }
 
-std::optional<std::string> Rig::guard_damage(const BoundPlan& plan) const {
+std::optional<std::string> Profiler::guard_damage(const BoundPlan& plan) const {
   for (const auto* memories : {&memories_, &plan.scratch()}) {
     for (const auto& [name, memory] : *memories) {
       if (auto damage = memory.guard_damage()) return damage;
@@ -130,27 +132,28 @@ std::optional<std::string> Rig::guard_damage(const BoundPlan& plan) const {
   return std::nullopt;
 }
 
-std::span<std::byte> Rig::read(const std::string& name) {
+std::span<std::byte> Profiler::read(const std::string& name) {
   const DeviceMemory& memory = memories_.at(name);
   const std::span<std::byte> bytes = staging_.bytes(memory.layout().size_bytes());
   memory.read(bytes);
   return bytes;
 }
 
-std::optional<std::string> Rig::mismatch() {
-  for (const auto& [name, expectation] : expectations_) {
-    if (auto fault = expectation.mismatch(read(name))) return fault;
+std::optional<std::string> Profiler::mismatch() {
+  for (const auto& [name, comparator] : comparators_) {
+    if (auto fault = comparator.mismatch(read(name))) return fault;
   }
   return std::nullopt;
 }
 
-void Rig::adopt_outputs(Response& response) {
+void Profiler::adopt_outputs(Response& response) {
   for (const kernels::Memory& output : outputs_) {
     if (server::has_expected_data(output)) continue;
     const std::string& name = output.layout.name();
-    const Expectation& expectation =
-        expectations_.insert_or_assign(name, Expectation(task_, output, read(name))).first->second;
-    if (expectation.is_all_nan()) {
+    const BufferComparator& comparator =
+        comparators_.insert_or_assign(name, BufferComparator(task_, output, read(name)))
+            .first->second;
+    if (comparator.is_all_nan()) {
       response.add_notes("the reference leaves '" + name +
                          "' unwritten or all NaN, so checking it shows little: look at the "
                          "arguments' order, access and fills");
@@ -158,7 +161,7 @@ void Rig::adopt_outputs(Response& response) {
   }
 }
 
-void Rig::time_in_turns(std::vector<Entry>& entries, const Measure& request) {
+void Profiler::time_in_turns(std::vector<Entry>& entries, const Measure& request) {
   if (request.min_runs() == 0) return;
   for (Entry& entry : entries) {
     if (request.best_ms() > 0 && entry.first_run_ms > std::max(kLongRunMs, 3 * request.best_ms())) {

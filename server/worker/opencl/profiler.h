@@ -6,9 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "kernels/spec/task.h"
-#include "server/worker/opencl/bound_plan.h"
+#include "kernels/program/plan.h"
+#include "server/worker/buffer_comparator.h"
 #include "server/worker/fill.h"
+#include "server/worker/opencl/bound_plan.h"
 #include "server/worker/worker.pb.h"
 
 namespace shortlist::worker {
@@ -17,11 +18,11 @@ namespace shortlist::worker {
 using Announce = std::function<void(Step::Kind kind, size_t plan, size_t runs)>;
 
 // One problem's buffers on the device, on which plans are verified and timed.
-class Rig {
+class Profiler {
  public:
-  Rig(const Context& context, const Prepare& request, Announce announce);
+  Profiler(const Context& context, const Prepare& request, Announce announce);
 
-  // Fills the response's trials, its notes, and whether this rig is spoilt.
+  // Fills the response's trials, its notes, and whether this profiler is spoilt.
   void measure(const Measure& request, Response& response);
 
  private:
@@ -41,7 +42,7 @@ class Rig {
   Staging staging_;
   std::map<std::string, DeviceMemory> memories_;
   std::vector<kernels::Memory> outputs_;
-  std::map<std::string, Expectation> expectations_;
+  std::map<std::string, BufferComparator> comparators_;
   std::map<std::string, cl::Program> programs_;
   // The plan that is on the device, and so is to blame if the context fails.
   size_t running_ = 0;

@@ -13,11 +13,11 @@
 #include <map>
 #include <random>
 
-#include "client/transport/connection.h"
 #include "client/opencl/opencl.h"
+#include "client/transport/connection.h"
 #include "health.grpc.pb.h"
-#include "kernels/device/query.h"
 #include "kernels/base/home.h"
+#include "kernels/device/query.h"
 #include "shortlist/shortlist.h"
 
 namespace shortlist::client {

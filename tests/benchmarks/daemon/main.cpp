@@ -15,15 +15,16 @@
 #include <mutex>
 #include <thread>
 
-#include "client/transport/connection.h"
 #include "client/opencl/opencl.h"
+#include "client/transport/connection.h"
 #include "datasets/store/store.h"
-#include "kernels/device/query.h"
 #include "kernels/base/home.h"
-#include "kernels/spec/problem_text.h"
 #include "kernels/base/records.h"
+#include "kernels/device/query.h"
+#include "kernels/program/plan.h"
 #include "kernels/space/space.h"
 #include "kernels/spec/loading/load.h"
+#include "kernels/spec/problem_text.h"
 #include "shortlist/shortlist.h"
 
 namespace shortlist::client {
@@ -163,7 +164,7 @@ void repeat(const std::string& kernel, const std::string& problem_text) {
   *group.mutable_device() = kernels::query_device(device);
   std::vector<Owned<cl_mem>> owned;
   std::vector<cl_mem> buffers;
-  for (const kernels::Memory& memory : kernels::Task(group).memories()) {
+  for (const kernels::Memory& memory : kernels::memories(kernels::Task(group))) {
     std::vector<float> data(memory.layout.size_bytes() / sizeof(float));
     for (size_t i = 0; i < data.size(); ++i) data[i] = static_cast<float>(i % 97) / 97;
     owned.push_back(create("a buffer", clCreateBuffer, context.get(), CL_MEM_COPY_HOST_PTR,

@@ -10,17 +10,18 @@
 #include "kernels/base/posix.h"
 #include "kernels/space/space.h"
 #include "kernels/spec/loading/load.h"
+#include "model/search/prediction.h"
 #include "server/storage/model_registry.h"
 #include "tests/benchmarks/model/replays.h"
 
 namespace shortlist::benchmark {
 namespace {
 
-double least_ms(int runs, const std::function<void()>& work) {
+double least_ms(int runs, const std::function<void()>& workload) {
   double least = INFINITY;
   for (int run = 0; run < runs; ++run) {
     const auto start = std::chrono::steady_clock::now();
-    work();
+    workload();
     const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - start;
     least = std::min(least, took.count());
   }
@@ -56,7 +57,7 @@ void rank() {
     const int next = pad.values_size();
     pad.add_values()->set_integer(next);
   }
-  const double time_ms = least_ms(5, [&] { model.predict(kernels::Task(group), 10); });
+  const double time_ms = least_ms(5, [&] { model::predict(model, kernels::Task(group), 10); });
   fmt::print("{} configs ranked in {:.0f} ms\n", kernels::Space(kernels::Task(group)).size(),
              time_ms);
 }

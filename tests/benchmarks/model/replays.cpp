@@ -6,53 +6,22 @@
 #include <map>
 #include <random>
 
+#include "model/search/budget.h"
+#include "model/search/strategies.h"
 #include "model/training/fitting.h"
 #include "model/training/replay.h"
-#include "model/search/strategies.h"
-#include "model/search/budget.h"
 
 namespace shortlist::benchmark {
 namespace {
 
-using kernels::Point;
-using model::GroupNote;
+using model::budget_of;
+using model::FeatureExtractor;
+using model::GroupInfo;
+using model::Groups;
 using model::Model;
-using model::Notes;
-using model::Record;
-using model::Survey;
+using model::Replay;
 
 constexpr size_t kLeastTrials = 60;
-
-// Searches on a recorded group.
-struct Replay {
-  explicit Replay(const GroupNote& note)
-      : record(note.source->load()), survey(record.task), points(record.points), device(record) {
-    std::ranges::shuffle(points, std::mt19937_64(note.fingerprint));
-  }
-
-  model::Pool pool(const Model& model) const { return {{model, survey, {}}, points}; }
-
-  // Goes on until `trials` has this many or, if `automatic`, the strategy is satisfied.
-  double run(model::Strategy& strategy, int budget, v1::Timings& trials, bool automatic = false) {
-    while (trials.trials_size() < budget && !(automatic && strategy.is_satisfied())) {
-      const std::optional<v1::Trial> trial = device.step(strategy);
-      if (!trial) break;
-      *trials.add_trials() = *trial;
-    }
-    double best = 0;
-    for (const v1::Trial& trial : trials.trials()) best = std::max(best, model::share_of(trial));
-    return best;
-  }
-  double run(model::Strategy& strategy, int budget) {
-    v1::Timings trials;
-    return run(strategy, budget, trials);
-  }
-
-  Record record;
-  Survey survey;
-  std::vector<Point> points;
-  model::RecordedDevice device;
-};
 
 class Means {
  public:
@@ -72,93 +41,69 @@ class Means {
 };
 
 template <typename Predicate>
-Notes those(const std::vector<GroupNote>& notes, const Predicate& wanted) {
-  Notes found;
-  for (const GroupNote& note : notes) {
-    if (wanted(note)) found.push_back(&note);
+Groups those(const std::vector<GroupInfo>& infos, const Predicate& wanted) {
+  Groups found;
+  for (const GroupInfo& info : infos) {
+    if (wanted(info)) found.push_back(&info);
   }
   return found;
 }
 
-Model fitted(const Notes& wanted, const Notes& known) {
-  return Model(std::make_shared<Model::State>(fit_for(wanted, known, Survey::Sight::kAll, {})));
+Model fitted(const Groups& wanted, const Groups& known) {
+  return Model(
+      std::make_shared<Model::State>(fit_for(wanted, known, FeatureExtractor::Inputs::kAll, {})));
 }
 
-double group_size(const kernels::Task& task, const Point& point) {
-  const auto [x, y, z] = task.shape(point).local;
-  return x * y * z;
-}
-
-// For each pattern and kernel, the work-group sizes of configs within 5% of a GPU group's best.
-using GoodSizes = std::map<kernels::Pattern, std::multimap<double, std::string>>;
-
-kernels::Pattern pattern_of(const Record& record) {
-  return kernels::SourceAnalyser(record.task).features(record.points[0]).pattern;
-}
-
-void add_narrowing(Replay& replay, const Model& model, GoodSizes& good, Means& means) {
-  std::vector<double> sizes;
-  for (const auto& [size, kernel] : good[pattern_of(replay.record)]) {
-    if (kernel != replay.record.task.spec().name()) sizes.push_back(size);
-  }
-  if (sizes.empty()) return;
-  means.add("with a peer of its pattern: whole, 10",
-            replay.run(*make_guided({}, replay.pool(model)), 10));
-  std::erase_if(replay.points, [&](const Point& point) {
-    const double size = group_size(replay.record.task, point);
-    return size < sizes[sizes.size() / 10] || size > sizes[sizes.size() * 9 / 10];
-  });
-  means.add("with a peer of its pattern: narrowed, 10",
-            replay.run(*make_guided({}, replay.pool(model)), 10));
-}
-
-void add_searches(Replay& replay, const Model& model, Means& means) {
-  const model::Pool pool = replay.pool(model);
-  const auto guided = make_guided({}, pool);
-  v1::Timings trials;
-  const double share = replay.run(*guided, 10, trials);
-  const v1::Estimate estimate = guided->estimate().value();
-  means.add("guided, 10", share);
+void add_searches(const Replay& replay, const Model& model, Means& means) {
+  const model::CandidateSet candidates = replay.candidates(model);
+  const Replay::Outcome guided = replay.run(*make_guided({}, candidates), budget_of(10));
+  const v1::Estimate estimate = guided.estimate.value();
+  means.add("guided, 10", guided.best());
   means.add("estimate: expected share", estimate.expected_share());
-  means.add("estimate: mean error", std::abs(estimate.expected_share() - share));
-  means.add("estimate: low share was reached", share >= estimate.low_share() - 1e-6);
-  means.add("top-k, 10", replay.run(*make_top_k(pool), 10));
-  means.add("grouped, 10", replay.run(*make_grouped({}, pool), 10));
-  trials.Clear();
-  means.add("auto: share",
-            replay.run(*make_guided({}, pool), server::kAutomaticTopK, trials, true));
-  means.add("auto: benchmarks", trials.trials_size());
+  means.add("estimate: mean error", std::abs(estimate.expected_share() - guided.best()));
+  means.add("estimate: low share was reached", guided.best() >= estimate.low_share() - 1e-6);
+  means.add("top-k, 10", replay.run(*make_top_k(candidates), budget_of(10)).best());
+  means.add("grouped, 10", replay.run(*make_grouped({}, candidates), budget_of(10)).best());
+  v1::Search search;
+  search.mutable_budget()->set_automatic(true);
+  const Replay::Outcome automatic =
+      replay.run(*make_guided({}, candidates), model::full_budget(search));
+  means.add("auto: share", automatic.best());
+  means.add("auto: benchmarks", automatic.trials.size());
 }
 
 }  // namespace
 
 void rounds(const std::vector<model::GroupSource>& groups) {
-  const std::vector<GroupNote> notes = take_notes(groups, {});
-  Notes gemm = those(notes, [](const GroupNote& note) {
-    return note.kernel == "gemm" && note.device.name().ends_with("H200") &&
-           note.trials >= kLeastTrials;
+  const std::vector<GroupInfo> infos = inspect_groups(groups, {});
+  Groups gemm = those(infos, [](const GroupInfo& info) {
+    return info.kernel == "gemm" && info.device.name().ends_with("H200") &&
+           info.trials >= kLeastTrials;
   });
   std::ranges::shuffle(gemm, std::mt19937_64(1));
-  Model model = fitted({}, those(notes, [](const auto& note) { return note.kernel != "gemm"; }));
+  Model model = fitted({}, those(infos, [](const auto& info) { return info.kernel != "gemm"; }));
   std::vector<model::GroupSource> store;
   constexpr size_t kRounds = 10;
   constexpr size_t kTuningsInRound = 7;
   std::vector<Replay> tested;
-  for (size_t i = kRounds * kTuningsInRound; i < gemm.size(); ++i) tested.emplace_back(*gemm[i]);
+  for (size_t i = kRounds * kTuningsInRound; i < gemm.size(); ++i)
+    tested.emplace_back(gemm[i]->source->load());
   for (size_t round = 0;; ++round) {
     Means means;
     for (Replay& replay : tested) {
-      const model::Pool pool = replay.pool(model);
-      means.add("first pick", replay.run(*make_top_k(pool), 1));
-      means.add("guided, 10", replay.run(*make_guided({}, pool), 10));
+      const model::CandidateSet candidates = replay.candidates(model);
+      means.add("first pick", replay.run(*make_top_k(candidates), budget_of(1)).best());
+      means.add("guided, 10", replay.run(*make_guided({}, candidates), budget_of(10)).best());
     }
     means.print(fmt::format("after {} rounds", round));
     if (round == kRounds) break;
     for (size_t i = 0; i < kTuningsInRound; ++i) {
-      Replay replay(*gemm.at(round * kTuningsInRound + i));
+      const Replay replay(gemm.at(round * kTuningsInRound + i)->source->load());
       v1::Timings trials;
-      *trials.mutable_group() = replay.record.task.group();
-      replay.run(*make_guided({}, replay.pool(model)), 10, trials);
+      *trials.mutable_group() = replay.group().task.group();
+      const Replay::Outcome outcome =
+          replay.run(*make_guided({}, replay.candidates(model)), budget_of(10));
+      trials.mutable_trials()->Assign(outcome.trials.begin(), outcome.trials.end());
       store.push_back({[trials] { return trials; }});
     }
     if (const model::Retrained next = retrain(model, store, {}); next.promote) model = next.model;
@@ -166,46 +111,37 @@ void rounds(const std::vector<model::GroupSource>& groups) {
 }
 
 void searches(const std::vector<model::GroupSource>& groups) {
-  const std::vector<GroupNote> notes = take_notes(groups, {});
-  const auto is_scored = [](const GroupNote& note) {
-    return note.trials >= kLeastTrials && note.device.type() == "gpu";
+  const std::vector<GroupInfo> infos = inspect_groups(groups, {});
+  const auto is_scored = [](const GroupInfo& info) {
+    return info.trials >= kLeastTrials && info.device.type() == "gpu";
   };
-  GoodSizes good;
-  std::map<std::string, Notes> kernels;
-  for (const GroupNote* note : those(notes, is_scored)) {
-    kernels[note->kernel].push_back(note);
-    const Record record(note->source->load());
-    auto& sizes = good[pattern_of(record)];
-    for (size_t i = 0; i < std::min<size_t>(record.points.size(), 10); ++i) {
-      if (record.shares[i] > 0.95)
-        sizes.emplace(group_size(record.task, record.points[i]), note->kernel);
-    }
+  std::map<std::string, Groups> kernels;
+  for (const GroupInfo* info : those(infos, is_scored)) {
+    kernels[info->kernel].push_back(info);
   }
-  good.erase(kernels::Pattern::kUnknown);
 
   Means new_kernel;
   for (auto& entry : kernels) {
     const Model model =
-        fitted({}, those(notes, [&](const GroupNote& note) { return note.kernel != entry.first; }));
-    std::ranges::sort(entry.second, {}, &GroupNote::fingerprint);
+        fitted({}, those(infos, [&](const GroupInfo& info) { return info.kernel != entry.first; }));
+    std::ranges::sort(entry.second, {}, &GroupInfo::fingerprint);
     entry.second.resize(std::min<size_t>(entry.second.size(), 25));
-    for (const GroupNote* note : entry.second) {
-      Replay replay(*note);
+    for (const GroupInfo* info : entry.second) {
+      const Replay replay(info->source->load());
       add_searches(replay, model, new_kernel);
-      add_narrowing(replay, model, good, new_kernel);
     }
   }
   new_kernel.print("a new kernel");
 
-  const auto is_held_out = [](const GroupNote& note) {
-    return std::hash<std::string>()(kernels::to_string(note.problem)) % 4 == 0;
+  const auto is_held_out = [](const GroupInfo& info) {
+    return std::hash<std::string>()(kernels::to_string(info.problem)) % 4 == 0;
   };
-  const Notes held_out =
-      those(notes, [&](const auto& n) { return is_held_out(n) && is_scored(n); });
-  const Model model = fitted(held_out, those(notes, std::not_fn(is_held_out)));
+  const Groups held_out =
+      those(infos, [&](const auto& n) { return is_held_out(n) && is_scored(n); });
+  const Model model = fitted(held_out, those(infos, std::not_fn(is_held_out)));
   Means new_problem;
-  for (const GroupNote* note : held_out) {
-    Replay replay(*note);
+  for (const GroupInfo* info : held_out) {
+    const Replay replay(info->source->load());
     add_searches(replay, model, new_problem);
   }
   new_problem.print("a new problem");

@@ -11,7 +11,7 @@ namespace shortlist::benchmark {
 // Whether tuning and retraining, with no collecting, improve predictions for new problems.
 void rounds(const std::vector<model::GroupSource>& groups);
 // With each kernel held out in turn, and then problems: the estimate's calibration, the automatic
-// budget, the grouped strategy, and narrowing by pattern.
+// budget and the other strategies.
 void searches(const std::vector<model::GroupSource>& groups);
 
 }  // namespace shortlist::benchmark

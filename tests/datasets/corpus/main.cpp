@@ -8,24 +8,25 @@
 #include <numeric>
 #include <random>
 
-#include "kernels/device/query.h"
-#include "kernels/spec/problem_text.h"
 #include "kernels/base/records.h"
+#include "kernels/device/query.h"
+#include "kernels/program/plan.h"
 #include "kernels/space/space.h"
 #include "kernels/spec/loading/load.h"
+#include "kernels/spec/problem_text.h"
 #include "server/worker/opencl/devices.h"
 #include "server/worker/opencl/profiler.h"
 
 namespace shortlist::testing {
 namespace {
 
-bool passes(worker::Rig& rig, v1::Plan plan, const std::string& name, bool is_reference) {
+bool passes(worker::Profiler& profiler, v1::Plan plan, const std::string& name, bool is_reference) {
   plan.mutable_program()->set_id(name);
   worker::Measure measure;
   *measure.add_plans() = std::move(plan);
   measure.set_adopt(is_reference);
   worker::Response response;
-  rig.measure(measure, response);
+  profiler.measure(measure, response);
   for (const std::string& note : response.notes()) fmt::print("{}\n", note);
   const v1::Trial& trial = response.trials(0);
   if (trial.status() != v1::Trial::OK) fmt::print("{}: {}\n", name, trial.message());
@@ -64,13 +65,15 @@ bool check(const std::string& spec, const std::string& problem, size_t count, ui
   *group.mutable_problem() = kernels::to_proto(kernels::parse_problem(problem));
   *group.mutable_device() = kernels::query_device(context.device());
   const kernels::Task task(group);
-  worker::Rig rig(context, prepare, [](auto... /*step*/) {});
-  const v1::Plan reference = task.reference_plan(kernels::default_config(task).config).value();
-  if (!passes(rig, reference, "the reference", true)) return false;
+  worker::Profiler profiler(context, prepare, [](auto... /*step*/) {});
+  const v1::Plan reference =
+      kernels::make_reference_plan(task, kernels::default_config(task).config).value();
+  if (!passes(profiler, reference, "the reference", true)) return false;
   const kernels::Space space(task);
   const std::vector<size_t> rows = covering_rows(space, count, seed);
   const auto right = std::ranges::count_if(rows, [&](size_t row) {
-    return passes(rig, task.plan(space.config(row)), kernels::to_string(space.config(row)), false);
+    return passes(profiler, kernels::make_plan(task, space.config(row)),
+                  kernels::to_string(space.config(row)), false);
   });
   fmt::print("{}: {} of {} configs are right, in a space of {}\n", task.spec().name(), right,
              rows.size(), space.size());

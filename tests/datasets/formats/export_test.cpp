@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "datasets/formats/exchange.h"
 #include "datasets/formats/csv/csv_rows.h"
+#include "datasets/formats/exchange.h"
 #include "datasets/store/store.h"
 #include "kernels/base/records.h"
 #include "tests/datasets/helpers.h"

@@ -4,6 +4,7 @@
 
 #include "kernels/analysis/source_features.h"
 #include "kernels/base/error.h"
+#include "kernels/program/plan.h"
 #include "kernels/space/space.h"
 #include "kernels/spec/loading/load.h"
 #include "tests/support/temporary_folder.h"
@@ -86,7 +87,7 @@ TEST_F(Drafts, TellTheSizesOfAProductApart) {
   for (const auto& [key, value] : {std::pair("m", 10), {"n", 100}, {"p", 7}}) {
     (*group_.mutable_problem())[key].set_integer(value);
   }
-  const v1::Plan plan = Task(group_).plan({{"GROUP_X", 16}, {"GROUP_Y", 4}});
+  const v1::Plan plan = make_plan(Task(group_), {{"GROUP_X", 16}, {"GROUP_Y", 4}});
   EXPECT_THAT(plan.launches(0).global(), ElementsAre(112, 12));
   EXPECT_EQ(plan.arguments(3).size_bytes(), 4 * 70);
   EXPECT_EQ(plan.arguments(4).size_bytes(), 4 * 700);
@@ -125,6 +126,7 @@ TEST_F(Drafts, FindOpenMacrosInHeadersToo) {
                 "#ifndef NAMES_H\n#define NAMES_H 1\n#define JOIN(a, b) a##b\n"
                 "#define NAME(a, b) JOIN(a, b)\n#endif\n");
   EXPECT_THAT(draft(R"(#include "names.h"
+#include "kernels/program/plan.h"
                        kernel void k(global REAL* v, int n) {
                          const int i = get_global_id(0);
                          if (i * WIDTH >= n) return;

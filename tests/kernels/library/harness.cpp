@@ -6,11 +6,12 @@
 #include <random>
 #include <set>
 
-#include "kernels/device/query.h"
 #include "kernels/base/records.h"
+#include "kernels/device/query.h"
+#include "kernels/expression/element_type.h"
+#include "kernels/program/plan.h"
 #include "kernels/space/space.h"
 #include "kernels/spec/loading/load.h"
-#include "kernels/expression/element_type.h"
 #include "server/worker/opencl/devices.h"
 #include "server/worker/opencl/profiler.h"
 
@@ -63,7 +64,7 @@ void add_data(v1::Group& group, const Definition& definition, std::mt19937& rand
     return std::ranges::find(*group.mutable_spec()->mutable_arguments(), memory.layout.name(),
                              &v1::Argument::name);
   };
-  for (const kernels::Memory& memory : task.memories()) {
+  for (const kernels::Memory& memory : kernels::memories(task)) {
     const kernels::ElementType type = *kernels::parse_type(memory.layout.type());
     std::vector<double>& values = host.arguments[memory.layout.name()];
     values.resize(memory.layout.size_bytes() / type.component_bytes);
@@ -77,19 +78,19 @@ void add_data(v1::Group& group, const Definition& definition, std::mt19937& rand
     entry(memory)->mutable_fill()->set_raw(to_bytes(values, type));
   }
   definition(host);
-  for (const kernels::Memory& memory : task.memories()) {
+  for (const kernels::Memory& memory : kernels::memories(task)) {
     if (memory.layout.access() == v1::Argument::IN) continue;
     entry(memory)->mutable_expected()->set_raw(
         to_bytes(host.arguments[memory.layout.name()], *kernels::parse_type(memory.layout.type())));
   }
 }
 
-void expect_right(worker::Rig& rig, v1::Plan plan, const std::string& name) {
+void expect_right(worker::Profiler& profiler, v1::Plan plan, const std::string& name) {
   plan.mutable_program()->set_id(name);
   worker::Measure measure;
   *measure.add_plans() = std::move(plan);
   worker::Response response;
-  rig.measure(measure, response);
+  profiler.measure(measure, response);
   EXPECT_EQ(response.trials(0).status(), v1::Trial::OK)
       << name << ": " << response.trials(0).message();
 }
@@ -115,8 +116,10 @@ void check_kernel(const std::string& kernel, const Definition& definition,
     }
     add_data(group, definition, random);
     const Task task(group);
-    worker::Rig rig(context, prepare, [](auto... /*step*/) {});
-    expect_right(rig, *task.reference_plan(kernels::default_config(task).config), "the reference");
+    worker::Profiler profiler(context, prepare, [](auto... /*step*/) {});
+    expect_right(profiler,
+                 *kernels::make_reference_plan(task, kernels::default_config(task).config),
+                 "the reference");
 
     const kernels::Space space(task);
     std::map<uint16_t, std::vector<size_t>> by_variant;
@@ -128,7 +131,7 @@ void check_kernel(const std::string& kernel, const Definition& definition,
         do {
           config = space.config(rows[random() % rows.size()]);
         } while (!is_affordable(task, config));
-        expect_right(rig, task.plan(config), kernels::to_string(config));
+        expect_right(profiler, kernels::make_plan(task, config), kernels::to_string(config));
       }
     }
   }

@@ -6,6 +6,7 @@
 
 #include "kernels/base/error.h"
 #include "kernels/base/identity.h"
+#include "kernels/program/plan.h"
 #include "kernels/space/space.h"
 #include "tests/support/temporary_folder.h"
 
@@ -61,7 +62,7 @@ class Loading : public ::testing::Test {
     v1::Group group;
     *group.mutable_spec() = load(text).spec;
     const Task task(group);
-    return task.plan(default_config(task).config);
+    return kernels::make_plan(task, default_config(task).config);
   }
   std::string refusal(const std::string& text, const std::string& from, const std::string& to) {
     try {

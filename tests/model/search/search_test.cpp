@@ -53,17 +53,27 @@ TEST(Strategies, ThatHeedTimingsBeatRandomSearch) {
   EXPECT_LT(mean_best_ms("grouped", 1100), 1.001);
 }
 
+// Of 40 benchmarks, when half of the space fails.
+double mean_failures(const std::string& strategy) {
+  constexpr int kSeeds = 20;
+  double failures = 0;
+  for (int seed = 0; seed < kSeeds; ++seed) {
+    const auto search = make_strategy(search_by(strategy, seed), {}, landscape(), {});
+    const v1::Timings timings = searched(*search, landscape(), 40, [](const Config& config) {
+      v1::Trial trial = timed(config);
+      if (config.at("MODE") == "y") return trial;
+      trial.clear_time_ms();
+      trial.set_status(v1::Trial::COMPILE_FAILED);
+      return trial;
+    });
+    failures += std::ranges::count(timings.trials(), false, &v1::Trial::has_time_ms);
+  }
+  return failures / kSeeds;
+}
+
 TEST(Guided, LearnsWhichConfigsFail) {
-  const auto strategy = make_strategy({}, {}, landscape(), {});
-  const v1::Timings timings = searched(*strategy, landscape(), 40, [](const Config& config) {
-    v1::Trial trial = timed(config);
-    if (config.at("MODE") == "y") return trial;
-    trial.clear_time_ms();
-    trial.set_status(v1::Trial::COMPILE_FAILED);
-    return trial;
-  });
-  // Half of the space fails, so a blind search would waste 20.
-  EXPECT_LT(std::ranges::count(timings.trials(), false, &v1::Trial::has_time_ms), 13);
+  EXPECT_NEAR(mean_failures("random"), 20, 2);
+  EXPECT_LT(mean_failures("guided"), 10);
 }
 
 TEST(Guided, PassesOverSpillsAndSlowBuilds) {

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "kernels/base/error.h"
+#include "model/search/prediction.h"
 #include "tests/model/landscape.h"
 
 namespace shortlist::testing {
@@ -9,18 +10,9 @@ namespace {
 using model::GroupSource;
 using model::Model;
 using ::testing::HasSubstr;
-using ::testing::ThrowsMessage;
-
-std::vector<GroupSource> problems(int first, int count, double peak = 12) {
-  std::vector<GroupSource> groups;
-  for (int n = first; n < first + count; ++n) {
-    groups.push_back(source_of(sampled(landscape(n), 60, peak)));
-  }
-  return groups;
-}
 
 double first_pick_ms(const Model& model, const kernels::Task& task) {
-  return timed(kernels::from_proto(model.predict(task, 1).at(0).config())).time_ms();
+  return timed(kernels::from_proto(model::predict(model, task, 1).at(0).config())).time_ms();
 }
 
 TEST(Training, CarriesOverToANewProblem) {
@@ -34,18 +26,6 @@ TEST(Training, LeavesOutTimesThatCannotBeTrusted) {
   timings.mutable_trials(1)->set_time_ms(NAN);
   timings.mutable_trials(2)->set_disturbed(true);
   EXPECT_EQ(model::train({source_of(timings)}, {}).info().trials(), 1);
-}
-
-TEST(ModelFile, PredictsAlikeOnceLoadedAndIsRefusedIfDamaged) {
-  const Model model = model::train(problems(1, 2), {});
-  std::string bytes = model.save();
-  EXPECT_EQ(Model::load(bytes).predict(landscape(), 20).back().score(),
-            model.predict(landscape(), 20).back().score());
-  const auto load = [&] { Model::load(bytes); };
-  bytes[bytes.size() / 2] ^= 1;
-  EXPECT_THAT(load, ThrowsMessage<std::runtime_error>(HasSubstr("damaged")));
-  bytes.replace(bytes.find('1'), 1, "2");
-  EXPECT_THAT(load, ThrowsMessage<std::runtime_error>(HasSubstr("another version")));
 }
 
 TEST(Retraining, PromotesOnlyWhatDoesNoWorseOnHeldOutGroups) {

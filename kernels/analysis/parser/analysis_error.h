@@ -6,16 +6,16 @@
 namespace shortlist::kernels::analysis {
 
 // The source cannot be analysed, and the message says why.
-class Refusal : public std::runtime_error {
+class AnalysisError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
 // A name stands where a type should. It may be a macro that the host is meant to define.
-class UnknownType : public Refusal {
+class UnknownType : public AnalysisError {
  public:
   explicit UnknownType(const std::string& name)
-      : Refusal("there is no type named " + name), name_(name) {}
+      : AnalysisError("there is no type named " + name), name_(name) {}
   const std::string& name() const { return name_; }
 
  private:
@@ -26,7 +26,7 @@ class UnknownType : public Refusal {
 class Nesting {
  public:
   explicit Nesting(int& depth) : depth_(depth) {
-    if (depth_ >= kMaxDepth) throw Refusal("the source is nested too deeply");
+    if (depth_ >= kMaxDepth) throw AnalysisError("the source is nested too deeply");
     ++depth_;
   }
   ~Nesting() { --depth_; }

@@ -1,0 +1,114 @@
+#include "model/search/search_loop.h"
+
+#include <algorithm>
+
+#include "kernels/base/records.h"
+
+namespace shortlist::model {
+namespace {
+
+using kernels::Config;
+
+// Builds for each benchmark that is left, where idle cores make them free. They give the last picks
+// something to choose from.
+constexpr size_t kBuildsPerPick = 3;
+
+}  // namespace
+
+SearchLoop::SearchLoop(Strategy& strategy, Runner& runner, Options options)
+    : strategy_(strategy),
+      runner_(runner),
+      options_(std::move(options)),
+      picks_(options_.spent.top_k()) {}
+
+void SearchLoop::learn(const v1::Trial& trial) {
+  trials_[kernels::from_proto(trial.config())] = trial;
+  strategy_.tell(trial);
+}
+
+void SearchLoop::run() {
+  const auto is_new = [&](const std::optional<Config>& config) {
+    return config && !trials_.contains(*config);
+  };
+  if (is_new(options_.default_config)) runner_.start_build(*options_.default_config);
+  if (is_new(options_.first_pick) && options_.first_pick != options_.default_config) {
+    start_build(*options_.first_pick);
+  }
+  start_wave();
+  if (is_new(options_.default_config)) benchmark(*options_.default_config);
+  while (!is_spent() && !waiting_.empty()) {
+    runner_.await_builds([&] { return is_spent(); });
+    for (size_t i = 0; i < picks_per_wave() && !is_spent() && pick(); ++i) {
+    }
+    start_wave();
+  }
+}
+
+v1::Budget SearchLoop::spent() const {
+  v1::Budget spent;
+  spent.set_top_k(is_exhausted_ && waiting_.empty() ? kWholeSpace : picks_);
+  spent.set_seconds(options_.spent.seconds() + runner_.seconds());
+  spent.set_automatic(options_.spent.automatic() || is_satisfied_);
+  return spent;
+}
+
+bool SearchLoop::is_spent() const {
+  return is_stopped_ || covers(spent(), options_.budget) || runner_.is_out_of_time();
+}
+
+// At least two waves, so that the second is built in the light of the first.
+size_t SearchLoop::picks_per_wave() const {
+  const size_t picks = options_.budget.automatic() ? kDefaultTopK : options_.budget.top_k();
+  return std::min(runner_.compile_workers(), (picks + 1) / 2);
+}
+
+void SearchLoop::start_build(const Config& config) {
+  runner_.start_build(config);
+  waiting_.push_back(config);
+}
+
+void SearchLoop::start_wave() {
+  if (is_spent()) return;
+  const size_t left =
+      (size_t{options_.budget.top_k()} - picks_) * (runner_.has_idle_cores() ? kBuildsPerPick : 1);
+  const size_t building =
+      std::ranges::count_if(waiting_, [&](const Config& config) { return !runner_.built(config); });
+  for (size_t wanted = std::min(runner_.compile_workers() - building, left); wanted > 0;) {
+    const std::vector<Config> proposed = strategy_.propose(wanted);
+    is_exhausted_ = proposed.empty();
+    if (is_exhausted_) break;
+    for (const Config& config : proposed) {
+      if (config == options_.default_config || config == options_.first_pick) continue;
+      start_build(config);
+      --wanted;
+    }
+  }
+}
+
+// False if nothing is built.
+bool SearchLoop::pick() {
+  std::vector<Candidate> ready;
+  for (const Config& config : waiting_) {
+    if (auto candidate = runner_.built(config)) ready.push_back(std::move(*candidate));
+  }
+  if (ready.empty()) return false;
+  const bool is_settled = ready.size() == 1 || ready.front().config == options_.first_pick;
+  const Config& picked = ready.at(is_settled ? 0 : strategy_.pick(ready)).config;
+  std::erase(waiting_, picked);
+  if (!benchmark(picked)) return false;
+  ++picks_;
+  // The result may lead the strategy to more.
+  is_exhausted_ = false;
+  is_satisfied_ = options_.budget.automatic() && strategy_.is_satisfied();
+  return true;
+}
+
+bool SearchLoop::benchmark(const Config& config) {
+  const std::optional<v1::Trial> trial =
+      runner_.benchmark({config, strategy_.score(config), picks_});
+  if (trial) learn(*trial);
+  is_stopped_ = !trial;
+  return !is_stopped_;
+}
+
+}  // namespace shortlist::model

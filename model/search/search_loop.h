@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "model/search/budget.h"
+#include "model/search/runner.h"
+
+namespace shortlist::model {
+
+using TrialsByConfig = std::map<kernels::Config, v1::Trial>;
+
+// The one loop that takes configs from a strategy to a runner, and results back. Compiling is most
+// of the cost, so it goes in waves: it has as many proposals built as there are compile workers,
+// then benchmarks some of all that are built, each picked in the light of the last.
+class SearchLoop {
+ public:
+  struct Options {
+    // From full_budget().
+    v1::Budget budget;
+    // What earlier searches of this task have spent of it.
+    v1::Budget spent;
+    // It is benchmarked first, outside the budget.
+    std::optional<kernels::Config> default_config;
+    // It is the first pick, whatever the strategy thinks.
+    std::optional<kernels::Config> first_pick;
+  };
+
+  SearchLoop(Strategy& strategy, Runner& runner, Options options);
+
+  // A result from outside the loop, such as a stored one.
+  void learn(const v1::Trial& trial);
+  void run();
+
+  // The latest of each config, whether benchmarked or learnt.
+  const TrialsByConfig& trials() const { return trials_; }
+  v1::Budget spent() const;
+
+ private:
+  bool is_spent() const;
+  size_t picks_per_wave() const;
+  void start_build(const kernels::Config& config);
+  void start_wave();
+  bool pick();
+  bool benchmark(const kernels::Config& config);
+
+  Strategy& strategy_;
+  Runner& runner_;
+  Options options_;
+  TrialsByConfig trials_;
+  // Proposed and not benchmarked, whether built or not.
+  std::vector<kernels::Config> waiting_;
+  uint32_t picks_;
+  bool is_exhausted_ = false;
+  bool is_satisfied_ = false;
+  bool is_stopped_ = false;
+};
+
+}  // namespace shortlist::model

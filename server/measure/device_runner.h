@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "model/search/runner.h"
+#include "server/measure/measurer.h"
+#include "server/storage/trial_history.h"
+#include "shortlist/v1/calls.pb.h"
+
+namespace shortlist::server {
+
+// Runs a search on a device's workers, and stores each trial as it ends.
+class DeviceRunner : public model::Runner {
+ public:
+  struct Options {
+    // For the progress that is shown. It is 0 if the budget has no count.
+    uint32_t total_picks = 0;
+    // It runs out of time while there is still enough for this many of its slowest trial.
+    size_t spare_trials = 0;
+    std::function<void(const v1::FinishedTrial&)> on_trial;
+  };
+
+  DeviceRunner(Device& device, Measurer& measurer, TrialHistory& history,
+               const RequestContext& caller, Options options);
+
+  size_t compile_workers() const override { return device_.compile_pool().count(); }
+  bool has_idle_cores() const override { return !device_.is_cpu(); }
+  void start_build(const kernels::Config& config) override;
+  void await_builds(const std::function<bool()>& is_over) override;
+  std::optional<model::Candidate> built(const kernels::Config& config) const override;
+  std::optional<v1::Trial> benchmark(const Request& request) override;
+  double seconds() const override { return (measurer_.time_held() - start_).count(); }
+  bool is_out_of_time() const override;
+
+ private:
+  size_t unbuilt() const;
+
+  Device& device_;
+  Measurer& measurer_;
+  TrialHistory& history_;
+  const RequestContext& caller_;
+  Options options_;
+  Seconds start_ = measurer_.time_held();
+
+  // Started and not benchmarked.
+  std::map<kernels::Config, Measurer::Entry> entries_;
+  Clock::time_point wave_start_;
+  size_t wave_size_ = 0;
+  uint32_t picks_ = 0;
+  Seconds slowest_trial_{0};
+  // Only a time from this request may cut another short: a stored one may be anybody's.
+  double best_ms_ = 0;
+};
+
+}  // namespace shortlist::server
