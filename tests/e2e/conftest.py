@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, Shortlist
+from postgres import Postgres
 
 sys.path.insert(0, str(ROOT / "client/python"))
 
@@ -14,3 +15,12 @@ def cli() -> Iterator[Shortlist]:
     # Unlike pytest's own folders, this one is short enough for a socket's path.
     with tempfile.TemporaryDirectory(prefix="shortlist-") as folder:
         yield Shortlist(Path(folder))
+
+
+@pytest.fixture
+def database() -> Iterator[Postgres]:
+    with tempfile.TemporaryDirectory(prefix="shortlist-") as folder:
+        server = Postgres(Path(folder))
+        server.start()
+        yield server
+        server.stop()

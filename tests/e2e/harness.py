@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import time
+import urllib.request
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,12 @@ def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])
+
+
+def metrics(address: str) -> list[str]:
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(f"http://{address}/metrics") as page:
+        return str(page.read().decode()).splitlines()
 
 
 def result(process: subprocess.Popen[str]) -> Any:
@@ -169,3 +176,14 @@ class Shortlist:
                 if is_worker and (process / "cwd").readlink() == self.folder:
                     found.append(int(process.name))
         return found
+
+
+def make_certificate(cli: Shortlist, name: str) -> tuple[Path, Path]:
+    certificate, key = cli.folder / f"{name}.pem", cli.folder / f"{name}.key"
+    subprocess.run(
+        ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={name}"]
+        + ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key],
+        check=True,
+        capture_output=True,
+    )
+    return certificate, key

@@ -6,18 +6,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-PROGRAMS = max(Path("/usr/lib/postgresql").glob("*/bin"))
-
 
 class Postgres:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.url = f"postgresql:///postgres?host={folder}&user=postgres"
 
-    def _run(self, program: str, *words: str | Path) -> str:
+    def _run(self, program: str, *words: str | Path, stdin: str = "") -> str:
         # The server refuses to run as root.
         user = "postgres" if os.getuid() == 0 else None
-        return subprocess.check_output([PROGRAMS / program, *words], user=user, cwd="/", text=True)
+        command = [max(Path("/usr/lib/postgresql").glob("*/bin")) / program, *words]
+        return subprocess.check_output(command, user=user, cwd="/", text=True, input=stdin)
 
     def start(self) -> None:
         data = self.folder / "data"
@@ -35,6 +34,9 @@ class Postgres:
 
     def query(self, sql: str) -> str:
         return self._run("psql", "-XAtc", sql, self.url).strip()
+
+    def restore(self, dump: Path) -> None:
+        self._run("psql", "-Xq", "--set=ON_ERROR_STOP=1", self.url, stdin=dump.read_text())
 
 
 if __name__ == "__main__":

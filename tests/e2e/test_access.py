@@ -3,28 +3,16 @@
 import grp
 import os
 import stat
-import subprocess
 from pathlib import Path
 
 import grpc
 import pytest
-from harness import SCALE, Shortlist, Word, free_port
+from harness import SCALE, Shortlist, Word, free_port, make_certificate
 
 import shortlist
 from shortlist.v1 import calls_pb2
 
 TOKEN = "a-token-of-some-length-0123456789"
-
-
-def make_certificate(cli: Shortlist, name: str) -> tuple[Path, Path]:
-    certificate, key = cli.folder / f"{name}.pem", cli.folder / f"{name}.key"
-    subprocess.run(
-        ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={name}"]
-        + ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key],
-        check=True,
-        capture_output=True,
-    )
-    return certificate, key
 
 
 def tls_options(cli: Shortlist) -> list[Word]:

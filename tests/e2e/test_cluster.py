@@ -2,22 +2,9 @@
 
 import os
 import subprocess
-import tempfile
-from collections.abc import Iterator
-from pathlib import Path
 
-import pytest
 from harness import BIN, ROOT, SCALE, Shortlist, result, wait_until
 from postgres import Postgres
-
-
-@pytest.fixture
-def database() -> Iterator[Postgres]:
-    with tempfile.TemporaryDirectory(prefix="shortlist-") as folder:
-        server = Postgres(Path(folder))
-        server.start()
-        yield server
-        server.stop()
 
 
 def node(cli: Shortlist, name: str, database: Postgres) -> Shortlist:

@@ -2,10 +2,9 @@
 
 import json
 import subprocess
-import urllib.request
 
 import pytest
-from harness import BIN, SCALE, Shortlist, free_port, wait_until
+from harness import BIN, SCALE, Shortlist, free_port, metrics, wait_until
 
 
 def test_settings_come_from_a_file_and_the_command_line_wins(cli: Shortlist) -> None:
@@ -43,8 +42,7 @@ def test_metrics_count_what_happened(cli: Shortlist) -> None:
     with cli.daemon("--metrics", address):
         trials = len(cli.json("tune", SCALE)["trials"])
         cli.json("tune", SCALE)
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        lines = opener.open(f"http://{address}/metrics").read().decode().splitlines()
+        lines = metrics(address)
     for line in (
         'requests_total{code="OK",method="Tune"} 2',
         'cache_lookups_total{result="hit"} 1',

@@ -1,0 +1,1 @@
+__kernel void fill(__global int* out, int start) { out[get_global_id(0)] = start + STEP; }

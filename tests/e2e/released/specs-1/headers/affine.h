@@ -1,0 +1,1 @@
+typedef struct { float scale; int offset; } Affine;
