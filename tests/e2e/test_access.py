@@ -27,11 +27,16 @@ def test_the_socket_is_the_owners_or_a_groups(cli: Shortlist) -> None:
     with cli.daemon():
         assert stat.S_IMODE(cli.socket.stat().st_mode) & 0o077 == 0
         assert stat.S_IMODE((cli.home / "store.sqlite").stat().st_mode) == 0o600
-    group = ("--group", grp.getgrgid(os.getgid()).gr_name)
+    # Where there is a choice, not the group that a new file gets anyway.
+    allowed = [entry.gr_gid for entry in grp.getgrall()] if os.getuid() == 0 else os.getgroups()
+    gid = next((gid for gid in allowed if gid != os.getgid()), os.getgid())
+    group = ("--group", grp.getgrgid(gid).gr_name)
     assert "cannot enter" in cli.run(*group, program="shortlistd", status=2).stderr
+    os.chown(cli.folder, -1, gid)
     cli.folder.chmod(0o750)
     with cli.daemon(*group, "--listen", "unix:shared.sock"):
-        assert stat.S_IMODE((cli.folder / "shared.sock").stat().st_mode) == 0o660
+        shared = (cli.folder / "shared.sock").stat()
+        assert (stat.S_IMODE(shared.st_mode), shared.st_gid) == (0o660, gid)
 
 
 def test_tcp_needs_tls_and_a_proof(cli: Shortlist) -> None:

@@ -57,7 +57,8 @@ def test_a_sqlite_store_moves_in_and_a_backup_comes_out(cli: Shortlist, database
     assert cli.json("store", "move", database.url) == {"trials": 6, "choices": 1, "models": 0}
     assert cli.json("store", "move", database.url) == {"trials": 0, "choices": 0, "models": 0}
     other = node(cli, "other", database)
-    assert other.json("tune", SCALE)["config"] == tuned["config"]
+    answer = other.json("tune", SCALE)
+    assert (answer["origin"], answer["config"]) == ("cached", tuned["config"])
     exported = cli.run("export", "--format", "csv").stdout
     assert other.run("export", "--format", "csv").stdout == exported
     other.json("store", "backup", cli.folder / "copy.db")
@@ -66,7 +67,8 @@ def test_a_sqlite_store_moves_in_and_a_backup_comes_out(cli: Shortlist, database
 
 
 def test_the_job_array_script_runs_its_shard(cli: Shortlist, database: Postgres) -> None:
-    for task in ("0", "1", "1"):
+    reader = node(cli, "reader", database)
+    for task, stored in (("0", 3), ("1", 6), ("1", 6)):
         env = cli.env | {
             "PATH": f"{BIN}{os.pathsep}{cli.env['PATH']}",
             "SHORTLIST_STORE": database.url,
@@ -76,4 +78,4 @@ def test_the_job_array_script_runs_its_shard(cli: Shortlist, database: Postgres)
         }
         script = [ROOT / "scripts/collect.sbatch", SCALE, "--samples", "6"]
         subprocess.run(script, env=env, check=True)
-    assert node(cli, "reader", database).stored_trials() == 6
+        assert reader.stored_trials() == stored

@@ -78,6 +78,9 @@ def test_a_listed_device_serves_as_a_device_file(cli: Shortlist) -> None:
     assert device["name"] in cli.run("devices").stdout
     file = cli.write("device.json", json.dumps(device))
     assert cli.json("predict", SCALE, "--device-file", file) == cli.json("predict", SCALE)
+    cli.write("device.json", json.dumps(device | {"max_work_group_size": 4}))
+    shortlist = cli.json("predict", SCALE, "--device-file", file)["shortlist"]
+    assert {entry["config"]["GROUP"] for entry in shortlist} == {1, 2, 4}
 
 
 def test_init_never_overwrites(cli: Shortlist) -> None:
@@ -156,7 +159,9 @@ def on_terminal(cli: Shortlist, *words: str | int | Path) -> str:
 def test_progress_and_colour_are_for_terminals_only(cli: Shortlist) -> None:
     cli.env |= {"TERM": "xterm", "NO_COLOR": ""}
     tune = ("tune", SCALE, "--top-k", 4, "--force")
-    assert "\x1b" not in cli.run(*tune).stderr
+    piped = cli.run(*tune).stderr
+    assert "\x1b" not in piped
+    assert "[#" not in piped
     assert "[#" in on_terminal(cli, *tune)
     assert on_terminal(cli, "tuen").startswith("\x1b[1;31merror")
     cli.env["NO_COLOR"] = "1"

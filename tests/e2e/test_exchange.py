@@ -52,10 +52,11 @@ def test_suggest_asks_for_each_config_once(cli: Shortlist) -> None:
 
 
 def test_suggest_is_seeded_and_can_leave_the_store_alone(cli: Shortlist) -> None:
-    words: list[Word] = ["--top-k", 4, "--seed", 7, "--strategy", "random", "--no-store"]
-    asked, best = suggest(cli, lambda _: {"failed": "no"}, *words)
+    words: list[Word] = ["--top-k", 4, "--strategy", "random", "--no-store", "--seed"]
+    asked, best = suggest(cli, lambda _: {"failed": "no"}, *words, 7)
     assert (len(asked), best) == (4, None)
-    assert suggest(cli, made_up_time, *words)[0] == asked
+    assert suggest(cli, made_up_time, *words, 7)[0] == asked
+    assert suggest(cli, made_up_time, *words, 8)[0] != asked
     assert cli.stored_trials() == 0
 
 

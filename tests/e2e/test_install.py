@@ -48,6 +48,8 @@ def expect_to_work(cli: Shortlist, prefix: Path, app: list[Word]) -> None:
     with subprocess.Popen([prefix / "bin/shortlistd"], env=cli.env, cwd="/") as daemon:
         try:
             wait_until(lambda: cli.daemon_listens() or daemon.poll() is not None)
+            # An app also runs without a daemon, so an earlier app's choice must not count.
+            run(cli, prefix / "bin/shortlist", "choices", "forget", "--all")
             run(cli, *app)
             status = json.loads(run(cli, prefix / "bin/shortlist", "status", "--json"))
         finally:

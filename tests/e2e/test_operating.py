@@ -1,5 +1,7 @@
 """Settings, logs, metrics and the commands that look after an installation."""
 
+import csv
+import io
 import json
 import subprocess
 
@@ -146,9 +148,11 @@ parameters.MODE = "range(12)"
 arguments.out = { type = "int", size = 8, access = "out" }
 launch = [{ kernel = "some", global = 8, local = 4 }]""",
     )
+    # With a worker for each config, none would be packed.
+    cli.configure("workers = 2")
     assert cli.json("collect", spec, "--samples", 12)["trials"] == 12
-    rows = cli.run("export", "--format", "csv").stdout.splitlines()
-    counts = [
-        sum(f",{s}," in row for row in rows) for s in ("ok", "compile_failed", "wrong_result")
-    ]
-    assert counts == [10, 1, 1]
+    rows = list(csv.DictReader(io.StringIO(cli.run("export", "--format", "csv").stdout)))
+    failed = {row["config.MODE"]: row["status"] for row in rows if row["status"] != "ok"}
+    assert failed == {"5": "compile_failed", "9": "wrong_result"}
+    # Only a config that is built alone has a compile time.
+    assert any(row["status"] == "ok" and not row["compile_ms"] for row in rows)

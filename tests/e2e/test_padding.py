@@ -9,7 +9,14 @@ def test_one_padding_serves_several_routines(cli: Shortlist) -> None:
     assert transpose == {"lda": -(-50 // multiple) * multiple, "ldb": -(-20 // multiple) * multiple}
     assert fft == {"stride": transpose["ldb"]}
     for routine in advice["routines"]:
-        assert min(measurement["loss"] for measurement in routine["measurements"]) == 0
+        times = [measurement["time_ms"] for measurement in routine["measurements"]]
+        losses = [measurement["loss"] for measurement in routine["measurements"]]
+        assert losses == pytest.approx([time / min(times) - 1 for time in times])
+    tried = {
+        measurement["padding"]: measurement["leading_dimensions"]
+        for measurement in advice["routines"][0]["measurements"]
+    }
+    assert (tried[1], tried[48]) == ({"lda": 50, "ldb": 20}, {"lda": 96, "ldb": 48})
 
 
 @pytest.mark.parametrize(

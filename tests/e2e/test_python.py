@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 
 import numpy as np
@@ -53,9 +54,13 @@ def test_a_kernel_is_verified_cached_and_launched(
     assert (plan.origin, plan.config["MASK"], plan.default_time_ms) == ("measured", 1, None)
     assert client.tune(queue, kernel).origin == "cached"
 
+    # PoCL compiles at the first launch, which would hold the next one up by itself.
+    plan(queue, to_device(queue, data), CHANGE, 10).wait()
     on_device = to_device(queue, data)
     gate = cl.UserEvent(queue.context)
     event = plan(queue, on_device, CHANGE, 10, wait_for=[gate])
+    queue.flush()
+    time.sleep(0.2)
     assert event.command_execution_status != cl.command_execution_status.COMPLETE
     gate.set_status(cl.command_execution_status.COMPLETE)
     np.testing.assert_array_equal(on_device.get(), 2 * swapped + 11)

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 import grpc
 import pytest
-from harness import SCALE, SPECS, Shortlist, free_port, result, wait_until
+from harness import HERE, SCALE, SPECS, Shortlist, free_port, result, wait_until
 
 import shortlist
 from shortlist.v1 import calls_pb2, spec_pb2, trial_pb2
@@ -134,9 +134,11 @@ def test_a_damaged_or_newer_store_is_reported_and_left_alone(cli: Shortlist) -> 
 
 def test_after_a_change_of_driver_a_choice_is_only_a_hint(cli: Shortlist) -> None:
     faults = cli.with_faults()
-    old = cli.json("tune", SCALE)
+    # No model can guess its best config.
+    tune = ("tune", HERE / "released/specs-1/spin.toml", "--top-k")
+    old = min(cli.json(*tune, 18)["trials"], key=lambda trial: trial["time_ms"])
     (faults / "new_driver").touch()
-    new = cli.json("tune", SCALE, "--top-k", 1)
+    new = cli.json(*tune, 1)
     assert new["origin"] == "measured"
     assert old["config"] in [trial["config"] for trial in new["trials"]]
 

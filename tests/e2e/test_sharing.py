@@ -6,7 +6,7 @@ import signal
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import SCALE, Shortlist, Word, result
+from harness import SCALE, Shortlist, Word, free_port, metrics, result, wait_until
 
 from shortlist._daemon import Daemon
 from shortlist.v1 import calls_pb2, spec_pb2
@@ -18,10 +18,15 @@ def tune(size: int, *words: Word) -> list[Word]:
 
 def test_identical_requests_become_one_tuning(cli: Shortlist) -> None:
     cli.with_faults()
-    with cli.daemon(), contextlib.ExitStack() as stack:
+    address = f"127.0.0.1:{free_port()}"
+    # There is room for only one of them to wait.
+    with cli.daemon("--max-queue", 1, "--metrics", address), contextlib.ExitStack() as stack:
         with cli.holding_the_device():
             clients = [stack.enter_context(cli.background(*tune(64, "--json"))) for _ in range(4)]
+            all_have_asked = 'shortlist_cache_lookups_total{result="miss"} 5'
+            wait_until(lambda: all_have_asked in metrics(address))
             cli.await_queue(1)
+            assert "shortlist_queue_depth 1" in metrics(address)
         answers = [result(client) for client in clients]
         assert sorted(answer["origin"] for answer in answers) == ["cached"] * 3 + ["measured"]
         assert len({json.dumps(answer["config"]) for answer in answers}) == 1

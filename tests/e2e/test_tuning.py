@@ -103,7 +103,9 @@ def test_explain_names_the_pattern_and_the_features(cli: Shortlist) -> None:
     explanation = cli.json("explain", SCALE)
     assert explanation["pattern"] == "map"
     assert explanation["config"] == cli.json("predict", SCALE)["shortlist"][0]["config"]
-    assert explanation["features"][0]["name"] in cli.run("explain", SCALE).stdout
+    strengths = [abs(feature["effect"]) for feature in explanation["features"]]
+    assert strengths[0] == max(strengths) > 0
+    assert explanation["features"][0]["name"] in cli.run("explain", SCALE).stdout.split()
 
 
 def test_an_app_launches_gemm_and_the_client_benchmark_runs(cli: Shortlist) -> None:
