@@ -7,15 +7,12 @@ find_package(OpenSSL REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
+# Its headers alone.
+find_package(Boost REQUIRED)
 if(NOT SHORTLIST_PROGRAMS)
-  # Its headers alone.
-  find_package(Boost REQUIRED)
   return()
 endif()
 
-# The shared Wave allocates tokens from a pool of its own, to which our code never returns them.
-set(Boost_USE_STATIC_LIBS ON)
-find_package(Boost REQUIRED COMPONENTS filesystem iostreams thread wave)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(OpenMP REQUIRED)

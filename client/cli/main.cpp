@@ -213,6 +213,9 @@ class CommandLine {
               "explain gemm --problem m=512,n=512,k=512");
     add_kernel(app);
     add_device_file(app);
+    option(app, "--config", "NAME=VALUE,...",
+           "In place of the first pick. The rest are the defaults",
+           [this](Text text) { options_.config = kernels::parse_config(utf8(text)); });
 
     app = add("collect", collect, "Time a sample of the space, for training",
               "collect gemm --samples 200 --problem m=256 --problem m=2048 --shard 0/4");

@@ -65,9 +65,9 @@ bool is_crossed(const Pairing& pairing) {
 
 // A loop runs over elements, some of which the next work-item or the next output reads too.
 bool slides(const Access& load) {
-  for (int loop = kFirstLoop; loop < kProbeCount; ++loop) {
+  for (int loop = kFirstLoop; loop < kDirectionCount; ++loop) {
     if (stride(load, loop) == 0 || (load.address.bent & only(loop))) continue;
-    for (int other = kFirstLocalId; other < kProbeCount; ++other) {
+    for (int other = kFirstLocalId; other < kDirectionCount; ++other) {
       const double shift = stride(load, other) / stride(load, loop);
       if (other != loop && shift >= 1 && shift == std::floor(shift) && shift <= kWidestTile &&
           shift < load.extents[loop]) {
@@ -86,7 +86,7 @@ bool are_neighbours(const Access& a, const Access& b) {
       ((a.address.bent | b.address.bent) & kLoops & (a.address.moving() ^ b.address.moving()))) {
     return false;
   }
-  for (int direction = kFirstLocalId; direction < kProbeCount; ++direction) {
+  for (int direction = kFirstLocalId; direction < kDirectionCount; ++direction) {
     if (stride(a, direction) == distance && stride(b, direction) == distance) return true;
   }
   return false;

@@ -1,10 +1,11 @@
 #include "kernels/analysis/source_features.h"
 
 #include <algorithm>
+#include <boost/container_hash/hash.hpp>
 #include <cmath>
 #include <numeric>
 
-#include "kernels/analysis/interpreter/trace.h"
+#include "kernels/analysis/counting/count_launch.h"
 #include "kernels/analysis/parser/analysis_error.h"
 #include "kernels/analysis/parser/parse_cache.h"
 #include "kernels/analysis/parser/predefined.h"
@@ -85,6 +86,85 @@ analysis::Launch describe(const v1::Plan& plan, const v1::PlanLaunch& planned) {
   return launch;
 }
 
+MemoryLayout layout_of(const v1::Device& device) {
+  MemoryLayout layout;
+  if (device.type() == "cpu") return layout;
+  if (device.subgroup_size() > 0) layout.subgroup_size = std::min(device.subgroup_size(), 128U);
+  if (device.cache_line_bytes() > 0) layout.line_bytes = std::min(device.cache_line_bytes(), 1024U);
+  // NVIDIA splits its long lines in four. AMD and Intel fetch 64 bytes at a time.
+  if (device.has_vendor() && device.vendor().find("NVIDIA") == std::string::npos) {
+    layout.sector_bytes = std::min(layout.line_bytes, 64);
+  }
+  // Intel's narrow subgroups come with 16 banks, and all others with 32.
+  layout.banks = std::clamp(layout.subgroup_size, 16, 32);
+  return layout;
+}
+
+LaunchCounts count(analysis::Trace trace, const analysis::Launch& launch, const v1::Plan& plan,
+                   const v1::PlanLaunch& planned, const MemoryLayout& layout) {
+  std::vector<double> sizes;
+  double local_bytes = trace.used_local_bytes;
+  for (const uint32_t index : planned.arguments()) {
+    sizes.push_back(static_cast<double>(plan.arguments(index).size_bytes()));
+    if (plan.arguments(index).kind() == v1::Argument::LOCAL) local_bytes += sizes.back();
+  }
+  LaunchCounts counts = analysis::count_launch(std::move(trace), launch, sizes, layout);
+  counts.local_bytes = local_bytes;
+  return counts;
+}
+
+// The middle group stands for all, unless it has little to do, as on the diagonal of a triangle.
+analysis::Trace trace_busy_group(const analysis::Program& program, const analysis::Function& kernel,
+                                 analysis::Launch launch) {
+  analysis::Trace trace = analysis::trace_kernel(program, kernel, launch);
+  if (!trace.skips_by_position) return trace;
+  // More than the handling of an edge adds.
+  constexpr double kClearlyMore = 1.5;
+  const auto work = [](const analysis::Trace& of) {
+    return static_cast<double>(of.operations.size() + of.memory_operations.size());
+  };
+  for (const double x : {0.25, 0.75}) {
+    launch.position = {x, 1 - x, 0.5};
+    analysis::Trace other = analysis::trace_kernel(program, kernel, launch);
+    if (work(other) > kClearlyMore * work(trace)) trace = std::move(other);
+  }
+  return trace;
+}
+
+void sum_launches(ConfigAnalysis& config) {
+  using F = SourceFeatures;
+  for (const auto field :
+       {&F::float_operations, &F::double_operations, &F::integer_operations, &F::special_operations,
+        &F::global_loads, &F::global_stores, &F::local_loads, &F::local_stores, &F::constant_loads,
+        &F::global_traffic_bytes, &F::local_traffic_bytes, &F::barriers, &F::atomics,
+        &F::branches}) {
+    config.features.*field = 0;
+    for (const auto& launch : config.launches) config.features.*field += launch.work_item.*field;
+  }
+  for (const auto field : {&F::local_array_bytes, &F::private_array_bytes}) {
+    for (const auto& launch : config.launches) {
+      config.features.*field = std::fmax(config.features.*field, launch.work_item.*field);
+    }
+  }
+}
+
+size_t hash_plan(const v1::Plan& plan, const analysis::Program& program, const Macros& macros) {
+  size_t hash = program.token_hash;
+  const auto add = [&](const auto&... parts) { (boost::hash_combine(hash, parts), ...); };
+  for (const std::string& name : program.macro_symbols) {
+    if (const auto macro = macros.find(name); macro != macros.end()) add(macro->second);
+  }
+  for (const v1::PlanLaunch& launch : plan.launches()) {
+    add(launch.kernel(), boost::hash_range(launch.global().begin(), launch.global().end()),
+        boost::hash_range(launch.local().begin(), launch.local().end()));
+    for (const uint32_t index : launch.arguments()) {
+      const v1::PlanArgument& argument = plan.arguments(index);
+      add(argument.name(), argument.value(), argument.size_bytes());
+    }
+  }
+  return hash;
+}
+
 // Preprocessing is most of the cost, and a kernel's tasks have their programs in common.
 analysis::ParseCache& cache_for(const v1::Device& device) {
   using analysis::ParseCache;
@@ -100,45 +180,70 @@ analysis::ParseCache& cache_for(const v1::Device& device) {
 }  // namespace
 
 struct SourceAnalyser::State {
-  explicit State(const Task& analysed) : task(analysed), cache(cache_for(task.device())) {}
+  explicit State(const Task& analysed)
+      : task(analysed), cache(cache_for(task.device())), layout(layout_of(task.device())) {}
 
-  SourceFeatures analyse(std::span<const Value> point) {
+  ConfigAnalysis analyse(std::span<const Value> point) {
     if (!task.spec().cannot_run().empty()) throw AnalysisError(task.spec().cannot_run());
     const v1::Plan plan = make_plan(task, task.config(point));
-    const v1::PlanLaunch& planned =
-        plan.launches_size() == 1 ? plan.launches(0) : main_launch(plan, task.shape(point));
     const Macros macros = macros_of(plan.program().build_options());
     const auto program = cache.parse(plan.program().source(), macros);
-    const auto kernel =
-        std::ranges::find(program->functions, planned.kernel(), &analysis::Function::name);
-    if (kernel == program->functions.end()) {
-      throw AnalysisError("the source has no kernel named " + planned.kernel());
-    }
-
-    analysis::Launch launch = describe(plan, planned);
+    std::vector<std::optional<analysis::Number>> symbols;
     for (const std::string& symbol : program->symbols) {
       const auto macro = macros.find(symbol);
-      launch.symbols.push_back(macro != macros.end() ? analysis::parse_number(macro->second)
-                                                     : analysis::predefined_constant(symbol));
+      symbols.push_back(macro != macros.end() ? analysis::parse_number(macro->second)
+                                              : analysis::predefined_constant(symbol));
     }
-    analysis::Trace trace = analysis::trace_kernel(*program, *kernel, launch);
-    trace.features.pattern = analysis::name_pattern(trace);
-    return trace.features;
+
+    const v1::PlanLaunch& main =
+        plan.launches_size() == 1 ? plan.launches(0) : main_launch(plan, task.shape(point));
+    ConfigAnalysis result;
+    for (const v1::PlanLaunch& planned : plan.launches()) {
+      const auto kernel =
+          std::ranges::find(program->functions, planned.kernel(), &analysis::Function::name);
+      if (kernel == program->functions.end()) {
+        throw AnalysisError("the source has no kernel named " + planned.kernel());
+      }
+      analysis::Launch launch = describe(plan, planned);
+      launch.symbols = symbols;
+      analysis::Trace trace = trace_busy_group(*program, *kernel, launch);
+      const SourceFeatures features = trace.features;
+      if (&planned == &main) {
+        result.features = features;
+        result.features.pattern = analysis::name_pattern(trace);
+      }
+      result.launches.push_back({features, count(std::move(trace), launch, plan, planned, layout)});
+    }
+    sum_launches(result);
+    if (program->is_portable) result.plan_hash = hash_plan(plan, *program, macros);
+    return result;
   }
 
   Task task;
   analysis::ParseCache& cache;
+  MemoryLayout layout;
 };
 
 SourceAnalyser::SourceAnalyser(const Task& task) : state_(std::make_shared<State>(task)) {}
 
-SourceFeatures SourceAnalyser::features(std::span<const Value> point, std::string* why) const {
-  if (why != nullptr) why->clear();
+std::vector<size_t> SourceAnalyser::quickest_order(std::span<const Point> points) const {
+  const Task& task = state_->task;
+  const std::set<std::string> switches = state_->cache.switches(task.spec().source());
+  std::vector<size_t> order(points.size());
+  std::iota(order.begin(), order.end(), 0);
+  for (size_t axis = 0; axis < task.axes().size(); ++axis) {
+    if (!switches.contains(task.axes()[axis].name)) continue;
+    std::ranges::stable_sort(order,
+                             [&](size_t a, size_t b) { return points[a][axis] < points[b][axis]; });
+  }
+  return order;
+}
+
+ConfigAnalysis SourceAnalyser::analyse(std::span<const Value> point) const {
   try {
     return state_->analyse(point);
   } catch (const std::exception& error) {
-    if (why != nullptr) *why = error.what();
-    return {};
+    return {.failure = error.what()};
   }
 }
 

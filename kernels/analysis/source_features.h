@@ -4,7 +4,9 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "kernels/analysis/counting/launch_counts.h"
 #include "kernels/spec/task.h"
 
 namespace shortlist::kernels {
@@ -26,7 +28,7 @@ enum class Pattern {
 // "map", "dense product" and so on. Empty for kUnknown.
 std::string_view pattern_name(Pattern pattern);
 
-// What one work-item of a config's main launch does, by its source. Counts are of executions: each
+// What one work-item of a launch does, by its source. Counts are of executions: each
 // loop multiplies its body by its trip count, and a vector operation counts once for each lane
 // unless it says otherwise. What the source does not show is kUnknown. docs/source-features.md has
 // the rules for branches, and for loops whose trip count is not known.
@@ -67,14 +69,33 @@ struct SourceFeatures {
   double coalesced_share = kUnknown;
 };
 
+// What the source shows of one config.
+struct ConfigAnalysis {
+  struct Launch {
+    SourceFeatures work_item;
+    LaunchCounts counts;
+  };
+
+  // The sums over the launches. Of the arrays it has the largest, and the rest is the main
+  // launch's.
+  SourceFeatures features;
+  // Empty if the source could not be analysed, and then `failure` says why.
+  std::vector<Launch> launches;
+  std::string failure;
+  // Configs that build the same code and launch it alike have the same hash, which is 0 if that is
+  // not known. It is good within one process.
+  size_t plan_hash = 0;
+};
+
 // Analyses a task's source. It is safe to share among threads, and never throws for a source: what
 // cannot be analysed has every feature missing.
 class SourceAnalyser {
  public:
   explicit SourceAnalyser(const Task& task);
 
-  // `why`, if given, gets the reason when the source could not be analysed.
-  SourceFeatures features(std::span<const Value> point, std::string* why = nullptr) const;
+  ConfigAnalysis analyse(std::span<const Value> point) const;
+  // The indexes of the points, in an order in which those that share a parse stand together.
+  std::vector<size_t> quickest_order(std::span<const Point> points) const;
 
  private:
   struct State;

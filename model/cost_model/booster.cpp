@@ -74,13 +74,15 @@ Booster Booster::fit(const Table& table, const Settings& settings, const Objecti
   set(booster, "base_score", 0);
   set(booster, "nthread", settings.threads);
   set(booster, "tree_method", "hist");
+  // Tuning parameters have few values, so more bins would only cost time.
   set(booster, "max_bin", 64);
   set(booster, "grow_policy", "lossguide");
+  // It bounds the time of a prediction.
   set(booster, "max_depth", 9);
   set(booster, "max_leaves", settings.leaves);
   set(booster, "eta", settings.learning_rate);
   set(booster, "min_child_weight", settings.least_leaf_weight);
-  set(booster, "colsample_bytree", 0.6);
+  set(booster, "colsample_bytree", settings.column_share);
 
   std::vector<float> gradients(table.rows());
   std::vector<float> curvatures(table.rows());

@@ -28,6 +28,8 @@ class Booster {
     int leaves = 32;
     double learning_rate = 0.1;
     double least_leaf_weight = 1;
+    // That each tree sees, so that it cannot lean on one column alone.
+    double column_share = 0.6;
     int threads = 1;
   };
   // Given each row's output so far, it fills in the loss's first and second derivatives.

@@ -28,13 +28,16 @@ constexpr double kNewDeviceWeight = 0.15;
 constexpr double kKnownDeviceVariance = 0.3;
 // Once a kernel has timings, the analytical model is seldom right where it disagrees with them.
 constexpr double kKnownKernelDisagreement = 0.2;
+// Where there are no counts: spilling half as many words as there are registers halves the speed.
+constexpr double kSpillBytesForHalfSpeed = 512;
 
 }  // namespace
 
 CostModel::CostModel(Model model, FeatureExtractor extractor)
     : model_(std::move(model)),
       extractor_(std::move(extractor)),
-      space_(extractor_.space(task().device())) {
+      space_(extractor_.space(task().device())),
+      rough_space_(extractor_.rough_space()) {
   const auto& families = model_.state().families;
   if (const auto entry = families.find(kernels::family_id(task().spec()));
       entry != families.end()) {
@@ -94,11 +97,27 @@ std::vector<float> CostModel::view_shares(const DeviceView& view, std::span<cons
   return shares;
 }
 
+double CostModel::report_factor(const Point& point, const v1::CompilerReport& report) const {
+  if (!report.has_registers() && !report.has_spill_bytes()) return 1;
+  std::array<Workload, 2> workloads;
+  workloads.fill(extractor_.workload(point));
+  workloads[1].report = report;
+  const ConfigEstimates built(space_, workloads[1]);
+  if (!built.time.is_known()) return 1 / (1 + report.spill_bytes() / kSpillBytesForHalfSpeed);
+  // It cannot start.
+  if (built.time.registers * built.time.main->group_size > built.hardware.registers_per_unit)
+    return kLeastShare;
+  const std::vector<float> shares = general_shares(model_.state(), space_, workloads, /*ask=*/true);
+  return std::max(shares[1], kLeastShare) / std::max(shares[0], kLeastShare);
+}
+
 std::vector<float> CostModel::rough_shares(std::span<const Point> points) const {
-  const std::vector<Workload> workloads = extractor_.workloads(points);
+  std::vector<Workload> workloads;
+  workloads.reserve(points.size());
+  for (const Point& point : points) workloads.push_back(extractor_.rough_workload(point));
   std::vector<float> general(points.size());
   if (needs_general()) {
-    general = general_shares(model_.state(), space_, workloads, /*ask=*/true, kRoughTrees);
+    general = general_shares(model_.state(), rough_space_, workloads, /*ask=*/true, kRoughTrees);
   }
   if (family_ == nullptr) return general;
   const DeviceView& weightiest = *std::ranges::max_element(views_, {}, &DeviceView::weight);
@@ -128,7 +147,15 @@ std::vector<Prediction> CostModel::predict(std::span<const Point> points,
     }
     const ConfigEstimates estimates(space_, workloads[i]);
     disagreements.push_back((family_ == nullptr ? 1 : kKnownKernelDisagreement) *
-                            (general_base(estimates.rule_of_thumb) - share));
+                            (analytical_share(estimates) - share));
+    for (size_t resource = 0; resource < kResourceCount && goes_by_counts(); ++resource) {
+      predictions[i].blame[resource] = static_cast<float>(share * estimates.time.blame[resource]);
+    }
+    predictions[i].plan_hash = workloads[i].plan_hash;
+    const double most_local_bytes = known(task().device().local_memory_bytes());
+    predictions[i].can_run = std::ranges::none_of(workloads[i].launches, [&](const auto& launch) {
+      return launch.local_bytes > most_local_bytes;
+    });
   }
   return predictions;
 }

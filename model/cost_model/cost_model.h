@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -17,6 +18,13 @@ struct Prediction {
   float share = 0;
   // How the share would change if each of several other opinions were right.
   std::vector<float> disagreements;
+  // The share that it loses to each resource, by its counts. A kernel's timings show how far the
+  // analytical model is off on each.
+  std::array<float, kResourceCount> blame{};
+  // See Workload.
+  size_t plan_hash = 0;
+  // False if it takes more local memory than the device has.
+  bool can_run = true;
 };
 
 // A model bound to a task: what the analytical model and the boosters together expect of each
@@ -34,6 +42,11 @@ class CostModel {
   double family_weight() const { return family_weight_; }
   // Whether the model has timings of this kernel on this device.
   bool knows_device() const { return knows_device_; }
+
+  // Whether its predictions rest on the counts alone, with no timings of this kernel.
+  bool goes_by_counts() const { return family_ == nullptr && !std::isnan(space_.least.total_us); }
+  // The share that a built config is likely to have, over that before its compiler's report.
+  double report_factor(const kernels::Point& point, const v1::CompilerReport& report) const;
 
   // Good enough to tell the leaders of a space from the rest.
   std::vector<float> rough_shares(std::span<const kernels::Point> points) const;
@@ -59,6 +72,8 @@ class CostModel {
   Model model_;
   FeatureExtractor extractor_;
   SpaceSummary space_;
+  // Without the source.
+  SpaceSummary rough_space_;
   const Family* family_ = nullptr;
   double family_weight_ = 0;
   bool knows_device_ = false;

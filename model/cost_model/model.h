@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -28,10 +29,14 @@ class Model {
   // Its version and whether it is active are the store's to say, and are not set here.
   const v1::ModelInfo& info() const;
 
+  // Whether it has learnt from timings of this kernel.
+  bool knows(const v1::Spec& spec) const;
+
   // False if features have been added since it was trained. It predicts without those.
   bool has_every_feature() const;
-  // If its general booster lacks features, the same model with that of `shipped` in its place.
-  Model updated_from(const Model& shipped) const;
+  // The same model, with the shipped general boosters in place of any that are absent or lack
+  // features.
+  Model updated_from(const std::function<Model()>& load_shipped) const;
 
   // The learnt state, which the rest of this module works on.
   struct State;

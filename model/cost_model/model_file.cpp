@@ -131,6 +131,16 @@ Booster read_trees(const file::Trees& trees, size_t columns) {
   return booster;
 }
 
+General read_general(const file::Trees& trees, double weight, uint32_t pairs,
+                     const google::protobuf::RepeatedPtrField<std::string>& devices) {
+  const FeatureList features = read_features(trees);
+  return {read_trees(trees, features.size()),
+          features,
+          weight,
+          pairs,
+          {devices.begin(), devices.end()}};
+}
+
 file::Contents unwrap(std::string_view bytes) {
   if (!bytes.starts_with(kMagic)) refuse("is not a Shortlist model file");
   const bool is_version_1 = bytes.starts_with(kFirstLineOfVersion1);
@@ -167,13 +177,12 @@ Model Model::load(std::string_view bytes) {
   auto state = std::make_shared<State>();
   state->info = contents.info();
   if (contents.has_general()) {
-    const FeatureList features = read_features(contents.general());
-    state->general =
-        General{.booster = read_trees(contents.general(), features.size()),
-                .features = features,
-                .weight = contents.general_weight(),
-                .pairs = contents.general_pairs(),
-                .devices = {contents.general_devices().begin(), contents.general_devices().end()}};
+    state->general = read_general(contents.general(), contents.general_weight(),
+                                  contents.general_pairs(), contents.general_devices());
+  }
+  if (contents.has_counted()) {
+    state->counted = read_general(contents.counted(), contents.counted_weight(),
+                                  contents.counted_pairs(), contents.counted_devices());
   }
   for (const file::Family& family : contents.families()) {
     const FamilyColumns columns{read_features(family.trees()),
@@ -197,6 +206,12 @@ std::string Model::save() const {
     contents.set_general_weight(state_->general->weight);
     contents.set_general_pairs(state_->general->pairs);
     for (const std::string& name : state_->general->devices) contents.add_general_devices(name);
+  }
+  if (const std::optional<General>& counted = state_->counted) {
+    *contents.mutable_counted() = write_trees(counted->booster, counted->features);
+    contents.set_counted_weight(counted->weight);
+    contents.set_counted_pairs(counted->pairs);
+    contents.mutable_counted_devices()->Assign(counted->devices.begin(), counted->devices.end());
   }
   for (const auto& [id, family] : state_->families) {
     file::Family& saved = *contents.add_families();

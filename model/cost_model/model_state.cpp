@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "kernels/base/identity.h"
@@ -10,6 +11,11 @@
 
 namespace shortlist::model {
 namespace {
+
+// From launch sizes alone, what held for other kernels is less likely to hold, and on another
+// device much less.
+constexpr double kWeightBySizes = 0.5;
+constexpr double kWeightBySizesElsewhere = 0.1;
 
 // Text becomes an arbitrary number that a float holds exactly. Two splits single it out.
 float value_cell(const kernels::Value& value) {
@@ -26,20 +32,28 @@ Model::Model() : state_(std::make_shared<State>()) {}
 
 const v1::ModelInfo& Model::info() const { return state_->info; }
 
+bool Model::knows(const v1::Spec& spec) const {
+  return state_->families.contains(kernels::family_id(spec));
+}
+
 bool Model::has_every_feature() const {
-  return (!state_->general || state_->general->features == general_features()) &&
+  return (!state_->general || has_columns(state_->general, general_features())) &&
+         (!state_->counted || has_columns(state_->counted, counted_features())) &&
          std::ranges::all_of(state_->families, [](const auto& entry) {
-           return entry.second.columns.features == features();
+           return entry.second.columns.has_every_feature();
          });
 }
 
-Model Model::updated_from(const Model& shipped) const {
-  if (!shipped.state_->general ||
-      (state_->general && state_->general->features == general_features())) {
+Model Model::updated_from(const std::function<Model()>& load_shipped) const {
+  if (has_columns(state_->general, general_features()) &&
+      has_columns(state_->counted, counted_features()))
     return *this;
-  }
+  const Model shipped = load_shipped();
   auto state = std::make_shared<State>(*state_);
-  state->general = shipped.state_->general;
+  if (!has_columns(state->general, general_features()) && shipped.state_->general)
+    state->general = shipped.state_->general;
+  if (!has_columns(state->counted, counted_features()) && shipped.state_->counted)
+    state->counted = shipped.state_->counted;
   return Model(std::move(state));
 }
 
@@ -72,24 +86,41 @@ void FamilyRows::append(const ConfigEstimates& estimates, std::span<const kernel
   cells.insert(cells.end(), constants_.begin(), constants_.end());
 }
 
+double analytical_share(const ConfigEstimates& estimates) {
+  // A sample misses the best configs, but seldom by more than this.
+  constexpr double kMostOverSample = 1.25;
+  if (!estimates.time.is_known()) return kShareByRules * estimates.rule_of_thumb;
+  return kShareByCounts *
+         std::fmin(estimates.space.least.total_us / estimates.time.total_us, kMostOverSample);
+}
+
 std::vector<float> general_shares(const Model::State& state, const SpaceSummary& space,
                                   std::span<const Workload> workloads, bool ask, int most_trees) {
-  Table table{.columns = state.general ? state.general->features.size() : 0};
+  struct Batch {
+    const std::optional<General>& model;
+    Table table;
+    std::vector<size_t> rows;
+  };
+  std::array<Batch, 2> batches{{{state.general}, {state.counted}}};
   std::vector<float> shares;
   for (const Workload& workload : workloads) {
     const ConfigEstimates estimates(space, workload);
-    shares.push_back(static_cast<float>(general_base(estimates.rule_of_thumb)));
-    if (ask && state.general) append_cells(state.general->features, estimates, table.cells);
-  }
-  if (ask && state.general) {
-    const std::vector<float> outputs = state.general->booster.predict(table, most_trees);
-    // From launch sizes alone, what held for other kernels is less likely to hold, and on another
-    // device much less.
-    double weight = state.general->weight;
-    if (std::isnan(space.least_operations)) {
-      weight *= state.general->devices.contains(space.device_name) ? 0.5 : 0.1;
+    if (Batch& batch = batches.at(estimates.time.is_known() ? 1 : 0); ask && batch.model) {
+      append_cells(batch.model->features, estimates, batch.table.cells);
+      batch.rows.push_back(shares.size());
     }
-    for (size_t i = 0; i < shares.size(); ++i) shares[i] += weight * outputs[i];
+    shares.push_back(static_cast<float>(analytical_share(estimates)));
+  }
+  for (Batch& batch : batches) {
+    if (batch.rows.empty()) continue;
+    batch.table.columns = batch.model->features.size();
+    const std::vector<float> outputs = batch.model->booster.predict(batch.table, most_trees);
+    double weight = batch.model->weight;
+    if (std::isnan(space.least_operations) && std::isnan(space.least.total_us)) {
+      weight *= batch.model->devices.contains(space.device_name) ? kWeightBySizes
+                                                                 : kWeightBySizesElsewhere;
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) shares[batch.rows[i]] += weight * outputs[i];
   }
   return shares;
 }

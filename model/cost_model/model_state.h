@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -24,6 +25,9 @@ struct FamilyColumns {
   std::vector<std::string> problem_keys;
 
   size_t size() const;
+  bool has_every_feature() const {
+    return features == family_features(true) || features == family_features(false);
+  }
 };
 
 // Writes the rows of one task, as it would be on one device, for a family's booster.
@@ -56,7 +60,8 @@ struct Family {
 
 // What has been learnt about kernels in general.
 struct General {
-  // It adds to general_base(), scaled by the weight, which grows with the kernels that it has seen.
+  // It adds to analytical_share(), scaled by the weight, which grows with the kernels that it has
+  // seen.
   Booster booster;
   FeatureList features;
   double weight = 0;
@@ -65,17 +70,28 @@ struct General {
   std::set<std::string> devices;
 };
 
+inline bool has_columns(const std::optional<General>& general, const FeatureList& features) {
+  return general && general->features == features;
+}
+
 struct Model::State {
   v1::ModelInfo info;
+  // For the configs that have a GPU's counts, and for all others.
+  std::optional<General> counted;
   std::optional<General> general;
   // By family id.
   std::map<std::string, Family> families;
 };
 
 // Configs that break no rule of thumb reach about this share.
-inline double general_base(double rule_of_thumb) { return 0.7 * rule_of_thumb; }
+inline constexpr double kShareByRules = 0.7;
+// The analytically fastest config of a sample reaches about this one.
+inline constexpr double kShareByCounts = 0.85;
 
-// With `ask` false, by the rules of thumb alone. `most_trees` is as in Booster::predict().
+// What is expected of a config with no booster.
+double analytical_share(const ConfigEstimates& estimates);
+
+// With `ask` false, by the analytical model alone. `most_trees` is as in Booster::predict().
 std::vector<float> general_shares(const Model::State& state, const SpaceSummary& space,
                                   std::span<const Workload> workloads, bool ask,
                                   int most_trees = 0);
@@ -84,7 +100,9 @@ std::vector<float> general_shares(const Model::State& state, const SpaceSummary&
 inline constexpr double kLeastPrior = 0.1;
 
 inline double family_base(double prior_weight, double general_share) {
-  return prior_weight * general_share + (1 - prior_weight) * 0.4;
+  // About the mean share of random configs, which leaves the trees the least to learn.
+  constexpr double kUsualShare = 0.4;
+  return std::lerp(kUsualShare, general_share, prior_weight);
 }
 
 // Whether a trial says anything about its config: it failed, or has a time that can be trusted.

@@ -11,23 +11,12 @@ namespace {
 
 using kernels::kUnknown;
 
-// Estimates take these for what a device does not tell. They are typical of GPUs.
-constexpr double kTypicalSubgroupSize = 32;
-constexpr double kTypicalWorkItemsPerUnit = 2048;
-constexpr double kTypicalOperationsPerCycle = 256;
-constexpr double kMostResidentGroups = 32;
-constexpr double kMostRegistersPerWorkItem = 255;
+// A word from each of 32 banks.
 constexpr double kLocalBytesPerCycle = 128;
-constexpr double kLaunchUs = 3;
 // How much quicker the caches serve a second read than memory serves the first.
 constexpr double kCacheSpeedUp = 4;
 // With this many subgroups resident, a compute unit waits as long as it works.
 constexpr double kSubgroupsForHalfSpeed = 2;
-
-// Absent fields read as 0, which no real device has.
-double known(double value) { return value > 0 ? value : kUnknown; }
-
-double otherwise(double value, double fallback) { return std::isnan(value) ? fallback : value; }
 
 double volume(const std::array<double, 3>& sizes) {
   return sizes[0] * otherwise(sizes[1], 1) * otherwise(sizes[2], 1);
@@ -36,19 +25,6 @@ double volume(const std::array<double, 3>& sizes) {
 double fill(double used, double unit) { return used / (std::ceil(used / unit) * unit); }
 
 }  // namespace
-
-Hardware::Hardware(const v1::Device& device)
-    : is_cpu(device.has_type() ? static_cast<double>(device.type() == "cpu") : kUnknown),
-      compute_units(known(device.compute_units())),
-      clock_mhz(known(device.clock_mhz())),
-      subgroup_size(known(is_cpu == 1 ? device.native_vector_width() : device.subgroup_size())),
-      work_items_per_unit(known(device.max_work_items_per_compute_unit())),
-      local_bytes_per_unit(otherwise(known(device.local_memory_per_compute_unit_bytes()),
-                                     known(device.local_memory_bytes()))),
-      registers_per_unit(known(device.registers_per_compute_unit())),
-      cache_bytes(known(device.l2_cache_bytes())),
-      bandwidth_gbps(known(device.memory_bandwidth_gbps())),
-      peak_gflops(known(device.peak_gflops())) {}
 
 SpaceSummary::SpaceSummary(const v1::Device& device, double footprint,
                            std::span<const Workload> sample)
@@ -60,11 +36,20 @@ SpaceSummary::SpaceSummary(const v1::Device& device, double footprint,
     least_global_traffic_bytes =
         std::fmin(least_global_traffic_bytes, known(workload.shape.global_traffic_bytes));
     least_roofline_us = std::fmin(least_roofline_us, estimates.roofline_us);
+    for (const auto sum : {&GpuTime::total_us, &GpuTime::instructions, &GpuTime::segments,
+                           &GpuTime::group_bytes, &GpuTime::group_lines, &GpuTime::memory_bytes}) {
+      least.*sum = std::fmin(least.*sum, estimates.time.*sum);
+    }
   }
 }
 
 ConfigEstimates::ConfigEstimates(const SpaceSummary& in_space, const Workload& workload)
-    : space(in_space), hardware(in_space.hardware), shape(workload.shape), source(workload.source) {
+    : space(in_space),
+      hardware(in_space.hardware),
+      shape(workload.shape),
+      source(workload.source),
+      time(hardware, workload),
+      report(workload.report) {
   const bool is_cpu = hardware.is_cpu == 1;
   work_items = known(volume(shape.global));
   group_size = known(volume(shape.local));

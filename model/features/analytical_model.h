@@ -5,33 +5,9 @@
 #include <span>
 #include <string>
 
-#include "kernels/analysis/source_features.h"
-#include "kernels/spec/task.h"
+#include "model/features/gpu_time.h"
 
 namespace shortlist::model {
-
-// What a config asks of any device.
-struct Workload {
-  // Where the spec gives no hint, the source's count stands in.
-  kernels::Shape shape;
-  kernels::SourceFeatures source;
-};
-
-// A device's figures.
-struct Hardware {
-  explicit Hardware(const v1::Device& device);
-
-  double is_cpu;
-  double compute_units;
-  double clock_mhz;
-  double subgroup_size;
-  double work_items_per_unit;
-  double local_bytes_per_unit;
-  double registers_per_unit;
-  double cache_bytes;
-  double bandwidth_gbps;
-  double peak_gflops;
-};
 
 // What all the configs of one space have in common on one device. Measuring a config against the
 // rest of its space is what lets features carry from one kernel to another.
@@ -47,9 +23,11 @@ struct SpaceSummary {
   double least_operations = kernels::kUnknown;
   double least_global_traffic_bytes = kernels::kUnknown;
   double least_roofline_us = kernels::kUnknown;
+  // The least of each sum.
+  GpuTime least;
 };
 
-// features.cpp says what each of these means. It refers to its frame and its work.
+// features.cpp says what each of these means. It refers to its space and its workload.
 struct ConfigEstimates {
   ConfigEstimates(const SpaceSummary& in_space, const Workload& workload);
 
@@ -76,6 +54,8 @@ struct ConfigEstimates {
   double local_us;
   double roofline_us;
   double rule_of_thumb;
+  GpuTime time;
+  const v1::CompilerReport& report;
 };
 
 }  // namespace shortlist::model

@@ -1,12 +1,15 @@
 #include "model/features/feature_extractor.h"
 
 #include <algorithm>
+#include <boost/container_hash/hash.hpp>
 #include <cmath>
 #include <random>
 
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
 #include "kernels/program/plan.h"
+#include "kernels/spec/loading/load.h"
+#include "model/features/parallel.h"
 
 namespace shortlist::model {
 namespace {
@@ -14,9 +17,14 @@ namespace {
 using kernels::Point;
 using kernels::Task;
 
+// Its best is among the best few percent of the space, and it takes about 10 ms to analyse.
 constexpr size_t kSampleSize = 96;
+// Enough to show the range of each feature.
 constexpr size_t kLeastSampleSize = 12;
+// They fill the sample if one config in twenty is valid.
 constexpr int kMostDraws = 2000;
+// About 10 ms of work.
+constexpr size_t kAnalysesPerRange = 48;
 
 kernels::Config draw(const v1::Spec& spec, std::mt19937_64& random) {
   const v1::Variant& variant = spec.variants(random() % spec.variants_size());
@@ -74,60 +82,102 @@ double footprint_bytes(const Task& task) {
   }
 }
 
-bool has_hints(const v1::Spec& spec) {
-  return std::ranges::none_of(spec.variants(), [](const v1::Variant& variant) {
-    return variant.hints().operations().empty();
-  });
-}
-
-void complete_shape(const kernels::SourceFeatures& source, kernels::Shape& shape) {
+void complete_shape(const kernels::ConfigAnalysis& analysis, kernels::Shape& shape) {
   // What a work-item needs besides its arrays, and what a division or root costs.
   constexpr double kBaseRegisters = 24;
   constexpr double kSpecialCost = 8;
-  double work_items = shape.global[0];
-  for (const double size : {shape.global[1], shape.global[2]}) work_items *= std::fmax(size, 1);
-  const auto stand_in = [](double& hint, double count) { hint = std::isnan(hint) ? count : hint; };
-  stand_in(shape.operations,
-           work_items * (source.float_operations + 2 * source.double_operations +
-                         source.integer_operations + kSpecialCost * source.special_operations));
-  stand_in(shape.global_traffic_bytes, work_items * source.global_traffic_bytes);
-  stand_in(shape.local_traffic_bytes, work_items * source.local_traffic_bytes);
+  double operations = 0;
+  double global_bytes = 0;
+  double local_bytes = 0;
+  for (const auto& [item, counts] : analysis.launches) {
+    const double items = counts.groups * counts.group_size;
+    operations += items * (item.float_operations + 2 * item.double_operations +
+                           item.integer_operations + kSpecialCost * item.special_operations);
+    global_bytes += items * item.global_traffic_bytes;
+    local_bytes += items * item.local_traffic_bytes;
+    shape.local_bytes = std::fmax(shape.local_bytes, counts.local_bytes);
+  }
+  const kernels::SourceFeatures& source = analysis.features;
+  const auto stand_in = [](double& hint, double count) { hint = otherwise(hint, count); };
+  stand_in(shape.operations, operations);
+  stand_in(shape.global_traffic_bytes, global_bytes);
+  stand_in(shape.local_traffic_bytes, local_bytes);
   stand_in(shape.registers, kBaseRegisters + source.private_array_bytes / 4);
   stand_in(shape.vector_width, source.vector_width);
   stand_in(shape.barriers, source.barriers);
   stand_in(shape.unrolled_operations, source.unrolled_operations);
-  shape.local_bytes = std::fmax(shape.local_bytes, source.local_array_bytes);
 }
 
 }  // namespace
+
+bool is_worth_analysing(const v1::Spec& spec) {
+  const auto has_hints = [](const v1::Variant& variant) {
+    return !variant.hints().operations().empty();
+  };
+  return spec.cannot_run().empty() &&
+         !(kernels::is_built_in(spec.name()) && std::ranges::all_of(spec.variants(), has_hints));
+}
 
 FeatureExtractor::FeatureExtractor(Task task, Inputs inputs)
     : task_(std::move(task)),
       inputs_(inputs),
       sample_(draw_sample(task_)),
       footprint_bytes_(inputs == Inputs::kGeometry ? kernels::kUnknown : footprint_bytes(task_)) {
-  if (inputs == Inputs::kAll && task_.spec().cannot_run().empty() && !has_hints(task_.spec())) {
-    source_ = std::make_shared<const SourceTable>(task_, sample_);
-  }
+  if (inputs == Inputs::kAll && is_worth_analysing(task_.spec())) analyser_.emplace(task_);
   sample_.push_back(finest(task_, sample_));
   workloads_ = workloads(sample_);
 }
 
+void FeatureExtractor::distinguish_host_parameters() {
+  std::string source = task_.spec().source();
+  for (const v1::Variant& variant : task_.spec().variants()) source += variant.source();
+  for (size_t axis = 0; axis < task_.axes().size(); ++axis) {
+    if (source.find(task_.axes()[axis].name) == std::string::npos) host_axes_.push_back(axis);
+  }
+}
+
+Workload FeatureExtractor::rough_workload(std::span<const kernels::Value> point) const {
+  const kernels::Shape shape = task_.shape(point);
+  if (inputs_ == Inputs::kGeometry) return {{shape.global, shape.local, shape.launches}};
+  return {shape};
+}
+
 Workload FeatureExtractor::workload(std::span<const kernels::Value> point) const {
-  Workload workload{.shape = task_.shape(point)};
-  if (inputs_ == Inputs::kGeometry) {
-    workload.shape = {workload.shape.global, workload.shape.local, workload.shape.launches};
-  } else if (source_) {
-    workload.source = source_->features(point);
-    complete_shape(workload.source, workload.shape);
+  Workload workload = rough_workload(point);
+  if (!analyser_) return workload;
+  const kernels::ConfigAnalysis analysis = analyser_->analyse(point);
+  if (analysis.launches.empty()) return workload;
+  workload.source = analysis.features;
+  for (const auto& launch : analysis.launches) workload.launches.push_back(launch.counts);
+  complete_shape(analysis, workload.shape);
+  workload.plan_hash = analysis.plan_hash;
+  for (const size_t axis : host_axes_) {
+    if (workload.plan_hash != 0) boost::hash_combine(workload.plan_hash, point[axis].str());
   }
   return workload;
 }
 
+SpaceSummary FeatureExtractor::rough_space() const {
+  std::vector<Workload> rough;
+  rough.reserve(sample_.size());
+  for (const Point& point : sample_) rough.push_back(rough_workload(point));
+  return {task_.device(), footprint_bytes_, rough};
+}
+
 std::vector<Workload> FeatureExtractor::workloads(std::span<const Point> points) const {
-  std::vector<Workload> all;
-  all.reserve(points.size());
-  for (const Point& point : points) all.push_back(workload(point));
+  std::vector<Workload> all(points.size());
+  if (!analyser_) {
+    std::ranges::transform(points, all.begin(),
+                           [&](const Point& point) { return rough_workload(point); });
+    return all;
+  }
+  const std::vector<size_t> order = analyser_->quickest_order(points);
+  for_ranges(
+      order.size(),
+      [&](size_t begin, size_t end) {
+        for (size_t i = begin; i < end; ++i) all[order[i]] = workload(points[order[i]]);
+      },
+      kAnalysesPerRange);
   return all;
 }
 

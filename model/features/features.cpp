@@ -5,6 +5,8 @@
 #include <cmath>
 #include <limits>
 
+#include "model/features/counted_features.h"
+
 namespace shortlist::model {
 namespace {
 
@@ -139,10 +141,13 @@ constexpr std::array kFeatures =
              }},
         });
 
-FeatureList list_features(bool only_general) {
+FeatureList list_features(std::initializer_list<Feature::Use> uses) {
   FeatureList list;
-  for (const Feature& feature : kFeatures) {
-    if (!only_general || feature.use == kGeneral) list.push_back(&feature);
+  for (const std::span<const Feature> table :
+       {std::span<const Feature>(kFeatures), counted_feature_table()}) {
+    for (const Feature& feature : table) {
+      if (std::ranges::count(uses, feature.use) != 0) list.push_back(&feature);
+    }
   }
   return list;
 }
@@ -150,18 +155,28 @@ FeatureList list_features(bool only_general) {
 }  // namespace
 
 const FeatureList& features() {
-  static const FeatureList list = list_features(/*only_general=*/false);
+  static const FeatureList list = list_features({kGeneral, kFamily, Feature::Use::kCounted});
   return list;
 }
 
 const FeatureList& general_features() {
-  static const FeatureList list = list_features(/*only_general=*/true);
+  static const FeatureList list = list_features({kGeneral});
   return list;
 }
 
+const FeatureList& counted_features() {
+  static const FeatureList list = list_features({Feature::Use::kCounted});
+  return list;
+}
+
+const FeatureList& family_features(bool has_counts) {
+  static const FeatureList without_counts = list_features({kGeneral, kFamily});
+  return has_counts ? features() : without_counts;
+}
+
 const Feature* find_feature(std::string_view name) {
-  const auto* found = std::ranges::find(kFeatures, name, &Feature::name);
-  return found == kFeatures.end() ? nullptr : found;
+  const auto found = std::ranges::find(features(), name, &Feature::name);
+  return found == features().end() ? nullptr : *found;
 }
 
 float to_cell(double value) {

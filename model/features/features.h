@@ -15,7 +15,9 @@ struct Feature {
     kGeneral,
     // By families alone. The general model would use it to recognise kernels, not to compare
     // configs.
-    kFamily
+    kFamily,
+    // From a GPU's counts: by the counted model, and by the families that have counts.
+    kCounted
   };
 
   std::string_view name;
@@ -23,17 +25,27 @@ struct Feature {
   std::string_view unit;
   Use use;
   // NaN if it is missing.
-  double (*value)(const ConfigEstimates&);
+  double (*compute)(const ConfigEstimates&);
   // Raise it when the feature comes to mean something else. A stored model that uses the old
   // meaning is then set aside, and the daemon trains a new one.
   uint32_t revision = 1;
+  // For cross-validation, which leaves out one topic at a time.
+  std::string_view topic;
+
+  double value(const ConfigEstimates& estimates) const {
+    return use == Use::kCounted && !estimates.time.is_known() ? kernels::kUnknown
+                                                              : compute(estimates);
+  }
 };
 
 // A booster's columns.
 using FeatureList = std::vector<const Feature*>;
 
 const FeatureList& features();
+// The columns of each kind of booster.
 const FeatureList& general_features();
+const FeatureList& counted_features();
+const FeatureList& family_features(bool has_counts);
 // Null if there is none of that name.
 const Feature* find_feature(std::string_view name);
 

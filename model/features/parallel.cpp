@@ -9,9 +9,8 @@ namespace shortlist::model {
 
 HelperThreads::~HelperThreads() { omp_pause_resource_all(omp_pause_soft); }
 
-void for_ranges(size_t count, const std::function<void(size_t, size_t)>& body) {
-  constexpr size_t kRange = 256;
-  const size_t ranges = (count + kRange - 1) / kRange;
+void for_ranges(size_t count, const std::function<void(size_t, size_t)>& body, size_t range_size) {
+  const size_t ranges = (count + range_size - 1) / range_size;
   if (ranges <= 1) {
     if (count > 0) body(0, count);
     return;
@@ -21,7 +20,7 @@ void for_ranges(size_t count, const std::function<void(size_t, size_t)>& body) {
 #pragma omp parallel for schedule(dynamic) num_threads(std::min<size_t>(ranges, core_count()))
   for (size_t range = 0; range < ranges; ++range) {
     try {
-      body(range * kRange, std::min(count, (range + 1) * kRange));
+      body(range * range_size, std::min(count, (range + 1) * range_size));
     } catch (...) {
 #pragma omp critical
       failure = std::current_exception();
@@ -29,6 +28,12 @@ void for_ranges(size_t count, const std::function<void(size_t, size_t)>& body) {
   }
   if (failure) std::rethrow_exception(failure);
 }
+
+CoreLimit::CoreLimit(int cores) : before_(omp_get_max_threads()) {
+  if (cores > 0) omp_set_num_threads(cores);
+}
+
+CoreLimit::~CoreLimit() { omp_set_num_threads(before_); }
 
 // More threads than this cost more to start than they save.
 int core_count() { return std::min(omp_get_max_threads(), 16); }

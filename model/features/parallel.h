@@ -15,10 +15,26 @@ class HelperThreads {
   ~HelperThreads();
 };
 
+// Enough rows to pay for a call to XGBoost.
+inline constexpr size_t kBoosterRange = 256;
+
 // Calls `body` on consecutive ranges that cover [0, count), on every core if there is enough to do.
 // An exception from `body` is passed on.
-void for_ranges(size_t count, const std::function<void(size_t begin, size_t end)>& body);
+void for_ranges(size_t count, const std::function<void(size_t begin, size_t end)>& body,
+                size_t range_size = kBoosterRange);
 
 int core_count();
+
+// While one lives, this thread's parallel work uses at most so many cores, or all with 0.
+class CoreLimit {
+ public:
+  explicit CoreLimit(int cores);
+  CoreLimit(const CoreLimit&) = delete;
+  CoreLimit& operator=(const CoreLimit&) = delete;
+  ~CoreLimit();
+
+ private:
+  int before_;
+};
 
 }  // namespace shortlist::model

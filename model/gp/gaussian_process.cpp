@@ -15,33 +15,39 @@ using Eigen::MatrixXf;
 using Eigen::VectorXf;
 
 // The hyperparameters, as logarithms: these variances, then a rate for each coordinate.
-enum Term : Index { kOffset, kSlope, kDisagreement, kSmooth, kNoise, kTerms };
+enum Term : Index { kOffset, kSlope, kDisagreement, kBlame, kSmooth, kNoise, kTerms };
 
+// Each fit starts from the last, which one more result moves little.
 constexpr int kFitSteps = 8;
+// Of a logarithm. A step grows slowly while it keeps its direction, and halves when it overshoots.
+constexpr float kFirstStep = 0.3F;
+constexpr float kStepGrowth = 1.1F;
 // It keeps the covariance positive definite in single precision.
 constexpr float kJitter = 2e-5F;
 
 // Forecasts with one row each.
 struct Inputs {
   Inputs() = default;
-  explicit Inputs(std::span<const Forecast* const> forecasts) : shares(forecasts.size()) {
+  Inputs(std::span<const Forecast* const> forecasts, float least_spread)
+      : shares(forecasts.size()), blame(forecasts.size(), kResourceCount) {
     if (forecasts.empty()) return;
     coordinates.resize(shares.size(), forecasts[0]->coordinates.size());
     disagreements.resize(shares.size(), forecasts[0]->disagreements.size());
     for (Index row = 0; row < shares.size(); ++row) {
       const Forecast& forecast = *forecasts[row];
       shares[row] = forecast.share;
+      blame.row(row) = Eigen::RowVectorXf::Map(forecast.blame.data(), kResourceCount);
       for (Index i = 0; i < coordinates.cols(); ++i) coordinates(row, i) = forecast.coordinates[i];
       for (Index i = 0; i < disagreements.cols(); ++i)
         disagreements(row, i) = forecast.disagreements[i];
     }
-    const float floor = 0.4;
-    spreads = floor + (1 - floor) * shares / 0.7F;
+    spreads = least_spread + (1 - least_spread) * shares / static_cast<float>(kShareByRules);
   }
 
   Index size() const { return shares.size(); }
 
   ArrayXf shares;
+  MatrixXf blame;
   // A config that is expected to be slow has less room to differ from its forecast.
   ArrayXf spreads;
   MatrixXf coordinates;
@@ -49,7 +55,8 @@ struct Inputs {
 };
 
 // The covariance of two errors is the sum of: an offset, a factor on the forecast, a mix of the
-// doubts, a term that falls with the distance between the configs, and noise.
+// disagreements, one of the blames, a term that falls with the distance between the configs, and
+// noise.
 class Covariance {
  public:
   explicit Covariance(const ArrayXf& logarithms) : values_(logarithms.exp()) {}
@@ -71,6 +78,7 @@ class Covariance {
       sum +=
           values_[kDisagreement] * other.disagreements(row, i) * all.disagreements.col(i).array();
     }
+    sum += values_[kBlame] * (all.blame * other.blame.row(row).transpose()).array();
     return sum;
   }
   ArrayXf between(const Inputs& all, const Inputs& other, Index row) const {
@@ -81,6 +89,7 @@ class Covariance {
   ArrayXf variances(const Inputs& all) const {
     return values_[kOffset] + values_[kSlope] * all.shares.square() +
            values_[kDisagreement] * all.disagreements.array().square().rowwise().sum() +
+           values_[kBlame] * all.blame.array().square().rowwise().sum() +
            values_[kSmooth] * all.spreads.square();
   }
   float noise() const { return values_[kNoise] + kJitter; }
@@ -96,6 +105,7 @@ struct GaussianProcess::Fit {
   ArrayXf centres;
   ArrayXf widths;
   ArrayXf logarithms;
+  float least_spread = 0;
 
   Inputs inputs;
   VectorXf errors;
@@ -131,6 +141,7 @@ struct GaussianProcess::Fit {
     result[kSlope] = covariance[kSlope] * shares.dot(pull * shares);
     result[kDisagreement] = covariance[kDisagreement] *
                             inputs.disagreements.cwiseProduct(pull * inputs.disagreements).sum();
+    result[kBlame] = covariance[kBlame] * inputs.blame.cwiseProduct(pull * inputs.blame).sum();
     result[kSmooth] = smooth_pull.sum();
     result[kNoise] = covariance[kNoise] * pull.trace();
     for (Index i = 0; i < inputs.coordinates.cols(); ++i) {
@@ -145,12 +156,12 @@ struct GaussianProcess::Fit {
 
   // Resilient propagation: each step grows while its gradient keeps its sign, and halves otherwise.
   void climb() {
-    ArrayXf steps = ArrayXf::Constant(logarithms.size(), 0.3F);
+    ArrayXf steps = ArrayXf::Constant(logarithms.size(), kFirstStep);
     ArrayXf before = ArrayXf::Zero(logarithms.size());
     for (int step = 0; step < kFitSteps; ++step) {
       const ArrayXf slope = gradient();
       if (!slope.allFinite()) return;
-      steps *= (slope * before < 0).select(0.5F, ArrayXf::Constant(steps.size(), 1.1F));
+      steps *= (slope * before < 0).select(0.5F, ArrayXf::Constant(steps.size(), kStepGrowth));
       logarithms += (slope * widths.square()).min(steps).max(-steps);
       before = slope;
       factorise();
@@ -177,12 +188,16 @@ struct Posterior::Data {
 GaussianProcess::GaussianProcess(const Prior& prior) {
   auto fit = std::make_shared<Fit>();
   const Index count = kTerms + static_cast<Index>(prior.rates.size());
-  const auto variance = static_cast<float>(prior.error * prior.error);
+  const SearchConstants& constants = prior.constants;
+  const double variance = constants.error * constants.error;
   ArrayXf values(count);
-  values.head(kTerms) << 0.5 * variance, 0.02, 1, variance, 0.03 * variance;
+  values.head(kTerms) << constants.offset * variance, constants.slope, constants.disagreement,
+      constants.blame, variance, constants.noise * variance;
   std::ranges::copy(prior.rates, values.data() + kTerms);
   fit->centres = fit->logarithms = values.log();
-  fit->widths = ArrayXf::Ones(count);
+  fit->widths = ArrayXf::Constant(count, constants.rate_width);
+  fit->widths.head(kTerms) = constants.variance_width;
+  fit->least_spread = constants.least_spread;
   fit_ = std::move(fit);
 }
 
@@ -196,14 +211,15 @@ void GaussianProcess::fit(std::span<const Observation> observations) {
     fit->extra_noise[forecasts.size()] = observation.extra_noise;
     forecasts.push_back(observation.forecast);
   }
-  fit->inputs = Inputs(forecasts);
+  fit->inputs = Inputs(forecasts, fit->least_spread);
   fit->factorise();
   if (observations.size() > 2) fit->climb();
   fit_ = std::move(fit);
 }
 
 Posterior GaussianProcess::posterior(std::span<const Forecast* const> forecasts) const {
-  auto data = std::make_shared<Posterior::Data>(Covariance(fit_->logarithms), Inputs(forecasts));
+  auto data = std::make_shared<Posterior::Data>(Covariance(fit_->logarithms),
+                                                Inputs(forecasts, fit_->least_spread));
   const Inputs& inputs = data->inputs;
   data->means = inputs.shares;
   data->explained.resize(inputs.size(), fit_->inputs.size());

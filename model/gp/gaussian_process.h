@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/cost_model/cost_model.h"
+#include "model/gp/search_constants.h"
 
 namespace shortlist::model {
 
@@ -49,8 +50,7 @@ class GaussianProcess {
  public:
   // Where its hyperparameters start from, and are drawn back to.
   struct Prior {
-    // The typical error that the disagreements do not explain.
-    double error = 0.1;
+    SearchConstants constants;
     // For each coordinate, how quickly errors become unlike along it.
     std::vector<float> rates;
   };

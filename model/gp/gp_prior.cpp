@@ -27,8 +27,7 @@ constexpr double kWeightOverGuess = 4;
 constexpr double kWeightOverKnown = 0.5;
 // A correction is as likely to be half wrong as right.
 constexpr double kCorrectionDisagreement = 0.5;
-// Typical errors of a predicted share: for a new kernel, a new device and a new problem.
-constexpr double kNewKernelError = 0.17;
+// Typical errors of a predicted share: for a known kernel on a new device, and on a new problem.
 constexpr double kNewDeviceError = 0.09;
 constexpr double kNewProblemError = 0.07;
 
@@ -88,7 +87,8 @@ void GpPrior::add_related(const v1::Timings& timings, double similarity) {
   if (is_learnt || trials.size() < 2) return;
 
   // The group's best is taken to be as good as the best forecast among its trials.
-  const std::vector<Forecast> forecasts = uncorrected(points);
+  const std::vector<Forecast> forecasts =
+      uncorrected(points, cost_model_.extractor().workloads(points));
   const double top = std::max<double>(
       std::ranges::max_element(forecasts, {}, &Forecast::share)->share, kLeastRelatedTop);
   std::vector<Observation> observations;
@@ -96,14 +96,14 @@ void GpPrior::add_related(const v1::Timings& timings, double similarity) {
   for (size_t i = 0; i < trials.size(); ++i) {
     observations.push_back({&forecasts[i], top * trials[0]->time_ms() / trials[i]->time_ms()});
   }
-  GaussianProcess process(errors());
-  process.fit(observations);
+  GaussianProcess errors = process(constants());
+  errors.fit(observations);
   const double weight = cost_model_.knows_device() ? kWeightOverKnown : kWeightOverGuess;
-  corrections_.push_back({process, similarity == 1 ? kSameTaskWeight : similarity * weight});
+  corrections_.push_back({errors, similarity == 1 ? kSameTaskWeight : similarity * weight});
 }
 
-std::vector<Forecast> GpPrior::uncorrected(std::span<const Point> points) const {
-  const std::vector<Workload> workloads = cost_model_.extractor().workloads(points);
+std::vector<Forecast> GpPrior::uncorrected(std::span<const Point> points,
+                                           std::span<const Workload> workloads) const {
   std::vector<Prediction> predictions = cost_model_.predict(points, workloads);
   std::vector<Forecast> forecasts;
   forecasts.reserve(points.size());
@@ -135,22 +135,30 @@ void GpPrior::correct(std::span<Forecast> forecasts) const {
 }
 
 std::vector<Forecast> GpPrior::forecast(std::span<const Point> points) const {
+  const std::vector<Workload> workloads = cost_model_.extractor().workloads(points);
   std::vector<Forecast> forecasts(points.size());
   for_ranges(points.size(), [&](size_t begin, size_t end) {
-    std::vector<Forecast> part = uncorrected(points.subspan(begin, end - begin));
+    std::vector<Forecast> part = uncorrected(points.subspan(begin, end - begin),
+                                             std::span(workloads).subspan(begin, end - begin));
     if (!corrections_.empty()) correct(part);
     std::ranges::move(part, forecasts.begin() + begin);
   });
   return forecasts;
 }
 
-GaussianProcess::Prior GpPrior::errors() const {
-  double error = kNewKernelError;
+SearchConstants GpPrior::constants() const {
+  if (cost_model_.goes_by_counts()) return kCountedConstants;
+  SearchConstants constants;
   if (const Family* family = cost_model_.family()) {
-    error = std::lerp(error, cost_model_.knows_device() ? kNewProblemError : kNewDeviceError,
-                      cost_model_.family_weight() * (1 - family->prior_weight));
+    constants.error =
+        std::lerp(constants.error, cost_model_.knows_device() ? kNewProblemError : kNewDeviceError,
+                  cost_model_.family_weight() * (1 - family->prior_weight));
   }
-  return {error, embedding_.rates()};
+  return constants;
+}
+
+GaussianProcess GpPrior::process(const SearchConstants& constants) const {
+  return GaussianProcess({constants, embedding_.rates(constants)});
 }
 
 }  // namespace shortlist::model

@@ -19,8 +19,9 @@ class GpPrior {
   const kernels::Task& task() const { return cost_model_.task(); }
 
   std::vector<Forecast> forecast(std::span<const kernels::Point> points) const;
-  // How wrong the forecasts are likely to be.
-  GaussianProcess::Prior errors() const;
+  // Those that suit what the model knows of this task.
+  SearchConstants constants() const;
+  GaussianProcess process(const SearchConstants& constants) const;
   // The fastest configs of the related timings that are valid here.
   const std::vector<kernels::Point>& related_leaders() const { return related_leaders_; }
 
@@ -32,7 +33,8 @@ class GpPrior {
   };
 
   void add_related(const v1::Timings& timings, double similarity);
-  std::vector<Forecast> uncorrected(std::span<const kernels::Point> points) const;
+  std::vector<Forecast> uncorrected(std::span<const kernels::Point> points,
+                                    std::span<const Workload> workloads) const;
   void correct(std::span<Forecast> forecasts) const;
 
   CostModel cost_model_;

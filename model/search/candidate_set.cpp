@@ -12,9 +12,16 @@ namespace {
 
 using kernels::Point;
 
+// Forecasting this many takes under half a second of one core, with their sources read. The random
+// third is for where the rough pass is wrong.
 constexpr size_t kLeaders = 2048;
 constexpr size_t kOthers = 1024;
+// Two ranges' worth for the cores.
 constexpr size_t kRefill = 512;
+// A rough pass does not see the source, so the leaders are improved by the full forecast, one
+// parameter at a time. This adds about a third as many configs again.
+constexpr int kClimbs = 4;
+constexpr size_t kClimbers = 8;
 
 std::vector<float> rough_shares(const GpPrior& prior, const kernels::Space& space) {
   std::vector<float> shares(space.size());
@@ -47,17 +54,35 @@ CandidateSet::CandidateSet(GpPrior prior, uint64_t seed, size_t least_leaders)
   }
   refill(size);
   add(prior_.related_leaders());
+  if (prior_.cost_model().extractor().reads_source()) climb();
+  finish();
   if (!space_->is_complete()) add_neighbours(ranking().front());
-  note_best_share();
+  finish();
 }
 
 CandidateSet::CandidateSet(GpPrior prior, std::span<const Point> points)
     : prior_(std::move(prior)) {
   add(points);
-  note_best_share();
+  finish();
 }
 
-void CandidateSet::note_best_share() {
+void CandidateSet::climb() {
+  for (int round = 0; round < kClimbs && !reserve_.empty(); ++round) {
+    std::vector<size_t> leaders = ranking();
+    leaders.resize(std::min(leaders.size(), kClimbers));
+    std::vector<Point> points;
+    for (const size_t leader : leaders)
+      std::ranges::move(neighbours_of(leader), std::back_inserter(points));
+    add(points);
+  }
+}
+
+void CandidateSet::finish() {
+  refill(1);
+  // If nothing seems able to run, the driver had better say why.
+  if (open().empty()) {
+    for (Entry& entry : entries_) entry.is_open = &entry == &entries_[entry.original];
+  }
   for (const Entry& entry : entries_) best_share_ = std::max(best_share_, entry.forecast.share);
 }
 
@@ -68,7 +93,12 @@ void CandidateSet::add(std::span<const Point> points) {
   }
   std::vector<Forecast> forecasts = prior_.forecast(fresh);
   for (size_t i = 0; i < fresh.size(); ++i) {
-    entries_.push_back({std::move(fresh[i]), std::move(forecasts[i])});
+    const size_t index = entries_.size();
+    const size_t hash = forecasts[i].plan_hash;
+    const size_t original =
+        hash == 0 ? index : by_plan_hash_.try_emplace(hash, index).first->second;
+    const bool is_open = original == index && forecasts[i].can_run;
+    entries_.push_back({std::move(fresh[i]), std::move(forecasts[i]), is_open, original});
   }
 }
 
@@ -102,6 +132,7 @@ std::vector<size_t> CandidateSet::take(std::span<const Point> points) {
 }
 
 void CandidateSet::exclude(const Point& point) {
+  if (!by_plan_hash_.empty()) add({&point, 1});
   const size_t index = indexes_.try_emplace(point, kExcluded).first->second;
   if (index != kExcluded) close(index);
 }
@@ -117,14 +148,17 @@ std::optional<size_t> CandidateSet::find_open(const Point& point) {
   return entry->second;
 }
 
-void CandidateSet::add_neighbours(size_t index) {
-  if (!space_ || (space_->is_complete() && reserve_.empty())) return;
+std::vector<Point> CandidateSet::neighbours_of(size_t index) const {
   std::vector<Point> points;
   for (const kernels::Config& config :
        kernels::neighbours(task(), task().config(entries_[index].point))) {
     points.push_back(task().point(config));
   }
-  add(points);
+  return points;
+}
+
+void CandidateSet::add_neighbours(size_t index) {
+  if (space_ && !(space_->is_complete() && reserve_.empty())) add(neighbours_of(index));
 }
 
 void CandidateSet::refill(size_t wanted) {

@@ -23,6 +23,8 @@ class CandidateSet {
     Forecast forecast;
     // False for a config that is not to be proposed, or no longer.
     bool is_open = true;
+    // The first entry that builds and launches the same. Of those, only that one can be open.
+    size_t original = 0;
   };
 
   // Over the task's whole space. Throws BadInput if that is empty.
@@ -41,8 +43,8 @@ class CandidateSet {
 
   // The entries of these points, which are closed. Those that the set lacks are added.
   std::vector<size_t> take(std::span<const kernels::Point> points);
-  void close(size_t index) { entries_[index].is_open = false; }
-  // The same without the cost of a forecast.
+  void close(size_t index) { entries_[entries_[index].original].is_open = false; }
+  // The same, with no forecast unless that is how its equals are found.
   void exclude(const kernels::Point& point);
 
   // The entry of a valid config that has not been closed or excluded. It is added if need be.
@@ -59,7 +61,9 @@ class CandidateSet {
   static constexpr size_t kExcluded = SIZE_MAX;
 
   void add(std::span<const kernels::Point> points);
-  void note_best_share();
+  std::vector<kernels::Point> neighbours_of(size_t index) const;
+  void climb();
+  void finish();
 
   GpPrior prior_;
   std::optional<kernels::Space> space_;
@@ -67,6 +71,7 @@ class CandidateSet {
   std::vector<uint32_t> reserve_;
   std::deque<Entry> entries_;
   std::map<kernels::Point, size_t> indexes_;
+  std::map<size_t, size_t> by_plan_hash_;
   float best_share_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
 #include <numeric>
 #include <set>
@@ -15,17 +16,19 @@ using kernels::Config;
 // The process sees the fastest results, and the latest of the others.
 constexpr size_t kMostObservations = 100;
 constexpr size_t kFastestKept = 60;
+// Fewer would leave a pick little choice.
 constexpr size_t kLeastOpen = 512;
+// The estimate draws this often among this many of the likeliest winners, which takes about 2 ms
+// and leaves a sampling error of a few thousandths.
 constexpr size_t kContenders = 200;
 constexpr size_t kDraws = 200;
-// A config that spills this much is expected to run at half its speed.
-constexpr double kSpillBytesForHalfSpeed = 512;
-// A config that is built ahead may never be picked.
-constexpr double kChanceOfTiming = 0.7;
-constexpr double kWidestMargin = 0.35;
-constexpr double kResultsForHalfMargin = 35;
+// With fewer results, the process has hardly left its prior.
 constexpr size_t kLeastAutomatic = 6;
+// Both are documented: for `--top-k auto`, and for a new kernel with no budget.
 constexpr double kSatisfyingShare = 0.97;
+constexpr double kNearOptimum = 0.98;
+// A quick build cannot make up for more than this of a slow kernel.
+constexpr double kMostBuildGain = 4;
 
 double expected_improvement(double mean, double deviation, double best) {
   const double z = (mean - best) / deviation;
@@ -35,10 +38,11 @@ double expected_improvement(double mean, double deviation, double best) {
 
 class Guided : public ModelStrategy {
  public:
-  Guided(v1::Search search, CandidateSet configs)
+  Guided(v1::Search search, CandidateSet configs, const std::optional<SearchConstants>& constants)
       : ModelStrategy(std::move(configs)),
         search_(std::move(search)),
-        process_(candidates().prior().errors()) {}
+        constants_(constants.value_or(candidates().prior().constants())),
+        process_(candidates().prior().process(constants_)) {}
 
   std::vector<Config> propose(size_t count) override {
     update();
@@ -49,7 +53,7 @@ class Guided : public ModelStrategy {
     Posterior posterior = posterior_of(entries);
     double best = best_share_;
     const auto assume_timed = [&](size_t i) {
-      posterior.expect_timing(i, kChanceOfTiming);
+      posterior.expect_timing(i, constants_.chance_of_timing);
       best = std::max(best, posterior.mean(i));
     };
     for (size_t i = open; i < entries.size(); ++i) assume_timed(i);
@@ -88,7 +92,7 @@ class Guided : public ModelStrategy {
     std::vector<double> gains(ready.size(), -1);
     for (size_t i = 0; i < ready.size(); ++i) {
       if (any_built && !ready[i].compile_ms) continue;
-      const double factor = build_factor(ready[i], posterior.mean(i));
+      const double factor = build_factor(entries[i], ready[i], posterior.mean(i));
       gains[i] = promise(factor * posterior.mean(i), factor * posterior.deviation(i), best_share_);
     }
     return std::ranges::max_element(gains) - gains.begin();
@@ -119,11 +123,15 @@ class Guided : public ModelStrategy {
     }
     std::ranges::sort(shares);
     v1::Estimate estimate;
-    // The process is too sure of itself. These corrections were fitted on the shipped timings.
-    const double disagreement = entries.empty() ? 0 : 1;
+    const auto calibrated = [&](double share, double stretch, double doubt) {
+      return entries.empty() ? 1 : std::pow(share, stretch) * (1 - doubt);
+    };
     const double mean = std::reduce(shares.begin(), shares.end()) / kDraws;
-    estimate.set_expected_share(mean * (1 - 0.015 * disagreement));
-    estimate.set_low_share(std::min(mean, shares[kDraws / 10]) * (1 - 0.055 * disagreement));
+    estimate.set_expected_share(
+        calibrated(mean, constants_.expected_stretch, constants_.expected_doubt));
+    estimate.set_low_share(std::min(estimate.expected_share(),
+                                    calibrated(std::min(mean, shares[kDraws / 10]),
+                                               constants_.low_stretch, constants_.low_doubt)));
     return estimate;
   }
 
@@ -131,6 +139,11 @@ class Guided : public ModelStrategy {
     if (results_.size() < kLeastAutomatic) return false;
     const std::optional<v1::Estimate> now = estimate();
     return now && now->expected_share() >= kSatisfyingShare;
+  }
+
+  bool is_near_optimum() override {
+    const std::optional<v1::Estimate> now = estimate();
+    return now && now->low_share() >= kNearOptimum;
   }
 
  private:
@@ -152,18 +165,23 @@ class Guided : public ModelStrategy {
   // margin and looks further afield.
   double promise(double mean, double deviation, double best) const {
     const auto count = static_cast<double>(results_.size());
-    const double margin = kWidestMargin * count / (count + kResultsForHalfMargin);
+    const double margin =
+        constants_.widest_margin * count / (count + constants_.results_for_half_margin);
     return expected_improvement(mean, deviation, best * (1 + margin));
   }
 
   // What the compiler's report and time say of a config's speed, beyond its forecast.
-  double build_factor(const Candidate& candidate, double share) const {
-    double factor =
-        1 / (1 + static_cast<double>(candidate.report.spill_bytes()) / kSpillBytesForHalfSpeed);
+  double build_factor(size_t entry, const Candidate& candidate, double share) {
+    const auto [known, is_new] = report_factors_.try_emplace(
+        {entry, candidate.report.registers(), candidate.report.spill_bytes()});
+    if (is_new)
+      known->second = candidates().prior().cost_model().report_factor(candidates()[entry].point,
+                                                                      candidate.report);
+    double factor = known->second;
     if (candidate.compile_ms && best_share_ > 0 && share > 0) {
       const double usual = optimum_ms_ / share;
       const double own = cost_ms(search_, usual, *candidate.compile_ms - mean_compile_ms_);
-      factor *= usual / std::max(own, usual / 4);
+      factor *= usual / std::max(own, usual / kMostBuildGain);
     }
     return factor;
   }
@@ -232,16 +250,19 @@ class Guided : public ModelStrategy {
     std::vector<Observation> observations;
     for (const Result& result : results) {
       const Forecast& forecast = candidates()[result.entry].forecast;
-      // A failure is a cliff: it says less about its neighbours than a slow time does.
       observations.push_back(std::isinf(result.cost_ms)
-                                 ? Observation{&forecast, 0.3 * forecast.share, 0.02}
+                                 ? Observation{&forecast, constants_.failure_share * forecast.share,
+                                               constants_.failure_noise}
                                  : Observation{&forecast, optimum_ms_ / result.cost_ms});
     }
     process_.fit(observations);
   }
 
   v1::Search search_;
+  SearchConstants constants_;
   GaussianProcess process_;
+  // By the entry, its registers and its spills.
+  std::map<std::tuple<size_t, uint32_t, uint64_t>, double> report_factors_;
   // Proposed, with no result yet.
   std::set<size_t> pending_;
   // Those whose neighbours are in the set.
@@ -256,8 +277,9 @@ class Guided : public ModelStrategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_guided(const v1::Search& search, CandidateSet candidates) {
-  return std::make_unique<Guided>(search, std::move(candidates));
+std::unique_ptr<Strategy> make_guided(const v1::Search& search, CandidateSet candidates,
+                                      const std::optional<SearchConstants>& constants) {
+  return std::make_unique<Guided>(search, std::move(candidates), constants);
 }
 
 }  // namespace shortlist::model

@@ -30,6 +30,9 @@ void SearchLoop::run() {
   const auto is_new = [&](const std::optional<Config>& config) {
     return config && !trials_.contains(*config);
   };
+  for (const auto& config : {options_.default_config, options_.first_pick}) {
+    if (is_new(config)) strategy_.reserve(*config);
+  }
   if (is_new(options_.default_config)) runner_.start_build(*options_.default_config);
   if (is_new(options_.first_pick) && options_.first_pick != options_.default_config) {
     start_build(*options_.first_pick);
@@ -40,6 +43,8 @@ void SearchLoop::run() {
     runner_.await_builds([&] { return is_spent(); });
     for (size_t i = 0; i < picks_per_wave() && !is_spent() && pick(); ++i) {
     }
+    if (is_extended() && covers(spent(), options_.budget))
+      is_near_optimum_ = strategy_.is_near_optimum();
     start_wave();
   }
 }
@@ -52,12 +57,19 @@ v1::Budget SearchLoop::spent() const {
   return spent;
 }
 
+bool SearchLoop::is_extended() const {
+  return !is_near_optimum_ && picks_ < kAutomaticTopK &&
+         runner_.seconds() < options_.extra_until_seconds;
+}
+
 bool SearchLoop::is_spent() const {
-  return is_stopped_ || covers(spent(), options_.budget) || runner_.is_out_of_time();
+  return is_stopped_ || (covers(spent(), options_.budget) && !is_extended()) ||
+         runner_.is_out_of_time();
 }
 
 // At least two waves, so that the second is built in the light of the first.
 size_t SearchLoop::picks_per_wave() const {
+  if (is_extended()) return runner_.compile_workers();
   const size_t picks = options_.budget.automatic() ? kDefaultTopK : options_.budget.top_k();
   return std::min(runner_.compile_workers(), (picks + 1) / 2);
 }
@@ -69,20 +81,16 @@ void SearchLoop::start_build(const Config& config) {
 
 void SearchLoop::start_wave() {
   if (is_spent()) return;
-  const size_t left =
-      (size_t{options_.budget.top_k()} - picks_) * (runner_.has_idle_cores() ? kBuildsPerPick : 1);
+  const size_t most_picks = is_extended() ? kAutomaticTopK : options_.budget.top_k();
+  const size_t left = (most_picks - picks_) * (runner_.has_idle_cores() ? kBuildsPerPick : 1);
   const size_t building =
       std::ranges::count_if(waiting_, [&](const Config& config) { return !runner_.built(config); });
-  for (size_t wanted = std::min(runner_.compile_workers() - building, left); wanted > 0;) {
-    const std::vector<Config> proposed = strategy_.propose(wanted);
-    is_exhausted_ = proposed.empty();
-    if (is_exhausted_) break;
-    for (const Config& config : proposed) {
-      if (config == options_.default_config || config == options_.first_pick) continue;
-      start_build(config);
-      --wanted;
-    }
-  }
+  const size_t wanted =
+      std::min(runner_.compile_workers() - std::min(building, runner_.compile_workers()), left);
+  if (wanted == 0) return;
+  const std::vector<Config> proposed = strategy_.propose(wanted);
+  is_exhausted_ = proposed.empty();
+  for (const Config& config : proposed) start_build(config);
 }
 
 // False if nothing is built.

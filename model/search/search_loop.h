@@ -25,6 +25,9 @@ class SearchLoop {
     std::optional<kernels::Config> default_config;
     // It is the first pick, whatever the strategy thinks.
     std::optional<kernels::Config> first_pick;
+    // Once the budget is met, it goes on until this many seconds have passed in all, unless the
+    // best is near the optimum by then.
+    double extra_until_seconds = 0;
   };
 
   SearchLoop(Strategy& strategy, Runner& runner, Options options);
@@ -38,6 +41,7 @@ class SearchLoop {
   v1::Budget spent() const;
 
  private:
+  bool is_extended() const;
   bool is_spent() const;
   size_t picks_per_wave() const;
   void start_build(const kernels::Config& config);
@@ -54,6 +58,7 @@ class SearchLoop {
   uint32_t picks_;
   bool is_exhausted_ = false;
   bool is_satisfied_ = false;
+  bool is_near_optimum_ = false;
   bool is_stopped_ = false;
 };
 

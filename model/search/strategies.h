@@ -12,6 +12,10 @@ class ModelStrategy : public Strategy {
  public:
   explicit ModelStrategy(CandidateSet candidates) : candidates_(std::move(candidates)) {}
 
+  void reserve(const kernels::Config& config) override {
+    candidates_.exclude(candidates_.task().point(config));
+  }
+
   std::optional<double> score(const kernels::Config& config) const override {
     return candidates_.score(candidates_.task().point(config));
   }
@@ -29,7 +33,8 @@ class ModelStrategy : public Strategy {
 };
 
 // Expected improvement under a Gaussian process over the forecasts' errors.
-std::unique_ptr<Strategy> make_guided(const v1::Search& search, CandidateSet candidates);
+std::unique_ptr<Strategy> make_guided(const v1::Search& search, CandidateSet candidates,
+                                      const std::optional<SearchConstants>& constants = {});
 // The forecasts' order, whatever the timings say.
 std::unique_ptr<Strategy> make_top_k(CandidateSet candidates);
 // One group of parameters at a time, with the others as in the best config so far.

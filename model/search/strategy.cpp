@@ -54,6 +54,7 @@ class Sweep : public Strategy {
     return proposed;
   }
 
+  void reserve(const Config& config) override { told_.insert(config); }
   void tell(const v1::Trial& trial) override { told_.insert(kernels::from_proto(trial.config())); }
   std::optional<double> score(const Config& /*config*/) const override { return std::nullopt; }
 
@@ -78,13 +79,15 @@ void check_strategy(const std::string& name) {
 
 std::unique_ptr<Strategy> make_strategy(const v1::Search& search, const Model& model,
                                         const kernels::Task& task,
-                                        std::span<const v1::Timings> related) {
+                                        std::span<const v1::Timings> related, bool caller_times) {
   const std::string& name = search.strategy();
   check_strategy(name);
   if (name == "exhaustive" || name == "random") {
     return std::make_unique<Sweep>(task, search.seed(), name == "random");
   }
-  CandidateSet candidates({{model, FeatureExtractor(task)}, related}, search.seed());
+  FeatureExtractor extractor(task);
+  if (caller_times) extractor.distinguish_host_parameters();
+  CandidateSet candidates({{model, std::move(extractor)}, related}, search.seed());
   if (name == "top-k") return make_top_k(std::move(candidates));
   if (name == "grouped") return make_grouped(search, std::move(candidates));
   return make_guided(search, std::move(candidates));

@@ -35,6 +35,9 @@ class Strategy {
   // `ready` is not empty.
   virtual size_t pick(std::span<const Candidate> /*ready*/) { return 0; }
 
+  // The caller will benchmark this config, so that neither it nor its equal is to be proposed.
+  virtual void reserve(const kernels::Config& config) = 0;
+
   // A result on this very task, whether or not its config was proposed.
   virtual void tell(const v1::Trial& trial) = 0;
 
@@ -46,6 +49,8 @@ class Strategy {
 
   // For an automatic budget: whether little is left to gain.
   virtual bool is_satisfied() { return false; }
+  // Whether the best so far is probably within 2% of the optimum, or there is no telling.
+  virtual bool is_near_optimum() { return true; }
 };
 
 // Throws BadInput for an unknown name.
@@ -53,10 +58,12 @@ void check_strategy(const std::string& name);
 
 // `related` holds stored timings of the task's family in other groups, such as those from before an
 // edit, of other problems or of other devices. They guide the search but are never its answer.
+// With `caller_times`, a parameter may matter even though the source and the launches ignore it.
 // Throws BadInput for an unknown strategy or an empty space.
 std::unique_ptr<Strategy> make_strategy(const v1::Search& search, const Model& model,
                                         const kernels::Task& task,
-                                        std::span<const v1::Timings> related);
+                                        std::span<const v1::Timings> related,
+                                        bool caller_times = false);
 
 // What a search minimises, in milliseconds for each launch.
 inline double cost_ms(const v1::Search& search, double time_ms, double compile_ms) {

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "kernels/base/error.h"
+#include "model/features/parallel.h"
 #include "model/search/strategies.h"
 #include "model/training/fitting.h"
 #include "model/training/replay.h"
@@ -18,7 +19,9 @@ using v1::Evaluation;
 using Curve = std::vector<double>;
 
 constexpr std::array<uint32_t, 5> kBenchmarks{1, 5, 10, 20, 50};
+// Ten benchmarks would be half of a smaller group.
 constexpr size_t kLeastTrials = 20;
+// Each fold costs a training, and each group in it two searches.
 constexpr size_t kProblemFolds = 4;
 constexpr size_t kMostGroupsInFold = 40;
 
@@ -105,7 +108,13 @@ std::vector<std::string> name_folds(const std::vector<GroupInfo>& infos, Evaluat
   std::vector<std::string> names;
   for (const GroupInfo& info : infos) {
     const std::set<kernels::Problem>& own = problems[info.family];
-    if (by != Evaluation::PROBLEM) {
+    if (info.source->is_corpus) {
+      // The model never knows these kernels. Their names start with their field, which holds their
+      // near relatives.
+      names.push_back(by == Evaluation::KERNEL   ? info.kernel.substr(0, info.kernel.find('_'))
+                      : by == Evaluation::DEVICE ? info.device.name()
+                                                 : "");
+    } else if (by != Evaluation::PROBLEM) {
       names.push_back(by == Evaluation::DEVICE ? info.device.name() : info.kernel);
     } else if (own.size() > 1) {
       const size_t rank = std::distance(own.begin(), own.find(info.problem));
@@ -121,6 +130,7 @@ std::vector<std::string> name_folds(const std::vector<GroupInfo>& infos, Evaluat
 
 Evaluation evaluate(const v1::EvaluateRequest& request, const std::vector<GroupSource>& groups,
                     const TrainingOptions& options) {
+  const CoreLimit cores(options.threads);
   const std::vector<GroupInfo> infos = inspect_groups(groups, options);
   const std::vector<std::string> names = name_folds(infos, request.hold_out());
   std::map<std::string, Groups> folds;

@@ -6,7 +6,6 @@
 
 #include "kernels/base/records.h"
 #include "model/features/features.h"
-#include "model/features/parallel.h"
 
 namespace shortlist::model {
 namespace {
@@ -16,10 +15,39 @@ constexpr size_t kMostFamilyRows = 150'000;
 constexpr size_t kMostFamilyGroups = 1500;
 constexpr size_t kGeneralRowsPerPair = 2400;
 constexpr size_t kGeneralGroupsPerPair = 16;
-constexpr size_t kMostGeneralPairs = 64;
+constexpr size_t kMostGeneralPairs = 256;
+// Fewer say too little about a kernel's space.
 constexpr size_t kLeastPairTrials = 50;
-// The general booster is fitted again once it could learn from this many times the pairs.
-constexpr double kGeneralGrowth = 1.5;
+// A group keeps this many rows however many groups there are, so that it still has an order.
+constexpr size_t kLeastGroupRows = 8;
+// A general booster takes most of a minute, so it is fitted again only once it could learn from
+// half as many pairs again, or from this many more.
+constexpr size_t kNewPairsForRefit = 12;
+// With this many kernels, a general booster is believed as much as the analytical model.
+constexpr double kKernelsForHalfWeight = 3;
+// With this many trials of a kernel, they count as much as what holds in general.
+constexpr double kTrialsForHalfPrior = 300;
+
+// Small trees with heavy leaves, so that no leaf is one kernel's quirk. The counted booster has
+// twice the columns. Half or twice its trees or leaves moves `model_benchmark corpus` by under
+// 0.005.
+constexpr Booster::Settings kGeneralTrees{
+    .trees = 100, .leaves = 16, .learning_rate = 0.08, .least_leaf_weight = 100};
+constexpr Booster::Settings kCountedTrees{.trees = 250,
+                                          .leaves = 40,
+                                          .learning_rate = 0.06,
+                                          .least_leaf_weight = 60,
+                                          .column_share = 0.3};
+// About the typical error on a new kernel.
+constexpr float kMostCountedError = 0.15F;
+
+// A family's trees grow with its rows, up to what ranks 100,000 configs in the time of a build.
+Booster::Settings family_trees(double rows) {
+  return {.trees = static_cast<int>(std::clamp(rows, 30.0, 200.0)),
+          .leaves = static_cast<int>(std::clamp(std::sqrt(rows) / 1.5, 4.0, 64.0)),
+          .learning_rate = 0.08,
+          .least_leaf_weight = std::clamp(rows / 10'000, 0.7, 3.0)};
+}
 
 size_t count_trials(const Groups& infos) {
   size_t trials = 0;
@@ -40,7 +68,7 @@ Groups largest(Groups infos, size_t most) {
 size_t quota(const Groups& largest_first, size_t total) {
   for (size_t left = largest_first.size(); left > 0; --left) {
     const size_t trials = largest_first[left - 1]->trials;
-    if (trials * left > total) return std::max<size_t>(total / left, 8);
+    if (trials * left > total) return std::max<size_t>(total / left, kLeastGroupRows);
     total -= trials;
   }
   return SIZE_MAX;
@@ -57,33 +85,36 @@ std::vector<Groups> find_pairs(const Groups& infos) {
   return pairs;
 }
 
-int thread_count(const TrainingOptions& options) {
-  return options.threads > 0 ? options.threads : core_count();
-}
-
-void add_general_rows(const LabelledGroup& labelled, FeatureExtractor::Inputs inputs, double weight,
-                      TrainingSet& training_set) {
+void add_general_rows(const LabelledGroup& labelled, FeatureExtractor::Inputs inputs,
+                      const FeatureList& columns, double weight, TrainingSet& training_set) {
   const FeatureExtractor extractor(labelled.task, inputs);
   const SpaceSummary space = extractor.space(labelled.task.device());
-  for (const kernels::Point& point : labelled.points) {
-    const Workload workload = extractor.workload(point);
+  const bool is_counted = columns.front()->use == Feature::Use::kCounted;
+  if (is_counted && std::isnan(space.least.total_us)) return;
+  std::vector<Workload> workloads = extractor.workloads(labelled.points);
+  for (size_t i = 0; i < workloads.size(); ++i) {
+    Workload& workload = workloads[i];
+    // It is asked both before and after a build, and mostly before.
+    if (i % 3 == 1) workload.report = labelled.reports[i];
+    if (!is_counted) workload.launches.clear();
     const ConfigEstimates estimates(space, workload);
-    append_cells(general_features(), estimates, training_set.table.cells);
-    training_set.bases.push_back(static_cast<float>(general_base(estimates.rule_of_thumb)));
+    append_cells(columns, estimates, training_set.table.cells);
+    training_set.bases.push_back(static_cast<float>(analytical_share(estimates)));
   }
   training_set.end_group(labelled, weight);
 }
 
-void fit_general(const std::vector<Groups>& pairs, FeatureExtractor::Inputs inputs,
-                 const TrainingOptions& options, Model::State& state) {
-  TrainingSet training_set{.table = {.columns = general_features().size()}};
+std::optional<General> fit_general(const std::vector<Groups>& pairs,
+                                   FeatureExtractor::Inputs inputs, const FeatureList& columns,
+                                   const TrainingOptions& options) {
+  const bool is_counted = columns.front()->use == Feature::Use::kCounted;
+  TrainingSet training_set{.table = {.columns = columns.size()}};
   std::set<std::string> families;
   std::set<std::string> devices;
   // They are in the order of their kernels, so an even spread leaves out the fewest of those.
   const size_t count = std::min(pairs.size(), kMostGeneralPairs);
   for (size_t i = 0; i < count; ++i) {
-    const Groups& pair = pairs[i * pairs.size() / count];
-    const Groups infos = largest(pair, kGeneralGroupsPerPair);
+    const Groups infos = largest(pairs[i * pairs.size() / count], kGeneralGroupsPerPair);
     const size_t most = quota(infos, kGeneralRowsPerPair);
     families.insert(infos[0]->family);
     devices.insert(infos[0]->device.name());
@@ -93,20 +124,38 @@ void fit_general(const std::vector<Groups>& pairs, FeatureExtractor::Inputs inpu
       options.checkpoint();
       LabelledGroup labelled(info->source->load());
       labelled.thin(most);
-      add_general_rows(labelled, inputs, weight, training_set);
+      add_general_rows(labelled, inputs, columns, weight, training_set);
       // It must also rank kernels that show nothing but their launch sizes.
-      add_general_rows(labelled, FeatureExtractor::Inputs::kGeometry, weight, training_set);
+      if (!is_counted)
+        add_general_rows(labelled, FeatureExtractor::Inputs::kGeometry, columns, weight,
+                         training_set);
     }
   }
-  Booster booster = training_set.fit({.trees = 100,
-                                      .leaves = 16,
-                                      .learning_rate = 0.08,
-                                      .least_leaf_weight = 100,
-                                      .threads = thread_count(options)},
-                                     options);
+  if (training_set.groups.empty()) return std::nullopt;
   const auto kernels = static_cast<double>(families.size());
-  state.general = General{std::move(booster), general_features(), kernels / (kernels + 3),
-                          static_cast<uint32_t>(pairs.size()), devices};
+  return General{is_counted ? training_set.fit(kCountedTrees, options, kMostCountedError)
+                            : training_set.fit(kGeneralTrees, options),
+                 columns, kernels / (kernels + kKernelsForHalfWeight),
+                 static_cast<uint32_t>(pairs.size()), devices};
+}
+
+Groups counted_groups(Groups infos) {
+  std::erase_if(infos, [](const GroupInfo* info) { return !info->is_counted; });
+  return infos;
+}
+
+// False if it is left as it is.
+bool refit_if_stale(std::optional<General>& general, const Groups& infos,
+                    FeatureExtractor::Inputs inputs, const FeatureList& columns,
+                    const TrainingOptions& options) {
+  const std::vector<Groups> pairs = find_pairs(infos);
+  if (pairs.empty() || (has_columns(general, columns) &&
+                        pairs.size() < general->pairs + std::min<size_t>((general->pairs + 1) / 2,
+                                                                         kNewPairsForRefit))) {
+    return false;
+  }
+  general = fit_general(pairs, inputs, columns, options);
+  return true;
 }
 
 std::vector<uint64_t> fingerprints(const Groups& infos) {
@@ -123,14 +172,17 @@ FamilyColumns find_columns(const Groups& infos) {
     axes.insert(info->axes.begin(), info->axes.end());
     for (const auto& entry : info->problem) keys.insert(entry.first);
   }
-  return {features(), {axes.begin(), axes.end()}, {keys.begin(), keys.end()}};
+  return {family_features(std::ranges::any_of(infos, &GroupInfo::is_counted)),
+          {axes.begin(), axes.end()},
+          {keys.begin(), keys.end()}};
 }
 
 Family fit_family(const Groups& all, const Model::State& state, FeatureExtractor::Inputs inputs,
                   const TrainingOptions& options) {
   const Groups infos = largest(all, kMostFamilyGroups);
   const FamilyColumns columns = find_columns(infos);
-  const double prior_weight = 1 / (1 + static_cast<double>(count_trials(infos)) / 300);
+  const double prior_weight =
+      1 / (1 + static_cast<double>(count_trials(infos)) / kTrialsForHalfPrior);
   const size_t most = quota(infos, kMostFamilyRows);
   std::vector<v1::Device> devices;
   TrainingSet training_set{.table = {.columns = columns.size()}};
@@ -154,21 +206,23 @@ Family fit_family(const Groups& all, const Model::State& state, FeatureExtractor
     }
     training_set.end_group(labelled, 1);
   }
-  const auto rows = static_cast<double>(training_set.shares.size());
-  const Booster::Settings settings{
-      .trees = static_cast<int>(std::clamp(rows, 30.0, 200.0)),
-      .leaves = static_cast<int>(std::clamp(std::sqrt(rows) / 1.5, 4.0, 64.0)),
-      .learning_rate = 0.08,
-      .least_leaf_weight = std::clamp(rows / 10'000, 0.7, 3.0),
-      .threads = rows < 5000 ? 1 : thread_count(options)};
-  return {training_set.fit(settings, options), columns, devices, fingerprints(all), prior_weight};
+  return {training_set.fit(family_trees(static_cast<double>(training_set.shares.size())), options),
+          columns, devices, fingerprints(all), prior_weight};
+}
+
+std::map<std::string, Groups> by_family(const Groups& infos) {
+  std::map<std::string, Groups> families;
+  for (const GroupInfo* info : infos) {
+    if (!info->source->is_corpus) families[info->family].push_back(info);
+  }
+  return families;
 }
 
 v1::ModelInfo describe(const Groups& infos) {
   std::set<std::string> kernels;
   std::set<std::string> devices;
   for (const GroupInfo* info : infos) {
-    kernels.insert(info->kernel);
+    if (!info->source->is_corpus) kernels.insert(info->kernel);
     devices.insert(info->device.name());
   }
   v1::ModelInfo info;
@@ -186,22 +240,16 @@ Model::State fit_model(const Groups& infos, const Model::State& earlier,
                        FeatureExtractor::Inputs inputs, const TrainingOptions& options) {
   Model::State state = earlier;
   state.info = describe(infos);
+  bool is_refitted = refit_if_stale(state.general, infos, inputs, general_features(), options);
+  is_refitted |=
+      refit_if_stale(state.counted, counted_groups(infos), inputs, counted_features(), options);
   state.families.clear();
-  const std::vector<Groups> pairs = find_pairs(infos);
-  const bool is_general_stale =
-      !pairs.empty() &&
-      (!earlier.general || earlier.general->features != general_features() ||
-       static_cast<double>(pairs.size()) >= kGeneralGrowth * earlier.general->pairs);
-  if (is_general_stale) fit_general(pairs, inputs, options, state);
-
-  std::map<std::string, Groups> families;
-  for (const GroupInfo* info : infos) families[info->family].push_back(info);
-  for (const auto& [id, members] : families) {
+  for (const auto& [id, members] : by_family(infos)) {
     const auto known = earlier.families.find(id);
     const bool is_current = known != earlier.families.end() &&
-                            known->second.columns.features == features() &&
+                            known->second.columns.has_every_feature() &&
                             known->second.groups == fingerprints(members) &&
-                            (!is_general_stale || known->second.prior_weight <= kLeastPrior);
+                            (!is_refitted || known->second.prior_weight <= kLeastPrior);
     state.families.emplace(
         id, is_current ? known->second : fit_family(members, state, inputs, options));
   }
@@ -209,16 +257,19 @@ Model::State fit_model(const Groups& infos, const Model::State& earlier,
 }
 
 Model::State fit_for(const Groups& wanted, const Groups& infos, FeatureExtractor::Inputs inputs,
-                     const TrainingOptions& options) {
-  Model::State general;
-  if (const std::vector<Groups> pairs = find_pairs(infos); !pairs.empty()) {
-    fit_general(pairs, inputs, options, general);
+                     const TrainingOptions& options, const FeatureList& counted_columns) {
+  Model::State state;
+  const size_t counted =
+      inputs == FeatureExtractor::Inputs::kAll ? counted_groups(wanted).size() : 0;
+  if (counted < wanted.size())
+    refit_if_stale(state.general, infos, inputs, general_features(), options);
+  if (counted > 0)
+    refit_if_stale(state.counted, counted_groups(infos), inputs, counted_columns, options);
+  for (const auto& [id, members] : by_family(infos)) {
+    if (std::ranges::count(wanted, id, &GroupInfo::family) == 0) continue;
+    state.families.emplace(id, fit_family(members, state, inputs, options));
   }
-  Groups kin = infos;
-  std::erase_if(kin, [&](const GroupInfo* info) {
-    return std::ranges::count(wanted, info->family, &GroupInfo::family) == 0;
-  });
-  return fit_model(kin, general, inputs, options);
+  return state;
 }
 
 }  // namespace shortlist::model

@@ -9,8 +9,9 @@ namespace shortlist::model {
 Model::State fit_model(const Groups& infos, const Model::State& earlier,
                        FeatureExtractor::Inputs inputs, const TrainingOptions& options);
 
-// The same from nothing, but with family boosters only for the kernels of `wanted`.
+// The same from nothing, but with only the boosters that `wanted` need.
 Model::State fit_for(const Groups& wanted, const Groups& infos, FeatureExtractor::Inputs inputs,
-                     const TrainingOptions& options);
+                     const TrainingOptions& options,
+                     const FeatureList& counted_columns = counted_features());
 
 }  // namespace shortlist::model

@@ -35,10 +35,11 @@ double Replay::Outcome::best(size_t count) const {
                         : std::ranges::max(std::span(shares).first(std::min(count, shares.size())));
 }
 
-Replay::Outcome Replay::run(Strategy& strategy, const v1::Budget& budget,
-                            size_t compile_workers) const {
+Replay::Outcome Replay::run(Strategy& strategy, const v1::Budget& budget, size_t compile_workers,
+                            double extra_until_seconds) const {
   ReplayRunner runner(recorded_, compile_workers);
-  SearchLoop(strategy, runner, {budget}).run();
+  SearchLoop(strategy, runner, {.budget = budget, .extra_until_seconds = extra_until_seconds})
+      .run();
   Outcome outcome{runner.trials(), {}, strategy.estimate(), runner.seconds()};
   const double best_ms = recorded_.at(group_.task.config(group_.points.front())).time_ms();
   for (const v1::Trial& trial : outcome.trials) {

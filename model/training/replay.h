@@ -28,8 +28,9 @@ class Replay {
     // The best share among the first `count` trials.
     double best(size_t count = SIZE_MAX) const;
   };
-  // `compile_workers` is as for ReplayRunner.
-  Outcome run(Strategy& strategy, const v1::Budget& budget, size_t compile_workers = 0) const;
+  // `compile_workers` is as for ReplayRunner, and the last as in SearchLoop::Options.
+  Outcome run(Strategy& strategy, const v1::Budget& budget, size_t compile_workers = 0,
+              double extra_until_seconds = 0) const;
 
  private:
   LabelledGroup group_;

@@ -7,15 +7,19 @@
 #include <random>
 
 #include "model/cost_model/cost_model.h"
+#include "model/features/parallel.h"
 #include "model/training/fitting.h"
 
 namespace shortlist::model {
 namespace {
 
+// With fewer, a verdict would be luck.
 constexpr size_t kLeastTestTrials = 5;
 constexpr size_t kLeastTestGroups = 3;
+// These keep the test to a second or two.
 constexpr size_t kMostTestGroups = 24;
 constexpr size_t kMostTestTrials = 2000;
+// As many as a tuning tries by default.
 constexpr size_t kTestPicks = 10;
 // Two models of the same timings differ by about this much.
 constexpr double kTestNoise = 0.005;
@@ -64,6 +68,7 @@ Groups choose_test(const Model::State& current, const Groups& infos) {
 }  // namespace
 
 Model train(const std::vector<GroupSource>& groups, const TrainingOptions& options) {
+  const CoreLimit cores(options.threads);
   const std::vector<GroupInfo> infos = inspect_groups(groups, options);
   return Model(std::make_shared<Model::State>(
       fit_model(pointers(infos), {}, FeatureExtractor::Inputs::kAll, options)));
@@ -71,6 +76,7 @@ Model train(const std::vector<GroupSource>& groups, const TrainingOptions& optio
 
 Retrained retrain(const Model& current, const std::vector<GroupSource>& groups,
                   const TrainingOptions& options) {
+  const CoreLimit cores(options.threads);
   const std::vector<GroupInfo> infos = inspect_groups(groups, options);
   const Groups all = pointers(infos);
   const auto fit = [&](const Groups& some) {

@@ -15,6 +15,9 @@ struct GroupSource {
   std::function<v1::Timings()> load;
   // From the product's own dataset, not the user's store.
   bool shipped = false;
+  // Of the corpus, which teaches the general boosters alone: a user's kernel of the same name is
+  // another kernel.
+  bool is_corpus = false;
 };
 
 struct TrainingOptions {

@@ -6,8 +6,25 @@
 
 #include "kernels/base/identity.h"
 #include "kernels/base/records.h"
+#include "model/features/parallel.h"
 
 namespace shortlist::model {
+namespace {
+
+// A search's pick gets about as near the optimum as this many random configs do.
+constexpr double kDrawsPerPick = 10;
+// Random search reaches about 0.4 of the optimum in one draw, 0.75 in 10 and 0.87 in 50.
+constexpr double kGapOfOneDraw = 0.6;
+constexpr double kGapDecay = 0.4;
+// How much that counts beside the trees' own opinion of a group's best, which counts 1.
+constexpr double kLeastCertainty = 0.5;
+constexpr double kDrawsForEqualCertainty = 200;
+// The slowest configs count a quarter as much as the fastest.
+constexpr double kSlowWeight = 0.3;
+// Threads cost more to start than they save on fewer.
+constexpr size_t kRowsForThreads = 5000;
+
+}  // namespace
 
 std::vector<GroupInfo> inspect_groups(const std::vector<GroupSource>& groups,
                                       const TrainingOptions& options) {
@@ -27,7 +44,8 @@ std::vector<GroupInfo> inspect_groups(const std::vector<GroupSource>& groups,
         .device = group.device(),
         .problem = kernels::from_proto(group.problem()),
         .fingerprint = fingerprint(timings),
-        .trials = static_cast<size_t>(std::ranges::count_if(timings.trials(), is_informative))});
+        .trials = static_cast<size_t>(std::ranges::count_if(timings.trials(), is_informative)),
+        .is_counted = group.device().type() != "cpu" && is_worth_analysing(group.spec())});
     for (const v1::Variant& variant : group.spec().variants()) {
       if (!variant.name().empty()) info.axes.insert(kernels::kVariantKey);
       for (const v1::Parameter& parameter : variant.parameters())
@@ -40,12 +58,14 @@ std::vector<GroupInfo> inspect_groups(const std::vector<GroupSource>& groups,
 LabelledGroup::LabelledGroup(const v1::Timings& timings) : task(timings.group()) {
   // The latest result of each config counts.
   std::map<kernels::Point, double> times;
+  std::map<kernels::Point, const v1::CompilerReport*> report_of;
   double picked = 0;
   for (const v1::Trial& trial : timings.trials()) {
     if (!is_informative(trial)) continue;
     const bool works = trial.status() == v1::Trial::OK;
     const auto [entry, is_new] =
         times.try_emplace(task.point(kernels::from_proto(trial.config())), INFINITY);
+    report_of[entry->first] = &trial.report();
     if (works) entry->second = trial.time_ms();
     picked += static_cast<int>(
         is_new && (trial.source() == v1::Trial::TUNED || trial.source() == v1::Trial::SUGGESTED));
@@ -56,38 +76,43 @@ LabelledGroup::LabelledGroup(const v1::Timings& timings) : task(timings.group())
   std::ranges::stable_sort(order, {}, [](const auto& entry) { return entry.first; });
   for (const auto& [time, point] : order) {
     points.push_back(*point);
+    reports.push_back(*report_of.at(*point));
     shares.push_back(std::isinf(time) ? 0 : static_cast<float>(order[0].first / time));
   }
-  // A search's pick gets about as near the optimum as ten random configs do.
-  const double draws = static_cast<double>(points.size()) + 9 * picked;
-  likely_top = 1 - 0.6 * std::pow(draws, -0.4);
-  certainty = 0.5 + draws / 200;
+  const double draws = static_cast<double>(points.size()) + (kDrawsPerPick - 1) * picked;
+  likely_top = 1 - kGapOfOneDraw * std::pow(draws, -kGapDecay);
+  certainty = kLeastCertainty + draws / kDrawsForEqualCertainty;
 }
 
 void LabelledGroup::thin(size_t most) {
   if (points.size() <= most) return;
+  // The order of the fast ones is what a search needs most.
   const size_t fastest = most / 4;
   for (size_t i = fastest; i < most; ++i) {
     const size_t from = fastest + (i - fastest) * (points.size() - fastest) / (most - fastest);
     std::swap(points[i], points[from]);
     std::swap(shares[i], shares[from]);
+    std::swap(reports[i], reports[from]);
   }
   points.resize(most);
   shares.resize(most);
+  reports.resize(most);
 }
 
 void TrainingSet::end_group(const LabelledGroup& labelled, double weight) {
   for (const float share : labelled.shares) {
     shares.push_back(share);
     // Only the order of the fast ones matters.
-    weights.push_back(static_cast<float>(weight * (0.3 + share * share)));
+    weights.push_back(static_cast<float>(weight * (kSlowWeight + share * share)));
   }
   groups.push_back({shares.size(), labelled.likely_top, labelled.certainty});
 }
 
 // Squared error, with a free scale for each group. A tuning stores only good guesses, so its best
 // is not the optimum and its worst is not bad: taken at face value, it would teach that they are.
-Booster TrainingSet::fit(const Booster::Settings& settings, const TrainingOptions& options) const {
+Booster TrainingSet::fit(Booster::Settings settings, const TrainingOptions& options,
+                         float most_error) const {
+  settings.threads = shares.size() < kRowsForThreads ? 1 : core_count();
   return Booster::fit(table, settings, [&](auto outputs, auto gradients, auto curvatures) {
     options.checkpoint();
     size_t begin = 0;
@@ -101,8 +126,9 @@ Booster TrainingSet::fit(const Booster::Settings& settings, const TrainingOption
       const double top = std::min(
           1.0, (agreement / norm + group.certainty * group.likely_top) / (1 + group.certainty));
       for (size_t row = begin; row < group.end; ++row) {
-        gradients[row] =
-            weights[row] * (bases[row] + outputs[row] - static_cast<float>(top) * shares[row]);
+        gradients[row] = weights[row] * std::clamp(bases[row] + outputs[row] -
+                                                       static_cast<float>(top) * shares[row],
+                                                   -most_error, most_error);
         curvatures[row] = weights[row];
       }
       begin = group.end;

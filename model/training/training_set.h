@@ -23,6 +23,8 @@ struct GroupInfo {
   uint64_t fingerprint = 0;
   // The informative ones.
   size_t trials = 0;
+  // Whether its configs are likely to have a GPU's counts.
+  bool is_counted = false;
 };
 using Groups = std::vector<const GroupInfo*>;
 
@@ -40,6 +42,7 @@ struct LabelledGroup {
   kernels::Task task;
   std::vector<kernels::Point> points;
   std::vector<float> shares;
+  std::vector<v1::CompilerReport> reports;
   // The share of the optimum that the group's best is likely to have, and how sure that is.
   double likely_top = 1;
   double certainty = 0;
@@ -55,7 +58,10 @@ struct TrainingSet {
 
   // Call it after adding the record's rows to `table` and `bases`.
   void end_group(const LabelledGroup& labelled, double weight);
-  Booster fit(const Booster::Settings& settings, const TrainingOptions& options) const;
+  // An error counts as no more than `most_error`, so that a kernel which the features misread does
+  // not pull the trees its way.
+  Booster fit(Booster::Settings settings, const TrainingOptions& options,
+              float most_error = INFINITY) const;
 
   Table table;
   // What the booster's output is added to.

@@ -3,6 +3,7 @@
 #include "kernels/base/error.h"
 #include "kernels/base/identity.h"
 #include "kernels/base/records.h"
+#include "kernels/space/named_config.h"
 #include "kernels/spec/loading/target.h"
 #include "model/search/budget.h"
 #include "model/search/prediction.h"
@@ -107,7 +108,10 @@ v1::PredictResponse Engine::predict(const v1::PredictRequest& request,
 v1::Explanation Engine::explain(const v1::ExplainRequest& request, const RequestContext& caller) {
   const kernels::Task task = task_on_any_device(request.target(), caller);
   const Quota::Share share = rankings_.await(caller);
-  return model::explain(current_model(caller), task);
+  std::optional<kernels::Config> config;
+  if (!request.config().empty())
+    config = kernels::complete_config(task, kernels::from_proto(request.config()));
+  return model::explain(current_model(caller), task, config);
 }
 
 v1::GetChoiceResponse Engine::get_choice(const v1::GetChoiceRequest& request) {

@@ -67,7 +67,8 @@ v1::SuggestResponse::Best suggest(const v1::SuggestRequest::Start& start, const 
     *timings.mutable_group() = task.group();
     timings.mutable_trials()->Assign(own.begin(), own.end());
   }
-  const auto strategy = model::make_strategy(start.search(), model, task, related);
+  const auto strategy =
+      model::make_strategy(start.search(), model, task, related, /*caller_times=*/true);
 
   CallerRunner runner(ask, start.no_store() ? nullptr : &history);
   model::SearchLoop(*strategy, runner, {budget}).run();

@@ -113,11 +113,16 @@ v1::Choice tune(const TuneJob& job, const model::Model& model, Device& device, M
   const std::vector<v1::Timings> related = history.related();
   const auto strategy = model::make_strategy(job.search, model, task, related);
   const bool is_guided = job.search.strategy().empty() || job.search.strategy() == "guided";
-  model::SearchLoop loop(*strategy, runner,
-                         {.budget = budget,
-                          .spent = job.spent.value_or(v1::Budget()),
-                          .default_config = default_config,
-                          .first_pick = is_guided ? hint(task, related) : std::nullopt});
+  const v1::Budget& asked = job.search.budget();
+  const bool deserves_more = !asked.has_top_k() && !asked.has_seconds() && !asked.automatic() &&
+                             !device.is_cpu() && !model.knows(task.spec());
+  model::SearchLoop loop(
+      *strategy, runner,
+      {.budget = budget,
+       .spent = job.spent.value_or(v1::Budget()),
+       .default_config = default_config,
+       .first_pick = is_guided ? hint(task, related) : std::nullopt,
+       .extra_until_seconds = is_guided && deserves_more ? model::kNewKernelSeconds : 0});
   for (const v1::Trial& trial : job.force ? std::vector<v1::Trial>() : history.own()) {
     // A request that ended with no choice may have failed for a reason that has been mended.
     if (is_ok(trial) || job.spent) loop.learn(trial);

@@ -35,11 +35,12 @@ v1::ModelInfo described(const model::Model& model, uint32_t version, bool is_act
 std::vector<model::GroupSource> shipped_groups(const std::filesystem::path& share) {
   std::set<std::filesystem::path> files;
   std::error_code no_folder;
-  for (const auto& entry : std::filesystem::directory_iterator(share / "timings", no_folder)) {
+  for (const auto& entry :
+       std::filesystem::recursive_directory_iterator(share / "timings", no_folder)) {
     if (entry.path().extension() == ".gz") files.insert(entry.path());
   }
   // Serialised, they take a tenth of the memory, and appending one to another merges them.
-  std::map<std::string, std::string> by_group;
+  std::map<std::pair<bool, std::string>, std::string> by_group;
   for (const std::filesystem::path& file : files) {
     for (v1::Timings& timings : datasets::read_timings(file).timings) {
       v1::Spec& spec = *timings.mutable_group()->mutable_spec();
@@ -47,7 +48,8 @@ std::vector<model::GroupSource> shipped_groups(const std::filesystem::path& shar
           kernels::family_id(spec) == kernels::family_id(kernels::built_in(spec.name()))) {
         spec = kernels::built_in(spec.name());
       }
-      std::string& bytes = by_group[kernels::group_id(timings.group())];
+      std::string& bytes =
+          by_group[{file.parent_path().filename() == "corpus", kernels::group_id(timings.group())}];
       if (!bytes.empty()) timings.clear_group();
       timings.AppendToString(&bytes);
     }
@@ -59,7 +61,7 @@ std::vector<model::GroupSource> shipped_groups(const std::filesystem::path& shar
       parsed.ParseFromString(*bytes);
       return parsed;
     };
-    groups.push_back({.load = load, .shipped = true});
+    groups.push_back({.load = load, .shipped = true, .is_corpus = entry.first.first});
   }
   return groups;
 }
@@ -77,6 +79,14 @@ model::Model ModelRegistry::load(uint32_t version) {
   return model::Model::load(bytes.view());
 }
 
+model::Model ModelRegistry::shipped_or_empty() {
+  try {
+    return load(0);
+  } catch (const std::runtime_error&) {
+    return {};
+  }
+}
+
 ModelRegistry::Active ModelRegistry::active() {
   const std::scoped_lock lock(mutex_);
   uint32_t wanted = store_.active_model();
@@ -85,9 +95,7 @@ ModelRegistry::Active ModelRegistry::active() {
   for (const uint32_t version : std::set<uint32_t, std::greater<>>{wanted, 0}) {
     try {
       loaded.model = load(version);
-      if (version > 0 && !loaded.model.has_every_feature()) {
-        loaded.model = loaded.model.updated_from(load(0));
-      }
+      if (version > 0) loaded.model = loaded.model.updated_from([&] { return shipped_or_empty(); });
       loaded.info = described(loaded.model, version, true);
       break;
     } catch (const datasets::StoreError& error) {

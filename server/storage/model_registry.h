@@ -47,6 +47,7 @@ class ModelRegistry {
 
  private:
   model::Model load(uint32_t version);
+  model::Model shipped_or_empty();
   bool is_outdated(uint32_t version);
   std::vector<model::GroupSource> all_groups();
 

@@ -70,7 +70,7 @@ inline constexpr const char* kAxpy = R"(
 inline Spec axpy() {
   return Spec(kAxpy)
       .size("n", 100)
-      .parameter("GROUP", {8, 16, 48})
+      .parameter("GROUP", {48, 8, 16})
       .condition("GROUP % 3 != 0")
       .buffer("y", "float", "n", {.access = Access::kInOut})
       .buffer("x", "float", "n", {.fill = Random{-1, 1}})

@@ -59,6 +59,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
 cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info name, size_t size, void* value,
                                size_t* needed) {
   static int runs = 0;
+  if (name == CL_PROFILING_COMMAND_END && is_on("instant")) name = CL_PROFILING_COMMAND_START;
   const cl_int status = REAL(clGetEventProfilingInfo)(event, name, size, value, needed);
   if (name == CL_PROFILING_COMMAND_END && is_on("busy") && ++runs % 3 != 0) {
     *static_cast<cl_ulong*>(value) += 20'000'000;

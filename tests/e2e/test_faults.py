@@ -39,6 +39,7 @@ def test_a_missed_tail_is_a_wrong_result(cli: Shortlist) -> None:
 
 
 def test_an_instant_kernel_has_times_that_training_can_use(cli: Shortlist) -> None:
+    (cli.with_faults() / "instant").touch()
     trials = cli.json(*tune("instant"))["trials"]
     assert [trial["status"] for trial in trials] == ["ok"] * 3
     assert all(0 < trial["time_ms"] < math.inf for trial in trials)

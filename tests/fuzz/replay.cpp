@@ -17,5 +17,6 @@ int main(int argc, char** argv) {
     LLVMFuzzerTestOneInput(bytes.data(), bytes.size());
     ++inputs;
   }
-  return inputs > 0 ? 0 : 1;
+  // Seeds that are all refused would exercise nothing.
+  return inputs > shortlist::testing::refusals ? 0 : 1;
 }

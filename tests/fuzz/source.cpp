@@ -34,7 +34,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     *group.mutable_spec() = kernels::load_spec_text(kSpec, source).spec;
     const kernels::Task task(group);
     const kernels::Config config{{"TILE", 4}};
-    kernels::SourceAnalyser(task).features(task.point(config));
+    kernels::SourceAnalyser(task).analyse(task.point(config));
     const v1::Plan plan = kernels::make_plan(task, config);
     kernels::pack(std::array{&plan, &plan});
     static const testing::TemporaryFolder folder;

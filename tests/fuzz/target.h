@@ -12,12 +12,14 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size);
 
 namespace shortlist::testing {
 
+inline size_t refusals = 0;
+
 template <typename Parse>
 int try_input(const uint8_t* data, size_t size, const Parse& parse) {
   try {
     parse(std::string_view(reinterpret_cast<const char*>(data), size));
   } catch (const kernels::BadInput&) {
-    return 0;
+    ++refusals;
   }
   return 0;
 }

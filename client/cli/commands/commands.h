@@ -25,6 +25,8 @@ struct Options {
   std::vector<std::string> kernels;
   // One for each --problem, with text for values.
   std::vector<kernels::Problem> problems;
+  // With text for values.
+  kernels::Config config;
   std::string device_file;
   v1::Search search;
   v1::Limits limits;

@@ -148,13 +148,15 @@ void predict(const Options& options, Daemon& daemon) {
 void explain(const Options& options, Daemon& daemon) {
   v1::ExplainRequest request;
   *request.mutable_target() = load_subject(options, merged_problem(options)).target;
+  *request.mutable_config() = kernels::to_proto(options.config);
   const v1::Explanation explanation = daemon.connect().explain(request);
   print_notes(explanation.notes());
   if (options.json) {
     print_json(record_to_json(explanation));
     return;
   }
-  print_line("first pick  " + describe(explanation.config()));
+  print_line((options.config.empty() ? "first pick  " : "config      ") +
+             describe(explanation.config()));
   print_line("pattern     " + (explanation.pattern().empty() ? "unknown" : explanation.pattern()));
   print_line();
   Table table({{"effect", kRight}, {"feature"}, {"value", kRight}, {"unit"}, {"meaning"}});

@@ -323,7 +323,7 @@ class LaunchInference {
       is_fixed &= address.known != Known::kNever && !(address.origin.directions & kGroupIds);
       if (address.known == Known::kNever) continue;
       double last = address.here() + access.bytes;
-      for (int direction = kFirstLocalId; direction < kProbeCount; ++direction) {
+      for (int direction = kFirstLocalId; direction < kDirectionCount; ++direction) {
         const double slope = std::abs(address.slope(direction));
         span = std::max(span, slope * access.extents[direction]);
         last += slope * (direction < kFirstGroupId ? access.extents[direction] - 1

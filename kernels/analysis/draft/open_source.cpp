@@ -30,7 +30,7 @@ bool is_upper_case(const std::string& name) {
 class Search {
  public:
   // Returns whether the parse is final.
-  bool round(std::string_view source) {
+  bool round(const LexedSource& source) {
     changed_ = false;
     const Preprocessed text = preprocess(source, macros());
     if (text.exhausted) throw AnalysisError(text.failure);
@@ -113,9 +113,10 @@ class Search {
 }  // namespace
 
 OpenSource parse_open_source(std::string_view source) {
+  const LexedSource lexed(source);
   Search search;
   for (int round = 0; round < kMaxRounds; ++round) {
-    if (search.round(source)) return search.finish();
+    if (search.round(lexed)) return search.finish();
   }
   throw AnalysisError("it leaves too many macros undefined");
 }

@@ -22,7 +22,10 @@ void compute(AbstractValue& result, const AbstractValue& a, const AbstractValue&
   if (result.origin.directions == 0) {
     result.at.fill(function(a.here(), b.here()));
   } else {
-    for (int i = 0; i < kProbeCount; ++i) result.at[i] = function(a.at[i], b.at[i]);
+    // Most values are the same throughout a group.
+    const size_t count = result.origin.directions & kLocalIds ? result.at.size() : kDirectionCount;
+    for (size_t i = 0; i < count; ++i) result.at[i] = function(a.at[i], b.at[i]);
+    std::fill(result.at.begin() + count, result.at.end(), result.here());
   }
 }
 
@@ -78,6 +81,28 @@ void compute(Operator op, AbstractValue& result, const AbstractValue& a, const A
   }
 }
 
+// What stands in for data: odd and far apart, so that it passes for no stride.
+constexpr double kStart = 7;
+constexpr double kJump = 100'003;
+
+// Random-looking data for each sample, of which any few bits are as scattered as real keys are.
+constexpr auto kScatter = [] {
+  std::array<uint32_t, kSampleCount> values{};
+  uint64_t state = 1;
+  for (size_t i = 1; i < values.size(); ++i) {
+    // Knuth's linear congruential generator, whose high bits are the random ones.
+    state = state * 6364136223846793005 + 1442695040888963407;
+    values.at(i) = state >> 44;
+  }
+  return values;
+}();
+
+double scattered(const Type* type, int sample) {
+  const bool is_narrow = type->kind == Type::Kind::kInteger && type->component_bytes < 4;
+  const uint32_t bits = is_narrow ? (1U << (8 * type->component_bytes)) - 1 : UINT32_MAX;
+  return (kScatter[sample] + static_cast<uint32_t>(kStart)) & bits;
+}
+
 }  // namespace
 
 void Origin::add(const Origin& other) {
@@ -88,12 +113,12 @@ void Origin::add(const Origin& other) {
 
 Directions AbstractValue::moving() const {
   Directions directions = 0;
-  for (int i = 1; i < kProbeCount; ++i) directions |= at[i] != here() ? only(i) : 0;
+  for (int i = 1; i < kDirectionCount; ++i) directions |= at[i] != here() ? only(i) : 0;
   return directions;
 }
 
 void AbstractValue::forget(Directions directions) {
-  for (int i = 1; i < kProbeCount; ++i) {
+  for (int i = 1; i < kDirectionCount; ++i) {
     if (directions & only(i)) at[i] = here();
   }
   origin.directions &= ~directions;
@@ -107,12 +132,23 @@ AbstractValue uniform(double value, const Type* type, Known known) {
 }
 
 AbstractValue opaque(const Type* type, const Origin& origin, Directions jumps) {
-  // Odd and far apart, so that they pass for no stride.
-  constexpr double kStart = 7;
-  constexpr double kJump = 100'003;
   AbstractValue result{.type = type, .origin = origin, .bent = jumps, .known = Known::kNever};
-  for (int i = 0; i < kProbeCount; ++i) result.at[i] = kStart + (jumps & only(i) ? kJump * i : 0);
+  for (int i = 0; i < kDirectionCount; ++i)
+    result.at[i] = kStart + (jumps & only(i) ? kJump * i : 0);
+  for (int sample = 0; sample < kSampleCount; ++sample) {
+    result.at[kDirectionCount + sample] = jumps & kLocalIds ? scattered(type, sample) : kStart;
+  }
   return result;
+}
+
+void follow_address(AbstractValue& value, const AbstractValue& address) {
+  // Only integers become addresses.
+  if (value.type->kind != Type::Kind::kInteger || !(address.origin.directions & kLocalIds)) return;
+  for (int sample = 0; sample < kSampleCount; ++sample) {
+    int first = 0;
+    while (first < sample && address.of_sample(first) != address.of_sample(sample)) ++first;
+    value.at[kDirectionCount + sample] = scattered(value.type, first);
+  }
 }
 
 const Type* common_type(const Type* a, const Type* b) {
@@ -131,6 +167,7 @@ AbstractValue combine(Operator op, const AbstractValue& a, const AbstractValue& 
                        .known = std::min(a.known, b.known),
                        .space = pointer.space,
                        .object = pointer.object};
+  result.is_product = op == Operator::kMultiply;
   result.origin.add(b.origin);
   const bool scales = op == Operator::kMultiply && (a.origin.buffers == 0 || b.origin.buffers == 0);
   result.origin.computed |= result.origin.buffers != 0 && !scales;
@@ -146,6 +183,13 @@ AbstractValue combine(Operator op, const AbstractValue& a, const AbstractValue& 
   if ((result.type->lanes > 1 && (!adds || a.type->lanes != b.type->lanes)) ||
       (divides && b.here() == 0) || !(std::abs(result.here()) <= kLargestExact)) {
     result.known = Known::kNever;
+  }
+  // What overflows is a hash.
+  const auto overflows = [](double probe) { return std::abs(probe) > kLargestExact; };
+  if (result.type->kind == Type::Kind::kInteger &&
+      (op == Operator::kMultiply || op == Operator::kShiftLeft) &&
+      std::ranges::any_of(result.at, overflows)) {
+    return opaque(result.type, result.origin);
   }
   if (op >= Operator::kLess) result.type = with_lanes(int_type(), result.type->lanes);
   return result;
@@ -166,7 +210,7 @@ AbstractValue choose(const AbstractValue& condition, const AbstractValue& chosen
   // A test of the bounds does not change what the data that it guards depends on.
   if (result.origin.buffers != 0) return result;
   result.origin.add(condition.origin);
-  for (int i = 1; decided && i < kProbeCount; ++i) {
+  for (size_t i = 1; decided && i < result.at.size(); ++i) {
     result.at[i] = condition.at[i] != 0 ? chosen.at[i] : otherwise.at[i];
   }
   return result;

@@ -78,9 +78,12 @@ AbstractValue Interpreter::work_item_query(Builtin::Kind kind, const AbstractVal
   if (kind == kGlobalOffset) return size(0);
 
   const double per_group = kind == kGlobalId ? local : kind == kGroupId;
-  AbstractValue id = size(std::floor(groups / 2) * per_group);
+  AbstractValue id = size(std::floor(groups * launch_.position[axis]) * per_group);
   if (kind != kGroupId) id.at[kFirstLocalId + axis] += 1;
   id.at[kFirstGroupId + axis] += per_group;
+  for (int sample = 0; kind != kGroupId && sample < kSampleCount; ++sample) {
+    id.at[kDirectionCount + sample] += sample_ids_[axis][sample];
+  }
   id.origin.directions = id.moving();
   trace_.ids |= id.origin.directions;
   return id;
@@ -90,12 +93,14 @@ AbstractValue Interpreter::memory_builtin(const Builtin& function,
                                           std::span<const AbstractValue> arguments) {
   if (function.kind == kBarrier) {
     count(features_.barriers);
+    note_operation(Operation::Kind::kBarrier, 1, {.known = Known::kNever});
     return uniform(0);
   }
   if (function.kind == kAtomic) {
     const Place place{as_pointer(arguments[0]), arguments[0].type->element};
     const Origin data = origin_of(arguments.subspan(1));
     count(features_.atomics);
+    note_memory(MemoryOperation::Kind::kAtomic, place);
     record(place, false, {});
     record(place, true, data);
     if (place.address.object >= 0) objects_[place.address.object].value.origin.add(data);
@@ -109,6 +114,8 @@ AbstractValue Interpreter::memory_builtin(const Builtin& function,
     const Weight outer = weight_;
     weight_.runs *= arguments[2].known == Known::kNever ? 1 : each;
     weight_.importance *= std::max(each, 1.0);
+    weight_.site.mean *= std::max(each, 1.0);
+    weight_.site.most *= std::max(each, 1.0);
     const AbstractValue value =
         load({advance(as_pointer(arguments[1]), id), arguments[1].type->element});
     store({advance(as_pointer(arguments[0]), id), value.type}, value);
@@ -167,24 +174,24 @@ AbstractValue Interpreter::arithmetic_builtin(const Builtin& function,
       return operate(Operator::kAdd, operate(Operator::kMultiply, first, arguments[1]),
                      arguments[2]);
     case kSelect:
-      count_operations(first.type);
+      note_builtin(first.type);
       return choose(arguments[2], arguments[1], first);
     case kDot:
       operate(Operator::kMultiply, first, arguments[1]);
-      count_operations(scalar, first.type->lanes - 1);
+      note_builtin(scalar, first.type->lanes - 1);
       return opaque(scalar, origin);
     case kDistance:
       operate(Operator::kSubtract, first, arguments[1]);
       [[fallthrough]];
     case kLength:
-      count_operations(scalar, 2 * first.type->lanes - 1);
-      count_operations(scalar, 1, true);
+      note_builtin(scalar, 2 * first.type->lanes - 1);
+      note_builtin(scalar, 1, true);
       return opaque(scalar, origin);
     case kCollective:
       origin.directions &= ~kLocalIds;
       [[fallthrough]];
     default:
-      count_operations(first.type, 1, function.kind == kSpecial);
+      note_builtin(first.type, 1, function.kind == kSpecial);
       for (const AbstractValue& argument : arguments) {
         // Such as the cosine from sincos().
         if (argument.type->kind != Type::Kind::kPointer) continue;

@@ -121,7 +121,9 @@ AbstractValue Interpreter::operate(Operator op, const AbstractValue& a, const Ab
     }
   }
   if (!type->is_address() || (op != Operator::kAdd && op != Operator::kSubtract)) {
-    return combine(op, a, b);
+    AbstractValue result = combine(op, a, b);
+    if (std::min(a.known, b.known) != Known::kAlways) note_arithmetic(op, a, b, result);
+    return result;
   }
   if (!a.type->is_address()) return advance(b, a);
   if (!b.type->is_address()) {
@@ -160,6 +162,8 @@ AbstractValue Interpreter::assign(const Node& node) {
   if (node.op != Operator::kNone) value = operate(node.op, before, value);
   convert(value, place.type);
   store(place, value);
+  if (node.op == Operator::kNone && place.address.object >= 0)
+    objects_[place.address.object].leftover = 0;
   return node.kind == Kind::kPostfix ? before : value;
 }
 
@@ -179,7 +183,7 @@ AbstractValue Interpreter::cast(const Node& node) {
     if (!packs || lane > 2) continue;
     if (std::abs(part.here()) >= kLanePitch / 2) whole.known = Known::kNever;
     const double pitch = lane == 0 ? 1 : lane == 1 ? kLanePitch : kLanePitch * kLanePitch;
-    for (int i = 0; i < kProbeCount; ++i) whole.at[i] += part.at[i] * pitch;
+    for (size_t i = 0; i < whole.at.size(); ++i) whole.at[i] += part.at[i] * pitch;
   }
   return packs ? whole : opaque(node.type, whole.origin);
 }
@@ -230,7 +234,7 @@ Interpreter::Layout Interpreter::layout(const Type* type) {
 AbstractValue Interpreter::advance(const AbstractValue& pointer, const AbstractValue& elements) {
   const double bytes = layout(pointer.type->element).bytes;
   AbstractValue result = pointer;
-  for (int i = 0; i < kProbeCount; ++i) result.at[i] += elements.at[i] * bytes;
+  for (size_t i = 0; i < result.at.size(); ++i) result.at[i] += elements.at[i] * bytes;
   result.origin.add(elements.origin);
   result.bent |= elements.bent;
   result.limit(elements.known);
@@ -301,7 +305,8 @@ AbstractValue Interpreter::load(const Place& place) {
   if (address.object < 0 && address.space == AddressSpace::kPrivate) {
     return opaque(place.type, address.origin);
   }
-  const Object unknown{opaque(place.type), uint32_t{1} << 31};
+  note_memory(MemoryOperation::Kind::kLoad, place);
+  static const Object unknown{opaque(int_type()), uint32_t{1} << 31};
   const Object& object = address.object >= 0 ? objects_[address.object] : unknown;
   Origin origin = object.value.origin;
   if (address.space == AddressSpace::kPrivate) {
@@ -312,6 +317,12 @@ AbstractValue Interpreter::load(const Place& place) {
     value.bent |= address.origin.directions;
     value.known = Known::kNever;
     value.type = place.type;
+    // Of data, no one part stands for the others.
+    if (origin.buffers != 0 && (origin.directions & kLocalIds) &&
+        place.type->kind == Type::Kind::kInteger) {
+      std::copy_n(opaque(place.type, origin).at.begin() + kDirectionCount, kSampleCount,
+                  value.at.begin() + kDirectionCount);
+    }
     if (place.type->kind == Type::Kind::kPointer) value.space = place.type->space;
     if (origin.buffers != 0 && (address.origin.directions & kLoops)) record(place, false, origin);
     return value;
@@ -319,11 +330,14 @@ AbstractValue Interpreter::load(const Place& place) {
   if (address.space != AddressSpace::kLocal) origin = {.buffers = object.buffer_bit};
   origin.directions = (origin.directions & kGroupIds) | address.origin.directions;
   note_access(place, false, origin);
-  return opaque(place.type, origin, address.moving());
+  AbstractValue value = opaque(place.type, origin, address.moving());
+  follow_address(value, address);
+  return value;
 }
 
 void Interpreter::store(const Place& place, const AbstractValue& value) {
   const AbstractValue& address = place.address;
+  note_memory(MemoryOperation::Kind::kStore, place);
   if (address.space != AddressSpace::kPrivate) note_access(place, true, value.origin);
   if (address.object < 0 || address.space == AddressSpace::kGlobal) return;
   AbstractValue& held = objects_[address.object].value;

@@ -56,6 +56,15 @@ Interpreter::Interpreter(const Program& program, const Launch& launch)
   extents_.fill(1);
   std::ranges::copy(launch.local, extents_.begin() + kFirstLocalId);
   std::ranges::copy(launch.groups, extents_.begin() + kFirstGroupId);
+  for (int sample = 0; sample < kSampleCount; ++sample) {
+    double rest = sampled_id(sample);
+    for (size_t axis = 0; axis < sample_ids_.size(); ++axis) {
+      sample_ids_[axis][sample] = std::fmod(rest, launch.local[axis]);
+      rest = std::floor(rest / launch.local[axis]);
+    }
+  }
+  weight_.site.active = all_samples();
+  trace_.loops.push_back({.site = weight_.site});
 }
 
 Trace Interpreter::run(const Function& kernel) {
@@ -107,11 +116,13 @@ void Interpreter::set(int object, const AbstractValue& value) {
 // Visits code that runs on a condition. What it sets is known no better than the condition, and is
 // undone if this work-item does not go that way.
 template <typename Body>
-void Interpreter::arm(const AbstractValue& condition, bool taken, double share, Body body) {
+void Interpreter::arm(const AbstractValue& condition, bool taken, double share, const Site& site,
+                      Body body) {
   const Weight outer = weight_;
   const size_t start = journal_.size();
   weight_.runs *= share;
   weight_.importance *= share;
+  weight_.site = site;
   ++open_arms_;
   body();
   --open_arms_;
@@ -130,7 +141,7 @@ void Interpreter::arm(const AbstractValue& condition, bool taken, double share, 
 AbstractValue Interpreter::peek(const Node& node) {
   const double copies = std::exchange(weight_.copies, 0);
   AbstractValue value;
-  arm(uniform(0), false, 0, [&] { value = evaluate(node); });
+  arm(uniform(0), false, 0, {.mean = 0, .most = 0}, [&] { value = evaluate(node); });
   weight_.copies = copies;
   return value;
 }
@@ -187,6 +198,8 @@ void Interpreter::declare(const Node& node) {
     const bool is_local = variable.space == AddressSpace::kLocal;
     if (!std::exchange(objects_[node.index].is_counted, true)) {
       (is_local ? features_.local_array_bytes : features_.private_array_bytes) += bytes;
+      (is_local ? objects_[node.index].unused_local_bytes : trace_.private_arrays[node.index]) =
+          bytes;
     }
   }
   const bool is_table = is_array && variable.space == AddressSpace::kConstant;
@@ -194,6 +207,7 @@ void Interpreter::declare(const Node& node) {
       node.children[0] && !is_table ? evaluate(*node.children[0]) : opaque(variable.type);
   convert(value, variable.type);
   objects_[node.index].value = value;
+  objects_[node.index].leftover = 0;
 }
 
 Interpreter::Flow Interpreter::branch(const Node& node) {
@@ -203,12 +217,12 @@ Interpreter::Flow Interpreter::branch(const Node& node) {
   const Node* const other = node.children[truth ? 2 : 1];
   if (condition.known == Known::kAlways) return taken != nullptr ? execute(*taken) : Flow::kNext;
 
-  count(features_.branches);
+  note_branch(condition);
   Flow flow = Flow::kNext;
   if (condition.known == Known::kNever) {
     for (const Node* side : {node.children[1], node.children[2]}) {
       if (side == nullptr) continue;
-      arm(condition, true, 0.5, [&] { flow = execute(*side); });
+      arm(condition, true, 0.5, site_of_arm(condition, true), [&] { flow = execute(*side); });
       leaves_on_data_ |= flow == Flow::kBreak || flow == Flow::kReturn;
     }
     return Flow::kNext;
@@ -216,11 +230,20 @@ Interpreter::Flow Interpreter::branch(const Node& node) {
   if (other != nullptr) {
     // A work-item with nothing to do waits for its neighbours, which may have.
     const bool waits = taken == nullptr && varies_within_group(condition) && !ends_in_jump(other);
-    arm(condition, false, waits ? 1 : 0, [&] { execute(*other); });
+    arm(condition, false, waits ? 1 : 0, site_of_arm(condition, !truth), [&] { execute(*other); });
   }
-  if (taken == nullptr) return Flow::kNext;
+  const Site going = site_of_arm(condition, truth);
   const double accesses_before = global_accesses_;
-  arm(condition, true, 1, [&] { flow = execute(*taken); });
+  if (taken != nullptr) arm(condition, true, 1, going, [&] { flow = execute(*taken); });
+  // Those that have jumped run no more of this block.
+  const Site staying = other != nullptr && ends_in_jump(other) ? going
+                       : flow != Flow::kNext                   ? site_of_arm(condition, !truth)
+                                                               : weight_.site;
+  trace_.skips_by_position |=
+      (condition.origin.directions & kGroupIds) && going.most > 0 &&
+      (taken == nullptr ? !ends_in_jump(other) && site_of_arm(condition, !truth).active == 0
+                        : staying.active == 0);
+  if (staying.active != 0) weight_.site = staying;
   // A work-item that merely drops out says nothing about the rest of its group.
   const bool has_result = flow == Flow::kReturn && results_.size() > 1;
   const bool drops_out = global_accesses_ == accesses_before && !has_result;
@@ -234,6 +257,8 @@ AbstractValue Interpreter::conditional(const Node& node) {
 
   const bool by_lane = condition.type->lanes > 1;
   if (!by_lane) count(features_.branches);
+  // It becomes a selection.
+  note_operation(Operation::Kind::kInteger, condition.type->lanes, condition);
   std::array<AbstractValue, 2> sides;
   for (const bool side : {true, false}) {
     const Node& value = *node.children[side ? 1 : 2];
@@ -242,7 +267,9 @@ AbstractValue Interpreter::conditional(const Node& node) {
     const bool waits =
         node.children[side ? 2 : 1]->kind == Kind::kNumber && varies_within_group(condition);
     const double share = on_data && !by_lane ? 0.5 : by_lane || side == truth || waits;
-    arm(condition, on_data || side == truth, share, [&] { sides[side] = evaluate(value); });
+    arm(condition, on_data || side == truth, share,
+        by_lane ? weight_.site : site_of_arm(condition, side),
+        [&] { sides[side] = evaluate(value); });
   }
   return choose(condition, sides[1], sides[0]);
 }
@@ -256,7 +283,7 @@ Interpreter::Flow Interpreter::cases_from(const Node& node, size_t first) {
 
 Interpreter::Flow Interpreter::select_case(const Node& node) {
   const AbstractValue value = evaluate(*node.children[0]);
-  if (value.known != Known::kAlways) count(features_.branches);
+  if (value.known != Known::kAlways) note_branch(value);
   spend(node.children.size());
   std::vector<size_t> labels;
   for (size_t i = 1; i < node.children.size(); ++i) {
@@ -265,7 +292,8 @@ Interpreter::Flow Interpreter::select_case(const Node& node) {
   if (value.known == Known::kNever) {
     const bool left_on_data = leaves_on_data_;
     for (const size_t label : labels) {
-      arm(value, true, 1.0 / labels.size(), [&] { cases_from(node, label); });
+      arm(value, true, 1.0 / labels.size(), site_of_arm(value, true),
+          [&] { cases_from(node, label); });
     }
     leaves_on_data_ = left_on_data;
     return Flow::kNext;
@@ -278,7 +306,7 @@ Interpreter::Flow Interpreter::select_case(const Node& node) {
     if (match != nullptr) break;
   }
   Flow flow = Flow::kNext;
-  arm(value, true, 1, [&] { flow = cases_from(node, chosen); });
+  arm(value, true, 1, weight_.site, [&] { flow = cases_from(node, chosen); });
   return flow == Flow::kBreak ? Flow::kNext : flow;
 }
 
@@ -303,7 +331,9 @@ AbstractValue Interpreter::call(const Function& function,
   objects_[result].value = uniform(0);
   results_.push_back(result);
   const bool left_on_data = leaves_on_data_;
+  const Site site = weight_.site;
   execute(*function.body);
+  weight_.site = site;
   leaves_on_data_ = left_on_data;
   results_.pop_back();
   AbstractValue value = objects_[result].value;

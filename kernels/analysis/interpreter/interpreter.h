@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <span>
 #include <utility>
@@ -26,6 +27,8 @@ class Interpreter {
     double copies = 1;
     // As `runs`, but nominal where a loop's trip count is 0 or is not known.
     double importance = 1;
+    // The same, for whole subgroups.
+    Site site;
   };
   // A variable, a function's result, or what a kernel's parameter points at. An array or a struct
   // holds one value that stands for all its parts.
@@ -33,6 +36,10 @@ class Interpreter {
     AbstractValue value;
     uint32_t buffer_bit = 0;
     bool is_counted = false;
+    // Of a local variable, until it is first used.
+    double unused_local_bytes = 0;
+    // What a loop over data has left of this counter's range, for a loop that mops up.
+    double leftover = 0;
   };
   struct Place {
     AbstractValue address;
@@ -54,6 +61,8 @@ class Interpreter {
   struct Trips {
     double count = 0;
     Known known = Known::kNever;
+    // Empty if every sample has the same count.
+    std::vector<double> of_samples;
   };
 
   // Statements, in interpreter.cpp.
@@ -61,7 +70,7 @@ class Interpreter {
   void count(double& feature, double amount = 1) const { feature += amount * weight_.runs; }
   void set(int object, const AbstractValue& value);
   template <typename Body>
-  void arm(const AbstractValue& condition, bool taken, double share, Body body);
+  void arm(const AbstractValue& condition, bool taken, double share, const Site& site, Body body);
   AbstractValue peek(const Node& node);
   Flow execute(const Node& node);
   void declare(const Node& node);
@@ -71,13 +80,27 @@ class Interpreter {
   Flow cases_from(const Node& node, size_t first);
   AbstractValue call(const Function& function, std::span<const AbstractValue> arguments);
 
+  // Subgroups, in subgroups.cpp.
+  SampleMask all_samples() const;
+  double subgroup_mean(const std::function<double(int sample)>& value) const;
+  Site restricted(const Site& site, SampleMask active) const;
+  Site site_of_arm(const AbstractValue& condition, bool side) const;
+  void note_branch(const AbstractValue& condition);
+  void note_operation(Operation::Kind kind, double instructions, const AbstractValue& result);
+  void note_memory(MemoryOperation::Kind kind, const Place& place);
+
   // Loops, in loops.cpp.
   void loop(const Node& node);
   std::vector<Counter> find_counters(const Node& node, int direction);
+  void find_counters_by_running(const Node& node, std::vector<Counter>& counters);
+  Trips trips_by_running(const Node& loop);
+  void dry_run(const Node* code);
   static AbstractValue after_passes(const Counter& counter, double passes);
   void go_to_pass(std::span<const Counter> counters, double pass);
   Trips trips(const Node& loop, std::span<const Counter> counters);
   Trips linear_trips(const Node& condition, std::span<const Counter> counters);
+  void enter_loop(const Node& node, int direction, const Trips& trips,
+                  std::span<const Counter> counters);
   double unrolled_copies(const Node& loop, const Trips& trips);
 
   // Expressions and memory, in expressions.cpp.
@@ -85,6 +108,9 @@ class Interpreter {
   AbstractValue binary(const Node& node);
   AbstractValue operate(Operator op, const AbstractValue& a, const AbstractValue& b);
   void count_operations(const Type* type, double each = 1, bool special = false);
+  void note_arithmetic(Operator op, const AbstractValue& a, const AbstractValue& b,
+                       const AbstractValue& result);
+  void note_builtin(const Type* type, double each = 1, bool special = false);
   void note_pairing(Operator op, const AbstractValue& a, const AbstractValue& b);
   AbstractValue assign(const Node& node);
   AbstractValue cast(const Node& node);
@@ -123,7 +149,9 @@ class Interpreter {
   std::vector<int> results_;
 
   Weight weight_;
-  Probes extents_{};
+  Extents extents_{};
+  // The local ids of each sample.
+  std::array<std::array<double, kSampleCount>, 3> sample_ids_{};
   int depth_ = 0;
   size_t steps_ = 0;
   int loop_depth_ = 0;

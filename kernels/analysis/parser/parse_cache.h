@@ -19,6 +19,8 @@ class ParseCache {
 
   // Throws AnalysisError.
   std::shared_ptr<const Program> parse(const std::string& source, const Macros& macros);
+  // The macros that have been seen to need a parse for each of their values.
+  std::set<std::string> switches(const std::string& source);
 
  private:
   struct Outcome {
@@ -26,6 +28,9 @@ class ParseCache {
     std::string failure;
   };
   struct Source {
+    explicit Source(std::string_view text) : lexed(text) {}
+
+    const LexedSource lexed;
     // The macros whose values the preprocessor has been seen to need.
     std::set<std::string> needed;
     std::map<std::string, Outcome> outcomes;
@@ -34,11 +39,13 @@ class ParseCache {
     std::string exhaustion;
   };
 
-  Outcome find_or_parse(const std::string& text, const Macros& macros);
+  std::shared_ptr<Source> find_source(const std::string& text);
+  Outcome find_or_parse(Source& source, const Macros& macros);
+  void make_room();
 
   const Macros predefined_;
   std::mutex mutex_;
-  std::map<std::string, Source> sources_;
+  std::map<std::string, std::shared_ptr<Source>> sources_;
   size_t cached_nodes_ = 0;
 };
 

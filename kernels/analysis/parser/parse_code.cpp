@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "kernels/analysis/parser/analysis_error.h"
-#include "kernels/analysis/parser/lines.h"
+#include "kernels/analysis/parser/lexer.h"
 #include "kernels/analysis/parser/parser.h"
 #include "kernels/analysis/parser/preprocess.h"
 
@@ -115,8 +115,8 @@ void Parser::accept_hints() {
   while (true) {
     if (accept(kUnrollMarker)) {
       const std::vector<const Node*> count = arguments();
-      unroll_count_ = count.empty() ? nullptr : count[0];
-    } else if (accept(kPragmaMarker)) {
+      unroll_count_ = count.empty() ? make_number(0) : count[0];
+    } else if (accept("_Pragma")) {
       constexpr std::string_view kUnroll = "\"unroll ";
       const std::string_view text = peek(1);
       if (text.starts_with(kUnroll)) {

@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <array>
+#include <boost/container_hash/hash.hpp>
 #include <cctype>
 #include <utility>
 
 #include "kernels/analysis/parser/analysis_error.h"
-#include "kernels/analysis/parser/lines.h"
+#include "kernels/analysis/parser/lexer.h"
 #include "kernels/analysis/parser/parser.h"
+#include "kernels/analysis/parser/preprocess.h"
 
 namespace shortlist::kernels::analysis {
 namespace {
@@ -32,9 +34,14 @@ bool is_qualifier(std::string_view word) {
 
 }  // namespace
 
-std::unique_ptr<const Program> Parser::parse(std::span<const std::string> tokens) {
+std::unique_ptr<Program> Parser::parse(std::span<const std::string> tokens) {
   if (tokens.size() > kMaxTokens) throw AnalysisError("the source has over 200,000 tokens");
   auto program = std::make_unique<Program>();
+  program->token_hash = boost::hash_range(tokens.begin(), tokens.end());
+  for (const std::string& token : tokens) {
+    if (token.starts_with(kSymbolPrefix))
+      program->macro_symbols.insert(token.substr(kSymbolPrefix.size()));
+  }
   Parser parser(tokens, *program);
   while (!parser.peek().empty()) {
     parser.accept_hints();

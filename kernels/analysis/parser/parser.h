@@ -17,7 +17,7 @@ namespace shortlist::kernels::analysis {
 class Parser {
  public:
   // Throws AnalysisError. A mistake within a function's body is only noted, in that function.
-  static std::unique_ptr<const Program> parse(std::span<const std::string> tokens);
+  static std::unique_ptr<Program> parse(std::span<const std::string> tokens);
 
  private:
   // What a name stands for: a type if there is one, and otherwise a variable.

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/analysis/parser/lexer.h"
+
 namespace shortlist::kernels::analysis {
 
 // A macro that is defined as this prefix and its own name is a symbol: it stays a name in the
@@ -31,10 +33,18 @@ struct Preprocessed {
   Macros fallbacks;
   // Those of them that are used, as include guards are not.
   std::set<std::string> used_fallbacks;
+  // Whether a pragma that a driver may act on was dropped.
+  bool dropped_pragma = false;
+
+  // Adds a token to `needed_symbols` if it is a symbol, and says whether it is.
+  bool note_if_symbol(std::string_view token);
 };
 
 // Preprocesses OpenCL C whose #includes are written out. It reads no file, and any thread may call
-// it. Pragmas are dropped, but for those that simplify_lines() keeps.
-Preprocessed preprocess(std::string_view source, const Macros& macros);
+// it. Pragmas are dropped, but for those about unrolling.
+//
+// A space can need hundreds of passes, one for each setting of its switches. Boost.Wave takes 20 ms
+// a pass on a large kernel and works on one thread at a time, hence a preprocessor of our own.
+Preprocessed preprocess(const LexedSource& source, const Macros& macros);
 
 }  // namespace shortlist::kernels::analysis

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -158,7 +159,7 @@ struct Node {
     kBlock,        // statements
     kDeclare,      // [value]
     kIf,           // condition, then, [else]
-    kLoop,         // [condition], [step], body, [unroll count]
+    kLoop,         // [condition], [step], body, [unroll count, which is 0 for all]
     kDoLoop,       // the same
     kSwitch,       // value, then statements and cases
     kCase,         // [value]
@@ -211,6 +212,13 @@ struct Program {
   std::vector<std::string> symbols;
   // Declarations outside functions, in order.
   std::vector<const Node*> globals;
+
+  // Of the tokens. With the symbols' values, it tells apart what a compiler would build.
+  size_t token_hash = 0;
+  // The macros that stayed symbols and are among the tokens.
+  std::set<std::string> macro_symbols;
+  // False if a driver's own macros or pragmas may make it see other tokens.
+  bool is_portable = true;
 };
 
 // The value of a constant that OpenCL C predefines, such as M_PI_F. It is NaN where it has no

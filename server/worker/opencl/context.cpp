@@ -1,6 +1,7 @@
 #include "server/worker/opencl/context.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -24,6 +25,19 @@ v1::CompilerReport report(const cl::Device& device, const std::string& log,
         report.private_bytes(), kernel.getWorkGroupInfo<CL_KERNEL_PRIVATE_MEM_SIZE>(device)));
   }
   return report;
+}
+
+// NVIDIA's driver says nothing of a program that it finds in its cache. With a comment that no
+// cache has seen, the same PTX is assembled again.
+std::string full_log(const Context& context, v1::Program program, const cl::Program& built) {
+  std::string log = built.getBuildInfo<CL_PROGRAM_BUILD_LOG>(context.device);
+  if (program.build_options().find("-cl-nv-verbose") == std::string::npos ||
+      read_report(log).has_registers())
+    return log;
+  program.mutable_binary()->insert(
+      0, fmt::format("// {} {}\n", getpid(),
+                     std::chrono::system_clock::now().time_since_epoch().count()));
+  return context.load(program).getBuildInfo<CL_PROGRAM_BUILD_LOG>(context.device);
 }
 
 }  // namespace
@@ -98,7 +112,7 @@ void build(const Context& context, const Build& request, Response& response) {
   program.set_compile_ms(static_cast<double>(took / std::chrono::microseconds(100)) / 10);
   program.set_binary(binary.data(), binary.size());
 
-  const std::string log = built.getBuildInfo<CL_PROGRAM_BUILD_LOG>(context.device);
+  const std::string log = full_log(context, program, built);
   std::vector<cl::Kernel> kernels;
   if (built.getInfo<CL_PROGRAM_NUM_KERNELS>() > 0) built.createKernels(&kernels);
   *program.mutable_report() = report(context.device, log, kernels, "");

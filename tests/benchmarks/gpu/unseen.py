@@ -1,159 +1,127 @@
-"""Wall time to reach 0.95 of the best known config, beside Kernel Tuner, on kernels that are new.
+"""Tunes kernels that the model has not seen, and times the way to 0.95 beside Kernel Tuner.
 
-Both get the same source and space and an empty driver cache. The best known config is the fastest
-that either finds or that a longer search does. Kernel Tuner's configs are judged by its own times.
+Every run starts with an empty store and driver cache. A config is judged by a Kernel Tuner cache of
+the whole space if one lies beside the spec, and otherwise by the tuner's own time for it, against
+the fastest that any run finds.
 """
 
 import argparse
+import gzip
 import json
-import os
-import tempfile
+import math
+import multiprocessing
 import time
-from dataclasses import dataclass
+import tomllib
 from pathlib import Path
+from statistics import median
 from typing import Any
 
-import numpy as np
-from product import report, running
+from kernel_tuner_peer import Step, search
+from product import Product, report, running
 
-SOURCES = Path(__file__).parent / "unseen"
-POWERS = [1, 2, 4, 8]
-
-
-@dataclass
-class Kernel:
-    name: str
-    sizes: list[int]
-    parameters: dict[str, list[int]]
-    conditions: list[str]
-    divisors: list[list[str]]
-    # The lengths of its float buffers. The first is the output.
-    buffers: list[int]
-
-    def t1(self) -> dict[str, Any]:
-        """With the middle value of each parameter as its default."""
-        arguments = [
-            {"Type": "float", "MemoryType": "Vector", "Size": size, "FillValue": 0}
-            | {"AccessType": "ReadOnly" if i else "WriteOnly"}
-            | {"FillType": "Random" if i else "Constant"}
-            for i, size in enumerate(self.buffers)
-        ]
-        parameters = [
-            {"Name": name, "Values": str(values), "Default": values[(len(values) - 1) // 2]}
-            for name, values in self.parameters.items()
-        ]
-        conditions = [{"Expression": condition} for condition in self.conditions]
-        kernel = {"KernelName": self.name, "KernelFile": str(SOURCES / f"{self.name}.cl")}
-        kernel |= {
-            f"GridDiv{axis}": names for axis, names in zip("XYZ", self.divisors, strict=False)
-        }
-        return {
-            "ConfigurationSpace": {"TuningParameters": parameters, "Conditions": conditions},
-            "KernelSpecification": kernel | {"ProblemSize": self.sizes, "Arguments": arguments},
-        }
+GOAL = 0.95
+STRATEGIES = ["hybrid_vndx", "adaptive_tabu_greywolf", "bayes_opt", "skopt", "genetic_algorithm"]
 
 
-BLOCKS = {"block_size_x": [8, 16, 32, 64, 128, 256], "block_size_y": [1, 2, 4, 8, 16, 32]}
-GROUP = "32 <= block_size_x * block_size_y <= 1024"
-TILES = [["block_size_x", "tile_x"], ["block_size_y", "tile_y"]]
-KERNELS = [
-    Kernel(
-        "heat",
-        [256, 256, 256],
-        BLOCKS
-        | {
-            "tile_x": [1, 2, 4],
-            "tile_y": [1, 2, 4],
-            "tile_z": [*POWERS, 16, 64],
-            "strided": [0, 1],
-        },
-        [GROUP, "tile_x > 1 or strided == 0"],
-        [*TILES, ["tile_z"]],
-        [256**3, 256**3],
-    ),
-    Kernel(
-        "nearest",
-        [2**20],
-        {"block_size_x": list(range(32, 513, 32)), "tile": [1, 2, 3, 4, 6, 8]}
-        | {"unroll_centres": POWERS, "use_local": [0, 1], "strided": [0, 1]},
-        ["tile > 1 or strided == 0"],
-        [["block_size_x", "tile"]],
-        [2**20, 2**24, 4096],
-    ),
-    Kernel(
-        "paths",
-        [1024, 1024],
-        BLOCKS | {"tile_x": POWERS, "tile_y": [*POWERS, 16], "unroll_via": POWERS},
-        [GROUP, "block_size_x * tile_x <= 1024", "tile_x * tile_y <= 64"],
-        TILES,
-        [1024**2, 1024**2],
-    ),
-]
-# Each trial's seconds since the start, and its time.
-Trace = list[tuple[float, float]]
+class Judge:
+    def __init__(self, spec: Path, recorded: str) -> None:
+        self.name = spec.parent.name if spec.stem == "spec" else spec.stem
+        self.keys: list[str] = []
+        self.times: dict[tuple[Any, ...], float] = {}
+        if (file := spec.with_name(recorded)).exists():
+            cache = json.loads(gzip.decompress(file.read_bytes()))
+            self.keys = cache["tune_params_keys"]
+            rows = [row for row in cache["cache"].values() if not isinstance(row["time"], str)]
+            self.times = {tuple(row[key] for key in self.keys): row["time"] for row in rows}
+        self.best_ms = min(self.times.values(), default=math.inf)
+
+    def see(self, steps: list[Step]) -> None:
+        if not self.times:
+            self.best_ms = min([self.best_ms, *(step.time_ms for step in steps)])
+
+    def share(self, step: Step) -> float:
+        key = tuple(step.config[key] for key in self.keys)
+        return self.best_ms / (self.times.get(key, math.inf) if self.times else step.time_ms)
+
+    def seconds_to_goal(self, steps: list[Step]) -> float:
+        # A recorded time can differ a little from a tuner's own, and either will do.
+        return next(
+            (s.seconds for s in steps if max(self.share(s), self.best_ms / s.time_ms) >= GOAL),
+            math.inf,
+        )
 
 
-def run_kernel_tuner(kernel: Kernel, strategy: str, seconds: float) -> Trace:
-    import kernel_tuner
-
-    random = np.random.default_rng(0)
-    arguments = [random.uniform(-1, 1, size).astype(np.float32) for size in kernel.buffers]
-    trace: Trace = []
-
-    def note(result: dict[str, Any]) -> float:
-        trace.append((time.time() - start, result["time"]))
-        return 0
-
+def tune(product: Product, spec: Path, *words: object) -> tuple[Step, list[Step]]:
+    """The choice and the trials."""
     start = time.time()
-    kernel_tuner.tune_kernel(
-        kernel.name,
-        (SOURCES / f"{kernel.name}.cl").read_text(),
-        kernel.sizes,
-        arguments,
-        kernel.parameters,
-        **{f"grid_div_{axis}": names for axis, names in zip("xyz", kernel.divisors, strict=False)},
-        restrictions=kernel.conditions,
-        lang="OpenCL",
-        strategy=strategy,
-        strategy_options={"time_limit": seconds, "max_fevals": 10000},
-        metrics={"noted": note},
-        quiet=True,
-    )
-    return trace
+    choice = product.tune(spec, {}, *words)
+    steps = [
+        Step(int(trial["unix_ms"]) / 1e3 - start, trial["config"], trial["time_ms"])
+        for trial in choice["trials"]
+        if trial["status"] == "ok"
+    ]
+    return Step(choice["seconds"], choice["config"], choice["time_ms"]), steps
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=60, help="Kernel Tuner's, for each kernel")
-    parser.add_argument("--longer", type=int, default=200, help="benchmarks of the longer search")
-    parser.add_argument("--strategy", default="genetic_algorithm", help="Kernel Tuner's")
+    parser.add_argument("specs", type=Path, nargs="+")
+    parser.add_argument("--recorded", default="H200.json.gz", help="the cache's name")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--top-k", type=int, help="Shortlist's budget, if it is to have one")
+    parser.add_argument("--longer", type=float, default=15, help="seconds to look for the best in")
+    parser.add_argument("--seconds", type=float, default=30, help="Kernel Tuner's, for each run")
+    parser.add_argument("--strategies", nargs="*", default=STRATEGIES)
+    parser.add_argument("--jobs", type=int, default=12, help="Kernel Tuner's runs at a time")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, running() as product:
-        os.environ |= {
-            "CUDA_CACHE_PATH": folder,
-            "POCL_CACHE_DIR": folder,
-            "PYOPENCL_NO_CACHE": "1",
-        }
-        report(device=product.device()["name"])
-        for kernel in KERNELS:
-            spec = Path(folder) / f"{kernel.name}.json"
-            spec.write_text(json.dumps(kernel.t1()))
-            # Each request carries on from the last, and its whole wall time counts.
-            ours: Trace = []
-            for budget in (10, 20, 40, 80, args.longer):
-                choice = product.tune(spec, {}, "--top-k", min(budget, args.longer))
-                ours.append(((ours[-1][0] if ours else 0) + choice["seconds"], choice["time_ms"]))
-            theirs = run_kernel_tuner(kernel, args.strategy, args.seconds)
-            best = min(time_ms for _, time_ms in ours + theirs)
-            for name, trace in (("shortlist", ours), ("kernel_tuner", theirs)):
-                report(
-                    kernel=kernel.name,
-                    tuner=name,
-                    seconds=next((at for at, time_ms in trace if best / time_ms >= 0.95), None),
-                    final_share=best / min(time_ms for _, time_ms in trace),
-                    final_seconds=trace[-1][0],
-                    steps=len(trace),
-                )
+    judges = {spec: Judge(spec, args.recorded) for spec in args.specs}
+    runs: dict[tuple[Path, str], list[list[Step]]] = {}
+    choices: dict[Path, list[Step]] = {}
+
+    for seed in range(args.seeds):
+        with running() as product:
+            report(device=product.device()["name"])
+            for spec, judge in judges.items():
+                budget = ["--top-k", args.top_k] if args.top_k else []
+                choice, steps = tune(product, spec, "--seed", seed, *budget)
+                choices.setdefault(spec, []).append(choice)
+                runs.setdefault((spec, "shortlist"), []).append(steps)
+                judge.see(steps)
+                if seed == 0 and not judge.times:
+                    judge.see(tune(product, spec, "--seconds", args.longer)[1])
+
+    def summarise() -> None:
+        for (spec, tuner), all_steps in runs.items():
+            judge = judges[spec]
+            seconds = [round(judge.seconds_to_goal(steps), 2) for steps in all_steps]
+            figures = {"seconds": median(seconds), "each": seconds}
+            figures |= {"benchmarks": [len(steps) for steps in all_steps]}
+            if tuner == "shortlist":
+                figures |= {"shares": [round(judge.share(c), 3) for c in choices[spec]]}
+                figures |= {"whole_seconds": [round(c.seconds, 2) for c in choices[spec]]}
+            report(kernel=judge.name, tuner=tuner, **figures)
+
+    summarise()
+    single = [spec for spec in judges if len(tomllib.loads(spec.read_text())["launch"]) == 1]
+    jobs = [
+        (spec, strategy, seed, args.seconds, judges[spec].best_ms / GOAL)
+        for strategy in args.strategies
+        for spec in single
+        for seed in range(args.seeds)
+    ]
+    with multiprocessing.get_context("spawn").Pool(args.jobs, maxtasksperchild=1) as pool:
+        for job, result in [(job, pool.apply_async(search, job)) for job in jobs]:
+            judge = judges[job[0]]
+            try:
+                steps = result.get()
+            except Exception as error:
+                report(kernel=judge.name, tuner=job[1], error=repr(error))
+                continue
+            runs.setdefault(job[:2], []).append(steps)
+            judge.see(steps)
+            report(kernel=judge.name, tuner=job[1], run_seconds=judge.seconds_to_goal(steps))
+    if jobs:
+        summarise()
 
 
 if __name__ == "__main__":

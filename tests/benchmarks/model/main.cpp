@@ -1,4 +1,5 @@
-// model_benchmark space SPEC | rank | train TRIALS | rounds | searches
+// model_benchmark space SPEC | rank | train TRIALS | rounds | searches | corpus | features [ROW] |
+// fit
 
 #include <fmt/core.h>
 #include <sys/resource.h>
@@ -12,6 +13,7 @@
 #include "kernels/spec/loading/load.h"
 #include "model/search/prediction.h"
 #include "server/storage/model_registry.h"
+#include "tests/benchmarks/model/corpus.h"
 #include "tests/benchmarks/model/replays.h"
 
 namespace shortlist::benchmark {
@@ -96,11 +98,18 @@ int main(int argc, char** argv) {
     rank();
   } else if (job == "rounds") {
     rounds(shipped());
+  } else if (job == "corpus") {
+    score_corpus(shipped());
+  } else if (job == "features") {
+    ablate_features(shipped(), argc > 2 ? std::optional(std::stoul(argv[2])) : std::nullopt);
+  } else if (job == "fit") {
+    fit_search_constants(shipped());
   } else if (job == "searches") {
     searches(shipped());
   } else {
     fmt::print(stderr,
-               "usage: model_benchmark space SPEC | rank | train TRIALS | rounds | searches\n");
+               "usage: model_benchmark space SPEC | rank | train TRIALS | rounds | searches | "
+               "corpus | features [ROW] | fit\n");
     return 2;
   }
 }

@@ -81,7 +81,7 @@ void rounds(const std::vector<model::GroupSource>& groups) {
            info.trials >= kLeastTrials;
   });
   std::ranges::shuffle(gemm, std::mt19937_64(1));
-  Model model = fitted({}, those(infos, [](const auto& info) { return info.kernel != "gemm"; }));
+  Model model = fitted(gemm, those(infos, [](const auto& info) { return info.kernel != "gemm"; }));
   std::vector<model::GroupSource> store;
   constexpr size_t kRounds = 10;
   constexpr size_t kTuningsInRound = 7;
@@ -113,7 +113,7 @@ void rounds(const std::vector<model::GroupSource>& groups) {
 void searches(const std::vector<model::GroupSource>& groups) {
   const std::vector<GroupInfo> infos = inspect_groups(groups, {});
   const auto is_scored = [](const GroupInfo& info) {
-    return info.trials >= kLeastTrials && info.device.type() == "gpu";
+    return info.trials >= kLeastTrials && info.device.type() == "gpu" && !info.source->is_corpus;
   };
   std::map<std::string, Groups> kernels;
   for (const GroupInfo* info : those(infos, is_scored)) {
@@ -123,7 +123,8 @@ void searches(const std::vector<model::GroupSource>& groups) {
   Means new_kernel;
   for (auto& entry : kernels) {
     const Model model =
-        fitted({}, those(infos, [&](const GroupInfo& info) { return info.kernel != entry.first; }));
+        fitted(entry.second,
+               those(infos, [&](const GroupInfo& info) { return info.kernel != entry.first; }));
     std::ranges::sort(entry.second, {}, &GroupInfo::fingerprint);
     entry.second.resize(std::min<size_t>(entry.second.size(), 25));
     for (const GroupInfo* info : entry.second) {

@@ -35,7 +35,8 @@ TEST_F(App, LaunchesATunedPlanOnItsOwnBuffers) {
   EXPECT_THAT([&] { plan.set("n", 1.5); }, Fails(Code::kBadInput, "the scalar 'n'"));
   EXPECT_THAT(([&] { plan.set("alpha", Bytes{"12", 2}); }),
               Fails(Code::kBadInput, "4 bytes, not 2"));
-  EXPECT_THAT(([&] { Client().tune(queue(), axpy(), {{"n", 0}}); }), Fails(Code::kBadInput, "n"));
+  EXPECT_THAT(([&] { Client().tune(queue(), axpy(), {{"n", 0}}); }),
+              Fails(Code::kBadInput, "at least 1"));
   EXPECT_THAT(read(y, 4), ElementsAre(2.5, 4, 5.5, 1));
 }
 

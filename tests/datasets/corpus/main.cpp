@@ -14,8 +14,8 @@
 #include "kernels/space/space.h"
 #include "kernels/spec/loading/load.h"
 #include "kernels/spec/problem_text.h"
-#include "server/worker/opencl/devices.h"
 #include "server/worker/opencl/profiler.h"
+#include "tests/support/cpu_device.h"
 
 namespace shortlist::testing {
 namespace {
@@ -58,7 +58,7 @@ std::vector<size_t> covering_rows(const kernels::Space& space, size_t count, uin
 }
 
 bool check(const std::string& spec, const std::string& problem, size_t count, uint64_t seed) {
-  const worker::Context context(worker::all_devices().at(0));
+  const worker::Context context(cpu_device());
   worker::Prepare prepare;
   v1::Group& group = *prepare.mutable_group();
   *group.mutable_spec() = kernels::load_spec_file(spec).spec;

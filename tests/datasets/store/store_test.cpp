@@ -235,6 +235,9 @@ TEST_P(AnyStore, BacksUpAndCopiesEverythingOnce) {
   EXPECT_EQ(copy->model_bytes(copy->active_model()), "bytes");
   const Copied again = copy_store(*copy, *store);
   EXPECT_EQ(again.trials + again.choices + again.models, 0);
+  const Copied fresh = copy_store(*store, *open_sqlite_store(elsewhere.path() / "fresh.db"));
+  EXPECT_THAT((std::vector{fresh.trials, fresh.choices, fresh.models}),
+              ::testing::ElementsAre(3, 1, 1));
 }
 
 TEST_P(AnyStore, DropsTheStalestProgramThatNoChoiceNames) {

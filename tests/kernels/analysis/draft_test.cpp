@@ -28,8 +28,8 @@ class Drafts : public ::testing::Test {
     const Space space{Task(group_)};
     const SourceAnalyser analyser(space.task());
     for (size_t i = 0; i < space.size(); ++i) {
-      std::string why;
-      analyser.features(space.task().point(space.config(i)), &why);
+      const std::string why = analyser.analyse(space.task().point(space.config(i))).failure;
+      EXPECT_NO_THROW(make_plan(space.task(), space.config(i)));
       EXPECT_EQ(why, "") << to_string(space.config(i));
     }
     return text;
@@ -126,7 +126,6 @@ TEST_F(Drafts, FindOpenMacrosInHeadersToo) {
                 "#ifndef NAMES_H\n#define NAMES_H 1\n#define JOIN(a, b) a##b\n"
                 "#define NAME(a, b) JOIN(a, b)\n#endif\n");
   EXPECT_THAT(draft(R"(#include "names.h"
-#include "kernels/program/plan.h"
                        kernel void k(global REAL* v, int n) {
                          const int i = get_global_id(0);
                          if (i * WIDTH >= n) return;
@@ -166,7 +165,7 @@ TEST_F(Drafts, SayWhatIsWrong) {
   expect_refusal("kernel void add() {} kernel void scale() {}", "", "add, scale");
   expect_refusal("kernel void add() {} kernel void scale() {}", "scal", "did you mean 'scale'");
   expect_refusal("void helper() {}", "", "no __kernel");
-  expect_refusal("kernel void k(global float* v", "", "found ';'");
+  expect_refusal("kernel void k(global float* v", "", "found the end");
   expect_refusal("kernel void k(read_only image3d_t v) {}", "", "image3d_t");
   EXPECT_THROW(draft_spec(folder_.path(), ""), BadInput);
 }

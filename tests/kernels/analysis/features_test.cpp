@@ -201,6 +201,13 @@ TEST(Preprocessing, TakesWhatCompilersTake) {
             "SUM(2, "
             "4)\n"),
            "#define JOIN(a, b) a##b\n#define COUNT JOIN(0x, 6u)\n",
+           "#define F(x) G\n#define G(x) x * 2\n#define COUNT F(0)(3)\n",
+           "enum { COUNT = 2 };\n#define COUNT (COUNT * 3)\n",
+           "#define J(a, b, c) a##b##c\n#define COUNT J(, , 6) J(, , )\n",
+           "#define M(a, ...) max(a, 6, ##__VA_ARGS__)\n#define COUNT M(1)\n",
+           "#if defined X && 1 / X || -7 / 2 != -3\n#elif 1 << 2 + 1 == 8 ? 'a' : 0\n#define COUNT "
+           "6\n#else\n#error\n#endif\n",
+           "#if 0\n#if 1 / 0\n#else\n#error\n#endif\n#endif\n#define COUNT 6\n",
            "#define COUNT 1\n#define COUNT 6\n",
            "#define COUNT 2 /* caf\xC3\xA9\n */ * 3 // it's six\n",
            "#if 0\nit's \"not @ code `\n#endif junk\n#define COUNT 6\n",
@@ -223,7 +230,8 @@ TEST(Preprocessing, KnowsWhetherTheDeviceHasDoubles) {
     v1::Device device;
     device.set_name("some device");
     device.set_has_double(has_double);
-    EXPECT_EQ(SourceAnalyser(subject.task(device)).features({}).double_operations, has_double);
+    EXPECT_EQ(SourceAnalyser(subject.task(device)).analyse({}).features.double_operations,
+              has_double);
   }
 }
 
@@ -257,11 +265,12 @@ TEST(Analyser, KeepsConfigsApartOnSeveralThreads) {
         const int slots = 1 + random() % 50;
         const bool wide = random() % 2;
         const SourceFeatures f = (round % 2 ? shared : own)
-                                     .features(task.point({{"PASSES", passes},
-                                                           {"MODE", mode},
-                                                           {"WIDTH", width},
-                                                           {"SCALAR", wide ? "long" : "int"},
-                                                           {"SLOTS", slots}}));
+                                     .analyse(task.point({{"PASSES", passes},
+                                                          {"MODE", mode},
+                                                          {"WIDTH", width},
+                                                          {"SCALAR", wide ? "long" : "int"},
+                                                          {"SLOTS", slots}}))
+                                     .features;
         EXPECT_EQ(f.barriers, passes * (1 + mode));
         EXPECT_EQ(f.vector_width, width);
         EXPECT_EQ(f.private_array_bytes, slots * (wide ? 8 : 4));

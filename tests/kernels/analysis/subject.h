@@ -55,9 +55,19 @@ struct Subject {
     return Task(std::move(group));
   }
 
+  ConfigAnalysis analyse(const v1::Device& device = {}) const {
+    const Task bound = task(device);
+    return SourceAnalyser(bound).analyse(bound.point(macros));
+  }
+
   SourceFeatures try_features(std::string& why) const {
-    const Task bound = task();
-    return SourceAnalyser(bound).features(bound.point(macros), &why);
+    const ConfigAnalysis analysis = analyse();
+    why = analysis.failure;
+    return analysis.features;
+  }
+
+  LaunchCounts counts(const v1::Device& device = {}) const {
+    return analyse(device).launches.at(0).counts;
   }
 
   SourceFeatures features() const {

@@ -12,20 +12,13 @@
 #include "kernels/program/plan.h"
 #include "kernels/space/space.h"
 #include "kernels/spec/loading/load.h"
-#include "server/worker/opencl/devices.h"
 #include "server/worker/opencl/profiler.h"
+#include "tests/support/cpu_device.h"
 
 namespace shortlist::testing {
 namespace {
 
 using kernels::Task;
-
-cl::Device cpu_device() {
-  for (const cl::Device& device : worker::all_devices()) {
-    if ((device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0) return device;
-  }
-  throw std::runtime_error("there is no CPU device");
-}
 
 bool is_interpreted(const v1::Device& device) { return device.name().starts_with("Oclgrind"); }
 

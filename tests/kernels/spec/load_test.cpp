@@ -92,6 +92,9 @@ TEST_F(Loading, AnEditedHeaderChangesTheSpecButNotItsFamily) {
   folder_.write("sub/k.h", "// Second.\n");
   EXPECT_NE(spec_id(load(kNative).spec), spec_id(before));
   EXPECT_EQ(family_id(load(kNative).spec), family_id(before));
+  v1::Spec renamed = before;
+  renamed.mutable_variants(0)->mutable_parameters(0)->set_name("TEAM");
+  EXPECT_NE(family_id(renamed), family_id(before));
 }
 
 TEST_F(Loading, AMistakeGetsItsLineAndTheNearestMatch) {

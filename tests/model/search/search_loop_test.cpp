@@ -86,6 +86,28 @@ TEST_F(Loop, GoesOnFromAnEarlierSearch) {
   EXPECT_FALSE(runner.builds.contains(kDefault));
 }
 
+TEST_F(Loop, GoesBeyondItsBudgetForAsLongAsItIsAllowed) {
+  CountingRunner runner(15);
+  SearchLoop(*strategy_, runner, {.budget = budget_of(10), .extra_until_seconds = 3.1}).run();
+  EXPECT_EQ(runner.trials().size(), 30);
+}
+
+TEST_F(Loop, EndsAnExtensionNearTheOptimum) {
+  // It is sure at once.
+  struct Sure : model::Strategy {
+    explicit Sure(model::Strategy& real) : inner(real) {}
+    std::vector<Config> propose(size_t count) override { return inner.propose(count); }
+    void reserve(const Config& /*config*/) override {}
+    void tell(const v1::Trial& trial) override { inner.tell(trial); }
+    std::optional<double> score(const Config& /*config*/) const override { return {}; }
+    bool is_near_optimum() override { return true; }
+    model::Strategy& inner;
+  } sure(*strategy_);
+  CountingRunner runner(4);
+  SearchLoop(sure, runner, {.budget = budget_of(10), .extra_until_seconds = 1000}).run();
+  EXPECT_EQ(runner.trials().size(), 10);
+}
+
 TEST_F(Loop, StopsAfterItsSeconds) {
   v1::Search search;
   search.mutable_budget()->set_seconds(2.5);

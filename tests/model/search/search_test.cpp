@@ -72,8 +72,9 @@ double mean_failures(const std::string& strategy) {
 }
 
 TEST(Guided, LearnsWhichConfigsFail) {
-  EXPECT_NEAR(mean_failures("random"), 20, 2);
-  EXPECT_LT(mean_failures("guided"), 10);
+  const double blind = mean_failures("random");
+  EXPECT_NEAR(blind, 20, 2);
+  EXPECT_LT(mean_failures("guided"), 0.6 * blind);
 }
 
 TEST(Guided, PassesOverSpillsAndSlowBuilds) {

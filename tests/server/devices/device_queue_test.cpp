@@ -35,6 +35,14 @@ TEST(DeviceQueue, IsBoundedForAllAndForEach) {
   EXPECT_EQ(queue.waiting(), 4);
 }
 
+TEST(DeviceQueue, GivesWayToAnotherClient) {
+  DeviceQueue queue(4);
+  Ticket first(queue, "a");
+  const Ticket second(queue, "b");
+  first.give_way();
+  EXPECT_TRUE(second.has_turn());
+}
+
 TEST(DeviceQueue, HasOneHolderAtATime) {
   DeviceQueue queue(64);
   int unguarded = 0;

@@ -1,0 +1,129 @@
+"""Kernel Tuner on a native spec that has one launch, with the same source, space and sizes.
+
+Its searches spend nearly all their time compiling on one core, so several can run side by side. They
+take turns on the device, and the wait for a turn is not counted.
+"""
+
+import contextlib
+import fcntl
+import os
+import random
+import re
+import tempfile
+import time
+import tomllib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+TYPES = {"float": np.float32, "int": np.int32, "uint": np.uint32, "char": np.int8}
+FUNCTIONS = {"ceil_div": lambda a, b: -(-a // b), "round_up": lambda a, b: -(-a // b) * b}
+
+
+class Step(NamedTuple):
+    """A config that a tuner has timed, and when."""
+
+    seconds: float
+    config: dict[str, Any]
+    time_ms: float
+
+
+class Done(BaseException):
+    """It passes through the strategies' own handlers."""
+
+
+class Spec:
+    def __init__(self, file: Path) -> None:
+        self.table = tomllib.loads(file.read_text())
+        self.source = file.parent / self.table["source"]
+        (self.launch,) = self.table["launch"]
+        self.parameters = {
+            name: self.value(entry["values"] if isinstance(entry, dict) else entry, None)
+            for name, entry in self.table["parameters"].items()
+        }
+
+    def names(self, config: dict[str, Any] | None) -> dict[str, Any]:
+        names = FUNCTIONS | self.table.get("problem", {}) | (config or {})
+        for name, expression in self.table.get("let", {}).items() if config else ():
+            names[name] = eval(expression, names)
+        return names
+
+    def value(self, expression: Any, config: dict[str, Any] | None) -> Any:
+        return eval(expression, self.names(config)) if isinstance(expression, str) else expression
+
+    def sizes(self, key: str, config: dict[str, Any]) -> tuple[int, ...]:
+        sizes = self.launch[key] if isinstance(self.launch[key], list) else [self.launch[key]]
+        return (*(self.value(size, config) for size in sizes), 1, 1)[:3]
+
+    def conditions(self) -> list[str]:
+        """In the parameters alone, as Kernel Tuner's solver wants them."""
+        conditions = self.table.get("conditions", [])
+        meanings = [*self.table.get("problem", {}).items(), *self.table.get("let", {}).items()]
+        for name, meaning in reversed(meanings):
+            conditions = [re.sub(rf"\b{name}\b", f"({meaning})", text) for text in conditions]
+        # It takes a function in a plain comparison for a parameter.
+        return [f"not not ({text})" if re.search(r"\w\(", text) else text for text in conditions]
+
+    def argument(self, entry: dict[str, Any]) -> Any:
+        scalar = entry["type"].rstrip("2348")
+        if "size" not in entry:
+            return TYPES[scalar](self.value(entry["value"], None))
+        count = self.value(entry["size"], None) * int(entry["type"][len(scalar) :] or 1)
+        return np.random.uniform(*entry.get("random", (0, 1)), count).astype(TYPES[scalar])
+
+
+def search(file: Path, strategy: str, seed: int, seconds: float, goal_ms: float) -> list[Step]:
+    """Until the time is up or a config takes `goal_ms`. Call it in a process of its own."""
+    cache = tempfile.TemporaryDirectory()
+    os.environ |= dict.fromkeys(("CUDA_CACHE_PATH", "POCL_CACHE_DIR"), cache.name)
+    os.environ |= {"PYOPENCL_NO_CACHE": "1"}
+    import kernel_tuner
+    from kernel_tuner import core, util
+
+    spec = Spec(file)
+    random.seed(seed)
+    np.random.seed(seed)
+    arguments = [spec.argument(entry) for entry in spec.table["arguments"].values()]
+    options = [f"-D{name}={spec.value(v, None)}" for name, v in spec.table.get("define", {}).items()]
+    steps: list[Step] = []
+    benchmark = core.DeviceInterface.benchmark
+
+    def geometry(_size: Any, _divisors: Any, config: dict[str, Any], *_: Any) -> Any:
+        local = spec.sizes("local", config)
+        return local, tuple(a // b for a, b in zip(spec.sizes("global", config), local, strict=True))
+
+    def benchmark_in_turn(*words: Any, **named: Any) -> Any:
+        nonlocal start
+        with Path(__file__).open() as lock:
+            asked = time.monotonic()
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            start += time.monotonic() - asked
+            return benchmark(*words, **named)
+
+    def note(result: dict[str, Any]) -> float:
+        config = {name: int(result[name]) for name in spec.parameters}
+        steps.append(Step(time.monotonic() - start, config, float(result["time"])))
+        if steps[-1].seconds > seconds or steps[-1].time_ms <= goal_ms:
+            raise Done
+        return 0
+
+    util.setup_block_and_grid = geometry
+    core.DeviceInterface.benchmark = benchmark_in_turn
+    start = time.monotonic()
+    with cache, contextlib.suppress(Done):
+        kernel_tuner.tune_kernel(
+            spec.launch["kernel"],
+            spec.source.read_text(),
+            1,
+            arguments,
+            spec.parameters,
+            restrictions=spec.conditions(),
+            compiler_options=[*options, f"-I{spec.source.parent}"],
+            lang="OpenCL",
+            strategy=strategy,
+            strategy_options={"max_fevals": 500},
+            metrics={"noted": note},
+            quiet=True,
+        )
+    return steps
