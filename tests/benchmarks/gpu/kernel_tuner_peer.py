@@ -63,7 +63,7 @@ class Spec:
         for name, meaning in reversed(meanings):
             conditions = [re.sub(rf"\b{name}\b", f"({meaning})", text) for text in conditions]
         # It takes a function in a plain comparison for a parameter.
-        return [f"not not ({text})" if re.search(r"\w\(", text) else text for text in conditions]
+        return [f"({text}) or False" if re.search(r"\w\(", text) else text for text in conditions]
 
     def argument(self, entry: dict[str, Any]) -> Any:
         scalar = entry["type"].rstrip("2348")
@@ -79,8 +79,12 @@ def search(file: Path, strategy: str, seed: int, seconds: float, goal_ms: float)
     os.environ |= dict.fromkeys(("CUDA_CACHE_PATH", "POCL_CACHE_DIR"), cache.name)
     os.environ |= {"PYOPENCL_NO_CACHE": "1"}
     import kernel_tuner
+    import pyopencl
     from kernel_tuner import core, util
 
+    # Shortlist's daemon has loaded the driver and its compiler by the time it is asked, so this does too.
+    context = pyopencl.Context(pyopencl.get_platforms()[0].get_devices()[:1])
+    pyopencl.Program(context, "kernel void warm_up(global int* x) { *x = 0; }").build()
     spec = Spec(file)
     random.seed(seed)
     np.random.seed(seed)
