@@ -7,10 +7,10 @@
 
 #include "client/cli/commands/commands.h"
 #include "client/cli/completion.h"
+#include "client/cli/flag_values.h"
 #include "client/cli/terminal.h"
-#include "client/cli/words.h"
+#include "kernels/base/did_you_mean.h"
 #include "kernels/base/error.h"
-#include "kernels/base/spelling.h"
 #include "kernels/spec/problem_text.h"
 #include "shortlist/error.h"
 

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "client/core/definition.h"
+#include "kernels/base/did_you_mean.h"
 #include "kernels/base/identity.h"
 #include "kernels/base/records.h"
-#include "kernels/base/spelling.h"
 #include "kernels/spec/loading/load.h"
 
 namespace shortlist {

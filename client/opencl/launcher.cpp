@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "kernels/base/spelling.h"
+#include "kernels/base/did_you_mean.h"
 #include "shortlist/error.h"
 
 namespace shortlist::client {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <google/protobuf/util/json_util.h>
 
-#include "datasets/formats/words.h"
+#include "datasets/formats/cell_values.h"
 #include "kernels/base/error.h"
 
 namespace shortlist::datasets {

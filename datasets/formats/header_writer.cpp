@@ -3,7 +3,7 @@
 #include <array>
 #include <map>
 
-#include "datasets/formats/exchange.h"
+#include "datasets/formats/timing_files.h"
 #include "kernels/base/records.h"
 
 namespace shortlist::datasets {

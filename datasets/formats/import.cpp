@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "datasets/formats/contents.h"
-#include "datasets/formats/exchange.h"
-#include "datasets/formats/row_fitter.h"
+#include "datasets/formats/cell_values.h"
+#include "datasets/formats/parsed_file.h"
+#include "datasets/formats/row_converter.h"
 #include "datasets/formats/text_file.h"
-#include "datasets/formats/words.h"
+#include "datasets/formats/timing_files.h"
 #include "kernels/base/error.h"
 #include "kernels/base/identity.h"
 #include "kernels/spec/task.h"
@@ -110,7 +110,7 @@ class Binder {
 
   void add_rows(Section& section, const std::string& label) {
     const v1::Group& group = section.timings.group();
-    RowFitter fitter(group.spec(), kernels::from_proto(group.problem()));
+    RowConverter fitter(group.spec(), kernels::from_proto(group.problem()));
     std::map<Problem, size_t> targets;
     for (int row = 0; row < section.timings.trials_size(); ++row) {
       v1::Trial& trial = *section.timings.mutable_trials(row);
@@ -157,7 +157,7 @@ class Binder {
   std::map<std::string, size_t> places_;
 };
 
-Contents read_contents(const std::filesystem::path& file, const Overrides& overrides) {
+ParsedFile read_contents(const std::filesystem::path& file, const Overrides& overrides) {
   std::string text = read_text(file);
   const size_t start = text.find_first_not_of(" \t\r\n");
   if (start == std::string::npos) throw BadInput("it is empty");
@@ -170,7 +170,7 @@ Contents read_contents(const std::filesystem::path& file, const Overrides& overr
 
 Imported read_timings(const std::filesystem::path& file, const Overrides& overrides) {
   try {
-    Contents contents = read_contents(file, overrides);
+    ParsedFile contents = read_contents(file, overrides);
     Binder binder(overrides, std::move(contents.notes));
     for (Section& section : contents.sections) binder.add(section);
     return binder.finish();

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "datasets/formats/contents.h"
-#include "datasets/formats/words.h"
+#include "datasets/formats/cell_values.h"
+#include "datasets/formats/parsed_file.h"
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
 

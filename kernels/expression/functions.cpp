@@ -8,8 +8,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/base/did_you_mean.h"
 #include "kernels/base/error.h"
-#include "kernels/base/spelling.h"
 #include "kernels/expression/element_type.h"
 #include "kernels/expression/node.h"
 

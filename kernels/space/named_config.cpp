@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 
-#include "kernels/base/spelling.h"
+#include "kernels/base/did_you_mean.h"
 #include "kernels/space/space.h"
 #include "kernels/spec/compiled_task.h"
 

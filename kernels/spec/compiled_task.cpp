@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <set>
 
+#include "kernels/base/did_you_mean.h"
 #include "kernels/base/records.h"
-#include "kernels/base/spelling.h"
 #include "kernels/expression/element_type.h"
 
 namespace shortlist::kernels {

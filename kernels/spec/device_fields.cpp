@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "kernels/base/did_you_mean.h"
 #include "kernels/base/error.h"
-#include "kernels/base/spelling.h"
 
 namespace shortlist::kernels {
 namespace {

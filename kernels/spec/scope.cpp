@@ -6,8 +6,8 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <cmath>
 
+#include "kernels/base/did_you_mean.h"
 #include "kernels/base/records.h"
-#include "kernels/base/spelling.h"
 #include "kernels/spec/compiled_task.h"
 #include "kernels/spec/device_fields.h"
 

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <set>
 
-#include "kernels/base/spelling.h"
+#include "kernels/base/did_you_mean.h"
 #include "kernels/spec/compiled_task.h"
 #include "kernels/spec/includes.h"
 

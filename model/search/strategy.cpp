@@ -7,9 +7,9 @@
 #include <random>
 #include <set>
 
+#include "kernels/base/did_you_mean.h"
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
-#include "kernels/base/spelling.h"
 #include "model/search/strategies.h"
 
 namespace shortlist::model {

@@ -6,8 +6,8 @@
 #include <array>
 #include <set>
 
+#include "kernels/base/did_you_mean.h"
 #include "kernels/base/error.h"
-#include "kernels/base/spelling.h"
 #include "kernels/spec/loading/target.h"
 
 namespace shortlist::server {

@@ -14,7 +14,7 @@ constexpr size_t kMaxRecentBytes = 16 << 20;
 constexpr std::chrono::seconds kRecentFor{1};
 
 // Good only within this process, where equal bytes mean equal requests.
-std::string words(const v1::GetChoiceRequest& request) {
+std::string request_bytes(const v1::GetChoiceRequest& request) {
   std::string bytes;
   {
     google::protobuf::io::StringOutputStream stream(&bytes);
@@ -64,7 +64,7 @@ void ChoiceCache::note_change() {
 
 std::shared_ptr<const v1::GetChoiceResponse> ChoiceCache::recall(
     const v1::GetChoiceRequest& request) {
-  const std::string asked = words(request);
+  const std::string asked = request_bytes(request);
   const std::scoped_lock lock(mutex_);
   const auto found = recent_.find(asked);
   return found != recent_.end() && Clock::now() < found->second.expiry ? found->second.answer
@@ -73,7 +73,7 @@ std::shared_ptr<const v1::GetChoiceResponse> ChoiceCache::recall(
 
 void ChoiceCache::remember(const v1::GetChoiceRequest& request,
                            const v1::GetChoiceResponse& response, uint64_t as_of) {
-  std::string asked = words(request);
+  std::string asked = request_bytes(request);
   // As an unknown field it is copied and sent as plain bytes, and arrives as the same message.
   auto packed = std::make_shared<v1::GetChoiceResponse>();
   v1::GetChoiceResponse::GetReflection()

@@ -25,7 +25,7 @@ class ChoiceCache {
   uint64_t forget(std::span<const std::string> ids);
   static std::string id(const kernels::Task& task, const v1::Search& search);
 
-  // Answers to recent requests, by their words, which spares a repeated one from compiling its
+  // Answers to recent requests, by their bytes, which spares a repeated one from compiling its
   // spec. They are good only for sending: their fields cannot be read. They last a second, so that
   // what another daemon stores or forgets soon shows.
   std::shared_ptr<const v1::GetChoiceResponse> recall(const v1::GetChoiceRequest& request);

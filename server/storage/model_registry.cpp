@@ -9,7 +9,7 @@
 #include <set>
 #include <sstream>
 
-#include "datasets/formats/exchange.h"
+#include "datasets/formats/timing_files.h"
 #include "kernels/base/error.h"
 #include "kernels/base/identity.h"
 #include "kernels/spec/loading/load.h"

@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "datasets/formats/exchange.h"
+#include "datasets/formats/timing_files.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/temporary_folder.h"
 

@@ -13,7 +13,7 @@
 #include "client/cli/json.h"
 #include "client/cli/target.h"
 #include "client/cli/terminal.h"
-#include "datasets/formats/exchange.h"
+#include "datasets/formats/timing_files.h"
 #include "kernels/analysis/draft/draft.h"
 #include "kernels/base/error.h"
 

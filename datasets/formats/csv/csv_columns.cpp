@@ -7,8 +7,8 @@
 #include <map>
 #include <set>
 
+#include "kernels/base/did_you_mean.h"
 #include "kernels/base/error.h"
-#include "kernels/base/spelling.h"
 
 namespace shortlist::datasets {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "datasets/formats/words.h"
+#include "datasets/formats/cell_values.h"
 
 namespace shortlist::datasets {
 

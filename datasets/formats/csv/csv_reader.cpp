@@ -5,9 +5,9 @@
 #include <limits>
 
 #include "datasets/formats/catalog.h"
-#include "datasets/formats/contents.h"
 #include "datasets/formats/csv/csv_columns.h"
 #include "datasets/formats/csv/csv_rows.h"
+#include "datasets/formats/parsed_file.h"
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
 
@@ -108,7 +108,7 @@ class CsvReader {
     is_export_ = std::ranges::count(columns_, Role::kFormat, &Column::role) > 0;
   }
 
-  Contents read() {
+  ParsedFile read() {
     at_line([&] {
       while (rows_.next()) {
         if (holds_a_trial()) read_row();
@@ -353,7 +353,7 @@ class CsvReader {
   const Column* column_ = nullptr;
   bool is_export_ = false;
   Decimals decimals_;
-  Contents contents_;
+  ParsedFile contents_;
   // By kernel, device and problem.
   std::map<std::tuple<std::string, std::string, std::string>, Section*> sections_;
   std::map<std::pair<Role, std::string>, std::string> spellings_;
@@ -363,7 +363,7 @@ class CsvReader {
 
 }  // namespace
 
-Contents read_csv(std::string_view text, const std::optional<v1::Spec>& spec) {
+ParsedFile read_csv(std::string_view text, const std::optional<v1::Spec>& spec) {
   return CsvReader(text, spec).read();
 }
 

@@ -6,7 +6,7 @@
 #include "datasets/formats/catalog.h"
 #include "datasets/formats/csv/csv_columns.h"
 #include "datasets/formats/csv/csv_rows.h"
-#include "datasets/formats/exchange.h"
+#include "datasets/formats/timing_files.h"
 #include "kernels/base/records.h"
 
 namespace shortlist::datasets {

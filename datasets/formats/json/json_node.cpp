@@ -5,7 +5,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "datasets/formats/words.h"
+#include "datasets/formats/cell_values.h"
 
 namespace shortlist::datasets {
 namespace {

@@ -8,9 +8,9 @@
 #include <numeric>
 
 #include "datasets/formats/catalog.h"
-#include "datasets/formats/contents.h"
+#include "datasets/formats/cell_values.h"
 #include "datasets/formats/json/json_node.h"
-#include "datasets/formats/words.h"
+#include "datasets/formats/parsed_file.h"
 #include "kernels/base/records.h"
 
 namespace shortlist::datasets {
@@ -52,7 +52,7 @@ void read_settings(const JsonNode& object, kernels::SettingsProto& settings) {
 }
 
 // The section of a kernel, in a file whose other facts hold for every row.
-Section& section_of(const std::string& kernel, const v1::Group& common, Contents& contents) {
+Section& section_of(const std::string& kernel, const v1::Group& common, ParsedFile& contents) {
   for (Section& section : contents.sections) {
     if (section.timings.group().spec().name() == kernel) return section;
   }
@@ -65,7 +65,7 @@ Section& section_of(const std::string& kernel, const v1::Group& common, Contents
 // Python's None is a value like any other to Kernel Tuner.
 Value python_value(const JsonNode& node) { return node ? node.value() : Value("None"); }
 
-void read_kernel_tuner(const JsonNode& root, Contents& contents) {
+void read_kernel_tuner(const JsonNode& root, ParsedFile& contents) {
   v1::Group group;
   group.mutable_device()->set_name(root["device_name"].text_or_empty());
   // A size that is text is an expression of the parameters, and so no fact about the problem.
@@ -136,7 +136,7 @@ void read_t4_result(const JsonNode& result, TimeUnit unit, Trial& trial) {
   read_t4_time(result, unit, trial);
 }
 
-void read_t4(const JsonNode& root, Contents& contents) {
+void read_t4(const JsonNode& root, ParsedFile& contents) {
   const JsonNode metadata = root["metadata"];
   v1::Group group;
   if (metadata["device"].is_text()) group.mutable_device()->set_name(metadata["device"].text());
@@ -157,7 +157,7 @@ void read_record(const JsonNode& node, google::protobuf::Message& record) {
   node.blame([&] { record_from_json(node.dump(), record); });
 }
 
-void read_exported_t4(const JsonNode& root, Contents& contents) {
+void read_exported_t4(const JsonNode& root, ParsedFile& contents) {
   const JsonNode ours = root["metadata"]["shortlist"];
   ours["format"].blame([&] { require_format(ours["format"].dump()); });
   for (const JsonNode& entry : ours["groups"].items()) {
@@ -206,7 +206,7 @@ void read_ktt_computation(const JsonNode& computation, TimeUnit unit, Trial& tri
   if (registers > report.registers()) report.set_registers(registers);
 }
 
-void read_ktt(const JsonNode& root, Contents& contents) {
+void read_ktt(const JsonNode& root, ParsedFile& contents) {
   const JsonNode metadata = root["Metadata"];
   v1::Group group;
   group.mutable_device()->set_name(metadata["Device"].text_or_empty());
@@ -254,7 +254,7 @@ v1::Group clblast_group(const JsonNode& root) {
   return group;
 }
 
-void read_clblast(const JsonNode& root, Contents& contents) {
+void read_clblast(const JsonNode& root, ParsedFile& contents) {
   const v1::Group group = clblast_group(root);
   for (const JsonNode& result : root["results"].items()) {
     Trial& trial = section_of(result["kernel"].text(), group, contents).add_row(result.path());
@@ -267,10 +267,10 @@ void read_clblast(const JsonNode& root, Contents& contents) {
 
 }  // namespace
 
-Contents read_json(std::string text) {
+ParsedFile read_json(std::string text) {
   const JsonDocument document(std::move(text));
   const JsonNode root = document.root();
-  Contents contents;
+  ParsedFile contents;
   if (document.was_cut_off()) {
     contents.notes.emplace_back("the cache is unfinished, and was read up to its last whole entry");
   }

@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
 #include "datasets/formats/catalog.h"
-#include "datasets/formats/exchange.h"
-#include "datasets/formats/words.h"
+#include "datasets/formats/cell_values.h"
+#include "datasets/formats/timing_files.h"
 #include "kernels/base/records.h"
 #include "kernels/spec/json.h"
 

@@ -8,8 +8,8 @@
 
 #include "kernels/analysis/draft/launch_inference.h"
 #include "kernels/analysis/parser/analysis_error.h"
+#include "kernels/base/did_you_mean.h"
 #include "kernels/base/error.h"
-#include "kernels/base/spelling.h"
 #include "kernels/spec/loading/load.h"
 
 namespace shortlist::kernels {

@@ -7,8 +7,8 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <nlohmann/json.hpp>
 
+#include "kernels/base/did_you_mean.h"
 #include "kernels/base/error.h"
-#include "kernels/base/spelling.h"
 #include "kernels/spec/json_file.h"
 
 namespace shortlist::kernels {

@@ -6,9 +6,9 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <mutex>
 
+#include "kernels/base/did_you_mean.h"
 #include "kernels/base/error.h"
 #include "kernels/base/files.h"
-#include "kernels/base/spelling.h"
 #include "kernels/spec/loading/loader.h"
 
 namespace shortlist::kernels {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>
 
+#include "kernels/base/did_you_mean.h"
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
-#include "kernels/base/spelling.h"
 #include "kernels/expression/expression.h"
 #include "kernels/spec/loading/field.h"
 #include "kernels/spec/loading/load.h"

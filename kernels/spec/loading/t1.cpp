@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
 
+#include "kernels/base/did_you_mean.h"
 #include "kernels/base/records.h"
-#include "kernels/base/spelling.h"
 #include "kernels/expression/element_type.h"
 #include "kernels/spec/compiled_task.h"
 #include "kernels/spec/loading/field.h"

@@ -4,7 +4,7 @@
 
 #include <boost/algorithm/string.hpp>
 
-#include "kernels/base/spelling.h"
+#include "kernels/base/did_you_mean.h"
 
 namespace shortlist::worker {
 namespace {

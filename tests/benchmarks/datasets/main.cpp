@@ -9,7 +9,7 @@
 #include <limits>
 #include <random>
 
-#include "datasets/formats/exchange.h"
+#include "datasets/formats/timing_files.h"
 #include "datasets/store/store.h"
 #include "tests/support/temporary_folder.h"
 

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "datasets/formats/csv/csv_rows.h"
-#include "datasets/formats/exchange.h"
+#include "datasets/formats/timing_files.h"
 #include "datasets/store/store.h"
 #include "kernels/base/records.h"
 #include "tests/datasets/helpers.h"

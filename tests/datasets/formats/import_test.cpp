@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "datasets/formats/exchange.h"
 #include "datasets/formats/text_file.h"
+#include "datasets/formats/timing_files.h"
 #include "datasets/store/store.h"
 #include "kernels/base/error.h"
 #include "kernels/base/identity.h"

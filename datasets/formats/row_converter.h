@@ -10,10 +10,10 @@
 namespace shortlist::datasets {
 
 // Puts rows into a spec's names and types.
-class RowFitter {
+class RowConverter {
  public:
   // `stated` is the problem that the file gives for all of the rows.
-  RowFitter(const v1::Spec& spec, const kernels::Problem& stated);
+  RowConverter(const v1::Spec& spec, const kernels::Problem& stated);
 
   // Rewrites the config. Returns the problem keys that the file and the row give between them,
   // since one tuner's parameter can be another's problem key. Throws BadInput for a name that the

@@ -1,4 +1,4 @@
-#include "datasets/formats/words.h"
+#include "datasets/formats/cell_values.h"
 
 #include <fmt/core.h>
 #include <google/protobuf/util/time_util.h>
@@ -10,9 +10,9 @@
 #include <map>
 #include <vector>
 
+#include "kernels/base/did_you_mean.h"
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
-#include "kernels/base/spelling.h"
 
 namespace shortlist::datasets {
 namespace {

@@ -1,12 +1,12 @@
-#include "datasets/formats/row_fitter.h"
+#include "datasets/formats/row_converter.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "datasets/formats/words.h"
+#include "datasets/formats/cell_values.h"
+#include "kernels/base/did_you_mean.h"
 #include "kernels/base/error.h"
-#include "kernels/base/spelling.h"
 
 namespace shortlist::datasets {
 namespace {
@@ -35,7 +35,7 @@ const typename Items::value_type* only(const Items& items, const Test& matches) 
 
 }  // namespace
 
-RowFitter::RowFitter(const v1::Spec& spec, const kernels::Problem& stated) {
+RowConverter::RowConverter(const v1::Spec& spec, const kernels::Problem& stated) {
   for (const v1::ProblemKey& key : spec.problem()) problem_keys_.insert(key.name());
   names_ = problem_keys_;
   for (const v1::Variant& variant : spec.variants()) {
@@ -54,7 +54,7 @@ RowFitter::RowFitter(const v1::Spec& spec, const kernels::Problem& stated) {
   }
 }
 
-kernels::Problem RowFitter::fit(kernels::SettingsProto& config) {
+kernels::Problem RowConverter::fit(kernels::SettingsProto& config) {
   kernels::Settings given;
   std::set<std::string> strangers;
   for (const auto& [name, value] : config) {
@@ -92,14 +92,14 @@ kernels::Problem RowFitter::fit(kernels::SettingsProto& config) {
   return given;
 }
 
-const std::string* RowFitter::spec_name(const std::string& name) const {
+const std::string* RowConverter::spec_name(const std::string& name) const {
   if (const auto exact = names_.find(name); exact != names_.end()) return &*exact;
   const std::string folded = fold(name);
   return only(names_, [&](const std::string& known) { return fold(known) == folded; });
 }
 
-const RowFitter::Parameters& RowFitter::take_variant(kernels::Settings& given,
-                                                     kernels::SettingsProto& config) const {
+const RowConverter::Parameters& RowConverter::take_variant(kernels::Settings& given,
+                                                           kernels::SettingsProto& config) const {
   if (variants_.contains("")) return variants_.at("");
   const auto entry = given.extract(kVariantKey);
   if (!entry && variants_.size() > 1) throw BadInput("the row has no value for 'variant'");
@@ -115,8 +115,8 @@ const RowFitter::Parameters& RowFitter::take_variant(kernels::Settings& given,
   return variants_.at(name);
 }
 
-Value RowFitter::convert(const std::string& name, const Value& value,
-                         const std::set<Value>& listed) {
+Value RowConverter::convert(const std::string& name, const Value& value,
+                            const std::set<Value>& listed) {
   if (const auto exact = listed.find(value); exact != listed.end()) return *exact;
   Value meant = meaning(value);
   const auto is_alike = [&](const Value& other) {

@@ -1,4 +1,4 @@
-#include "client/cli/words.h"
+#include "client/cli/flag_values.h"
 
 #include <fmt/format.h>
 

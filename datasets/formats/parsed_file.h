@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "datasets/formats/exchange.h"
+#include "datasets/formats/timing_files.h"
 
 namespace shortlist::datasets {
 
@@ -31,15 +31,15 @@ struct Section {
   }
 };
 
-struct Contents {
+struct ParsedFile {
   std::deque<Section> sections;
   std::vector<std::string> notes;
 };
 
 // Each throws BadInput, saying where the text is bad.
-Contents read_json(std::string text);
+ParsedFile read_json(std::string text);
 // The spec, if the user gave one, tells parameters from other columns.
-Contents read_csv(std::string_view text, const std::optional<v1::Spec>& spec);
+ParsedFile read_csv(std::string_view text, const std::optional<v1::Spec>& spec);
 
 // A spec that cannot be run, with the section's kernel name, parameters and problem keys.
 v1::Spec infer_spec(const Section& section, const kernels::Problem& problem);

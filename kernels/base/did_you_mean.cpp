@@ -1,4 +1,4 @@
-#include "kernels/base/spelling.h"
+#include "kernels/base/did_you_mean.h"
 
 #include <fmt/format.h>
 
