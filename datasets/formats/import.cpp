@@ -110,21 +110,21 @@ class Binder {
 
   void add_rows(Section& section, const std::string& label) {
     const v1::Group& group = section.timings.group();
-    RowConverter fitter(group.spec(), kernels::from_proto(group.problem()));
+    RowConverter converter(group.spec(), kernels::from_proto(group.problem()));
     std::map<Problem, size_t> targets;
     for (int row = 0; row < section.timings.trials_size(); ++row) {
       v1::Trial& trial = *section.timings.mutable_trials(row);
       try {
-        const auto [target, is_new] = targets.try_emplace(fitter.fit(*trial.mutable_config()));
-        if (is_new) target->second = open_group(group, target->first, fitter.unused(), label);
+        const auto [target, is_new] = targets.try_emplace(converter.fit(*trial.mutable_config()));
+        if (is_new) target->second = open_group(group, target->first, converter.unused(), label);
         *imported_.timings[target->second].add_trials() = std::move(trial);
       } catch (const BadInput& error) {
         throw BadInput(section.places[row] + ": " + error.what());
       }
     }
-    if (!fitter.unlisted().empty()) {
+    if (!converter.unlisted().empty()) {
       note(fmt::format("some rows have values that the spec does not list for: {}",
-                       fmt::join(fitter.unlisted(), ", ")));
+                       fmt::join(converter.unlisted(), ", ")));
     }
   }
 

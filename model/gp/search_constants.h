@@ -43,8 +43,8 @@ struct SearchConstants {
   double low_doubt = 0.055;
 };
 
-// For a kernel that the model knows by its counts alone. `model_benchmark fit` prints them, from
-// searches on corpus kernels that the boosters were not trained on.
-inline constexpr SearchConstants kCountedConstants{.blame = 0.05};
+// For a kernel that the model knows by its counts alone. `model_benchmark fit` and `calibrate`
+// print them, from searches on corpus kernels that the boosters were not trained on.
+inline constexpr SearchConstants kCountedConstants{.blame = 0.05, .rate = 0.35, .size_weight = 0.5};
 
 }  // namespace shortlist::model

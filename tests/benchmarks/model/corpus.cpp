@@ -262,24 +262,28 @@ void ablate_features(const std::vector<model::GroupSource>& groups,
 
 void fit_search_constants(const std::vector<model::GroupSource>& groups) {
   const std::vector<GroupInfo> infos = inspect_groups(groups, {});
-  const std::vector<Case> cases = hold_out(infos);
-  SearchConstants c = descend(cases);
-  c.expected_stretch = c.low_stretch = 1;
-  c.expected_doubt = c.low_doubt = 0;
-  const std::vector<Replay::Outcome> outcomes = estimated(cases, c);
-  std::tie(c.expected_stretch, c.expected_doubt) =
-      calibrate(outcomes, &v1::Estimate::expected_share, 0.6);
-  // Above nine in ten, since a whole space has more to miss than a recorded sample of it.
-  std::tie(c.low_stretch, c.low_doubt) = calibrate(outcomes, &v1::Estimate::low_share, 0.93);
+  const SearchConstants c = descend(hold_out(infos));
   fmt::print(
       ".error = {:.3g}, .offset = {:.3g}, .noise = {:.3g}, .slope = {:.3g}, .disagreement = "
       "{:.3g}, .blame = {:.3g}, .least_spread = {:.3g}, .variance_width = {:.3g}, .rate_width = "
       "{:.3g}, .rate = {:.3g}, .size_weight = {:.3g}, .count_weight = {:.3g}, .widest_margin = "
-      "{:.3g}, .expected_stretch = {:.3g}, .expected_doubt = {:.3g}, .low_stretch = {:.3g}, "
-      ".low_doubt = {:.3g}\n",
+      "{:.3g}\n",
       c.error, c.offset, c.noise, c.slope, c.disagreement, c.blame, c.least_spread,
-      c.variance_width, c.rate_width, c.rate, c.size_weight, c.count_weight, c.widest_margin,
-      c.expected_stretch, c.expected_doubt, c.low_stretch, c.low_doubt);
+      c.variance_width, c.rate_width, c.rate, c.size_weight, c.count_weight, c.widest_margin);
+}
+
+void calibrate_estimate(const std::vector<model::GroupSource>& groups) {
+  const std::vector<GroupInfo> infos = inspect_groups(groups, {});
+  SearchConstants raw = model::kCountedConstants;
+  raw.expected_stretch = raw.low_stretch = 1;
+  raw.expected_doubt = raw.low_doubt = 0;
+  const std::vector<Replay::Outcome> outcomes = estimated(hold_out(infos), raw);
+  // A little above a half and above nine in ten, since a whole space has more to miss than a
+  // recorded sample of it.
+  const auto expected = calibrate(outcomes, &v1::Estimate::expected_share, 0.6);
+  const auto low = calibrate(outcomes, &v1::Estimate::low_share, 0.93);
+  fmt::print(".expected_stretch = {}, .expected_doubt = {}, .low_stretch = {}, .low_doubt = {}\n",
+             expected.first, expected.second, low.first, low.second);
 }
 
 }  // namespace shortlist::benchmark

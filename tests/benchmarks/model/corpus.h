@@ -14,7 +14,8 @@ namespace shortlist::benchmark {
 void score_corpus(const std::vector<model::GroupSource>& groups);
 // What each topic of the features adds, and what more kernels do. A row takes a minute or two.
 void ablate_features(const std::vector<model::GroupSource>& groups, std::optional<size_t> only_row);
-// Prints model::kCountedConstants.
+// These print model::kCountedConstants: those of the search, and then those of its estimate.
 void fit_search_constants(const std::vector<model::GroupSource>& groups);
+void calibrate_estimate(const std::vector<model::GroupSource>& groups);
 
 }  // namespace shortlist::benchmark

@@ -104,12 +104,14 @@ int main(int argc, char** argv) {
     ablate_features(shipped(), argc > 2 ? std::optional(std::stoul(argv[2])) : std::nullopt);
   } else if (job == "fit") {
     fit_search_constants(shipped());
+  } else if (job == "calibrate") {
+    calibrate_estimate(shipped());
   } else if (job == "searches") {
     searches(shipped());
   } else {
     fmt::print(stderr,
                "usage: model_benchmark space SPEC | rank | train TRIALS | rounds | searches | "
-               "corpus | features [ROW] | fit\n");
+               "corpus | features [ROW] | fit | calibrate\n");
     return 2;
   }
 }
