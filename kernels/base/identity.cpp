@@ -91,6 +91,7 @@ std::string spec_id(const v1::Spec& spec) {
   v1::Spec essence = spec;
   essence.clear_description();
   essence.clear_cannot_run();
+  essence.clear_tested_drivers();
   Sha256 hash;
   add_message(hash, essence);
   return hash.hex();

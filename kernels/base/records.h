@@ -20,6 +20,11 @@ v1::Value to_proto(const Value& value);
 SettingsProto to_proto(const Settings& settings);
 
 inline bool is_ok(const v1::Trial& trial) { return trial.status() == v1::Trial::OK; }
+// Whether a daemon of this store ran it on its group's device, with its outputs checked.
+inline bool is_first_hand(const v1::Trial& trial) {
+  return !trial.imported() &&
+         (trial.source() == v1::Trial::TUNED || trial.source() == v1::Trial::COLLECTED);
+}
 
 // "ok", "compile_failed" and so on.
 std::string status_name(v1::Trial::Status status);
