@@ -39,6 +39,20 @@ Result last_message(std::optional<Result> result) {
   return *std::move(result);
 }
 
+template <typename Method, typename Request, typename Response>
+v1::Choice read_choice(const Channel& channel, Method method, const Request& request,
+                       const Connection::Sink<Response>& sink) {
+  std::optional<v1::Choice> choice;
+  channel.read_all(method, request, [&](Response& response) {
+    if (response.has_choice()) {
+      choice = std::move(*response.mutable_choice());
+    } else {
+      sink(response);
+    }
+  });
+  return last_message(std::move(choice));
+}
+
 }  // namespace
 
 void for_each_chunk(const BlobSource& source, const std::function<bool(std::string_view)>& write) {
@@ -93,15 +107,16 @@ v1::GetChoiceResponse Connection::get_choice(const v1::GetChoiceRequest& request
 
 v1::Choice Connection::tune(const v1::TuneRequest& request,
                             const Sink<v1::TuneResponse>& sink) const {
-  std::optional<v1::Choice> choice;
-  channel_->read_all(&Stub::Tune, request, [&](v1::TuneResponse& response) {
-    if (response.has_choice()) {
-      choice = std::move(*response.mutable_choice());
-    } else {
-      sink(response);
-    }
-  });
-  return last_message(std::move(choice));
+  return read_choice(*channel_, &Stub::Tune, request, sink);
+}
+
+v1::Choice Connection::pin(const v1::PinRequest& request, const Sink<v1::PinResponse>& sink) const {
+  return read_choice(*channel_, &Stub::Pin, request, sink);
+}
+
+void Connection::measure(const v1::MeasureRequest& request,
+                         const Sink<v1::MeasureResponse>& sink) const {
+  channel_->read_all(&Stub::Measure, request, sink);
 }
 
 uint64_t Connection::collect(const v1::CollectRequest& request,
@@ -203,6 +218,17 @@ std::vector<v1::Choice> Connection::list_choices(const std::string& kernel) cons
     choices.push_back(response.choice());
   });
   return choices;
+}
+
+std::vector<v1::ListChoicesResponse> Connection::list_choices_with_groups(
+    const std::string& kernel) const {
+  v1::ListChoicesRequest request;
+  request.set_kernel(kernel);
+  request.set_with_groups(true);
+  std::vector<v1::ListChoicesResponse> listed;
+  channel_->read_all(&Stub::ListChoices, request,
+                     [&](const v1::ListChoicesResponse& response) { listed.push_back(response); });
+  return listed;
 }
 
 uint64_t Connection::forget_choices(const v1::ForgetChoicesRequest& request) const {

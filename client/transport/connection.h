@@ -49,7 +49,10 @@ class Connection {
   // `sink` gets every event before the last, whose contents are returned.
   v1::Choice tune(const v1::TuneRequest& request, const Sink<v1::TuneResponse>& sink) const;
   uint64_t collect(const v1::CollectRequest& request, const Sink<v1::CollectResponse>& sink) const;
+  v1::Choice pin(const v1::PinRequest& request, const Sink<v1::PinResponse>& sink) const;
   v1::PadAdvice pad(const v1::PadRequest& request, const Sink<v1::PadResponse>& sink) const;
+  // `sink` gets every event.
+  void measure(const v1::MeasureRequest& request, const Sink<v1::MeasureResponse>& sink) const;
   // `measure` answers each config with a time or a failure.
   v1::SuggestResponse::Best suggest(
       const v1::SuggestRequest::Start& start,
@@ -63,6 +66,7 @@ class Connection {
   // One entry for each group. An empty `kernel` means all.
   std::vector<v1::Timings> export_timings(const std::string& kernel) const;
   std::vector<v1::Choice> list_choices(const std::string& kernel) const;
+  std::vector<v1::ListChoicesResponse> list_choices_with_groups(const std::string& kernel) const;
   // These two return how many went.
   uint64_t forget_choices(const v1::ForgetChoicesRequest& request) const;
   uint64_t prune_trials(const v1::PruneTrialsRequest& request) const;

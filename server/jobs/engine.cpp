@@ -12,6 +12,7 @@
 #include "server/jobs/pad.h"
 #include "server/jobs/requests.h"
 #include "server/jobs/tune.h"
+#include "server/storage/unchecked_configs.h"
 
 namespace shortlist::server {
 namespace {
@@ -102,6 +103,7 @@ v1::PredictResponse Engine::predict(const v1::PredictRequest& request,
     *response.add_shortlist() = std::move(prediction);
   }
   response.mutable_notes()->Assign(active.notes.begin(), active.notes.end());
+  response.set_may_run_unchecked(may_run_unchecked(*store_, task.group()));
   return response;
 }
 

@@ -29,6 +29,7 @@ v1::Choice make_choice(const kernels::Task& task, const Config& config, v1::Choi
   choice.set_device(task.device().name());
   *choice.mutable_config() = kernels::to_proto(config);
   choice.set_origin(origin);
+  choice.set_group_id(kernels::group_id(task.group()));
   choice.set_unix_ms(kernels::unix_ms_now());
   return choice;
 }

@@ -28,6 +28,11 @@ constexpr double kSliceOverPreparing = 4;
 // On a CPU device: the buffers, their spares, the staging area, the expected data and scratch.
 constexpr uint64_t kBufferCopies = 6;
 
+void add_plan(worker::Measure& measure, v1::Plan plan, const kernels::Config& config) {
+  *measure.add_plans() = std::move(plan);
+  *measure.add_configs()->mutable_values() = kernels::to_proto(config);
+}
+
 }  // namespace
 
 Measurer::Measurer(Device::Lease& lease, datasets::Store& store, const BlobCache& blobs,
@@ -182,7 +187,8 @@ v1::Trial Measurer::run_reference() {
     add_binary(*reference.mutable_program());
   }
   worker::Measure measure;
-  *measure.add_plans() = reference;
+  add_plan(measure, reference, reference_config_);
+  measure.set_is_reference(task_.spec().has_reference());
   measure.set_adopt(true);
   Limits limits = limits_;
   limits.trial *= kReferencePatience;
@@ -249,7 +255,7 @@ v1::Trial Measurer::measure_once(const Entry& entry, double best_ms) {
   if (trial.status() != v1::Trial::OK) return trial;
   prepare();
   worker::Measure measure;
-  *measure.add_plans() = plan(entry);
+  add_plan(measure, plan(entry), entry.config);
   measure.set_adopt(lacks_reference());
   measure.set_best_ms(best_ms);
   measure.set_min_runs(kMinRuns);
@@ -257,6 +263,7 @@ v1::Trial Measurer::measure_once(const Entry& entry, double best_ms) {
 
   if (measure.adopt() && trial.status() == v1::Trial::OK) {
     reference_ = measure.plans(0);
+    reference_config_ = entry.config;
     if (entry.config != default_config_.config) {
       caller_.note(
           "the default config failed and the spec has no reference, so outputs are "
@@ -278,7 +285,7 @@ std::vector<v1::Trial> Measurer::race(std::span<const Entry> entries) {
     std::vector<v1::Trial*> running;
     for (size_t i = 0; i < entries.size(); ++i) {
       if (trials[i].status() != v1::Trial::OK) continue;
-      *measure.add_plans() = plan(entries[i].config);
+      add_plan(measure, plan(entries[i].config), entries[i].config);
       running.push_back(&trials[i]);
     }
     if (running.empty()) break;

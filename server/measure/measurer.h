@@ -88,6 +88,7 @@ class Measurer {
   worker::Request preparation_;
   bool needs_reference_ = false;
   std::optional<v1::Plan> reference_;
+  kernels::Config reference_config_ = default_config_.config;
   std::shared_ptr<const Build> reference_build_;
   bool has_run_default_ = false;
   bool is_prepared_ = false;

@@ -176,12 +176,7 @@ class Handlers final : public v1::Tuner::Service {
   Status ListChoices(ServerContext* context, const v1::ListChoicesRequest* request,
                      grpc::ServerWriter<v1::ListChoicesResponse>* writer) override {
     return answer(__func__, context, [&](const RequestContext&) {
-      for (v1::Choice& choice : engine_.store().choices()) {
-        if (!request->kernel().empty() && choice.kernel() != request->kernel()) continue;
-        v1::ListChoicesResponse response;
-        *response.mutable_choice() = std::move(choice);
-        sender(writer)(response);
-      }
+      list_choices(engine_.store(), *request, sender(writer));
     });
   }
 

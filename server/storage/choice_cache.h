@@ -24,6 +24,7 @@ class ChoiceCache {
   void put(const kernels::Task& task, const v1::Search& search, const v1::Choice& choice);
   uint64_t forget(std::span<const std::string> ids);
   static std::string id(const kernels::Task& task, const v1::Search& search);
+  static std::string id(const std::string& group_id, uint64_t expected_launches);
 
   // Answers to recent requests, by their bytes, which spares a repeated one from compiling its
   // spec. They are good only for sending: their fields cannot be read. They last a second, so that

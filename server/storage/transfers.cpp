@@ -1,11 +1,14 @@
 #include "server/storage/transfers.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 
 #include "kernels/base/error.h"
 #include "kernels/base/posix.h"
 #include "kernels/spec/task.h"
+#include "server/storage/choice_cache.h"
+#include "server/storage/unchecked_configs.h"
 
 namespace shortlist::server {
 namespace {
@@ -16,6 +19,16 @@ using kernels::BadInput;
 constexpr int kTrialsPerMessage = 500;
 constexpr size_t kMaxImportBytes = size_t{256} << 20;
 constexpr size_t kChunkBytes = 1 << 20;
+
+// Version 0.1 stored a choice without its group's id, of which its own id is a hash.
+std::string group_id_of(const v1::Choice& choice, std::span<const datasets::GroupSummary> groups) {
+  if (!choice.group_id().empty()) return choice.group_id();
+  const auto found = std::ranges::find_if(groups, [&](const datasets::GroupSummary& group) {
+    return group.kernel == choice.kernel() &&
+           ChoiceCache::id(group.id, choice.expected_launches()) == choice.id();
+  });
+  return found == groups.end() ? "" : found->id;
+}
 
 }  // namespace
 
@@ -31,6 +44,7 @@ uint64_t import_timings(datasets::Store& store,
       *all.emplace_back().mutable_group() = kernels::Task(request.timings().group()).group();
     }
     if (all.empty()) throw BadInput("the first message of Import must have a group");
+    for (v1::Trial& trial : *request.mutable_timings()->mutable_trials()) trial.set_imported(true);
     all.back().mutable_trials()->MergeFrom(request.timings().trials());
   }
   return store.add_timings(all);
@@ -49,6 +63,25 @@ void export_timings(datasets::Store& store, const std::string& kernel,
                                                            timings.trials().begin() + end);
       write(response);
     }
+  }
+}
+
+void list_choices(datasets::Store& store, const v1::ListChoicesRequest& request,
+                  const std::function<void(const v1::ListChoicesResponse&)>& write) {
+  const std::vector<datasets::GroupSummary> groups =
+      request.with_groups() ? store.groups(std::nullopt) : std::vector<datasets::GroupSummary>();
+  for (v1::Choice& choice : store.choices()) {
+    if (!request.kernel().empty() && choice.kernel() != request.kernel()) continue;
+    v1::ListChoicesResponse response;
+    if (request.with_groups()) {
+      const v1::Timings timings = store.timings(group_id_of(choice, groups));
+      if (timings.has_group()) {
+        *response.mutable_group() = timings.group();
+        response.set_may_run_unchecked(may_run_unchecked(store, timings.group()));
+      }
+    }
+    *response.mutable_choice() = std::move(choice);
+    write(response);
   }
 }
 

@@ -18,6 +18,9 @@ uint64_t import_timings(datasets::Store& store,
 void export_timings(datasets::Store& store, const std::string& kernel,
                     const std::function<void(const v1::ExportResponse&)>& write);
 
+void list_choices(datasets::Store& store, const v1::ListChoicesRequest& request,
+                  const std::function<void(const v1::ListChoicesResponse&)>& write);
+
 // The copy is made in `folder`, and removed again.
 void back_up(datasets::Store& store, const std::filesystem::path& folder,
              const std::function<void(const v1::BackUpResponse&)>& write);
