@@ -152,7 +152,8 @@ class CommandLine {
 
   void add_search(CLI::App* app) {
     option(app, "--top-k", "K|auto",
-           "Configs to time, or auto to stop once little is to be gained (default: 10)",
+           "Configs to time, or auto to stop once little is to be gained (default: 10, and on a "
+           "GPU up to about 4 s for a kernel that the model does not know)",
            [this](Text text) {
              v1::Budget& budget = *options_.search.mutable_budget();
              if (CLI::detail::to_lower(text) == "auto") {
@@ -164,6 +165,19 @@ class CommandLine {
     option(app, "--strategy", "NAME", "guided (the default), top-k, exhaustive, random or grouped",
            [this](Text text) { options_.search.set_strategy(utf8(text)); });
     add_seed_and_seconds(app);
+  }
+
+  void add_objective(CLI::App* app) {
+    option(app, "--expected-launches", "N", "Minimise the compile time plus this many launches",
+           [this](Text text) { options_.search.set_expected_launches(parse_whole(text, 1)); });
+  }
+
+  CLI::Option* add_config(CLI::App* app, Text help) {
+    return option(app, "--config", "NAME=VALUE,...", help + ". The rest are the defaults",
+                  [this](Text text) {
+                    options_.config = kernels::parse_config(utf8(text));
+                    options_.configs.push_back(options_.config);
+                  });
   }
 
   void add_limits(CLI::App* app) {
@@ -194,8 +208,7 @@ class CommandLine {
                         "tune gemm --problem m=512,n=512,k=512 --top-k 10");
     add_kernel(app);
     add_search(app);
-    option(app, "--expected-launches", "N", "Minimise the compile time plus this many launches",
-           [this](Text text) { options_.search.set_expected_launches(parse_whole(text, 1)); });
+    add_objective(app);
     add_limits(app);
     option(app, "--deadline", "SECONDS",
            "Settle for the best so far after this long, waiting included",
@@ -213,9 +226,13 @@ class CommandLine {
               "explain gemm --problem m=512,n=512,k=512");
     add_kernel(app);
     add_device_file(app);
-    option(app, "--config", "NAME=VALUE,...",
-           "In place of the first pick. The rest are the defaults",
-           [this](Text text) { options_.config = kernels::parse_config(utf8(text)); });
+    add_config(app, "In place of the first pick");
+
+    app = add("measure", measure, "Verify and time the configs that you name",
+              "measure saxpy.toml --config GROUP=64,TILE=2 --config GROUP=256");
+    add_kernel(app);
+    add_config(app, "Repeat it for each config")->required()->take_all();
+    add_limits(app);
 
     app = add("collect", collect, "Time a sample of the space, for training",
               "collect gemm --samples 200 --problem m=256 --problem m=2048 --shard 0/4");
@@ -299,7 +316,7 @@ class CommandLine {
 
   void add_store_commands() {
     CLI::App* choices =
-        add("choices", list_choices, "List the stored choices, or forget some", "choices");
+        add("choices", list_choices, "List the stored choices, pin one, or forget some", "choices");
     add_kernel_filter(choices);
     add("list", list_choices, "List the choices", "choices list --kernel gemm", choices);
     CLI::App* app = add("forget", forget_choices, "Forget choices, and keep their trials",
@@ -311,6 +328,13 @@ class CommandLine {
         ->take_all();
     add_kernel_filter(app);
     app->add_flag("--all", options_.all, "Every choice");
+
+    app = add("pin", pin_choice, "Verify a config that you name, and make it the choice",
+              "choices pin saxpy.toml --config GROUP=64,TILE=2", choices);
+    add_kernel(app);
+    add_config(app, "The config")->required();
+    add_objective(app);
+    add_limits(app);
 
     CLI::App* store =
         add("store", nullptr, "Prune, back up or move the store", "store backup today.db");

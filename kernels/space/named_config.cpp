@@ -53,4 +53,17 @@ Config complete_config(const Task& task, const Settings& named) {
   return config;
 }
 
+Config valid_config(const Task& task, const Settings& named) {
+  Config config = complete_config(task, named);
+  if (task.is_valid(config)) return config;
+  const Point point = task.point(config);
+  Frame frame;
+  frame.set_inputs(point);
+  const std::vector<Rule>& rules = task.compiled().variant_of(point)->rules;
+  const auto broken =
+      std::ranges::find_if(rules, [&](const Rule& rule) { return !rule.holds(frame); });
+  throw BadInput(fmt::format("the config {} is ruled out by {}", to_string(config),
+                             broken != rules.end() ? broken->description : "its variant's values"));
+}
+
 }  // namespace shortlist::kernels

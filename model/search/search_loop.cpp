@@ -27,18 +27,20 @@ void SearchLoop::learn(const v1::Trial& trial) {
 }
 
 void SearchLoop::run() {
-  const auto is_new = [&](const std::optional<Config>& config) {
-    return config && !trials_.contains(*config);
-  };
-  for (const auto& config : {options_.default_config, options_.first_pick}) {
-    if (is_new(config)) strategy_.reserve(*config);
+  const std::optional<Config>& default_config = options_.default_config;
+  const bool times_default = default_config && !trials_.contains(*default_config);
+  if (times_default) {
+    strategy_.reserve(*default_config);
+    runner_.start_build(*default_config);
   }
-  if (is_new(options_.default_config)) runner_.start_build(*options_.default_config);
-  if (is_new(options_.first_pick) && options_.first_pick != options_.default_config) {
-    start_build(*options_.first_pick);
+  for (const Config& config : options_.first_picks) {
+    if (trials_.contains(config) || config == default_config) continue;
+    if (is_spent() || std::ranges::count(waiting_, config) > 0) continue;
+    strategy_.reserve(config);
+    start_build(config);
   }
   start_wave();
-  if (is_new(options_.default_config)) benchmark(*options_.default_config);
+  if (times_default) benchmark(*default_config);
   while (!is_spent() && !waiting_.empty()) {
     runner_.await_builds([&] { return is_spent(); });
     for (size_t i = 0; i < picks_per_wave() && !is_spent() && pick(); ++i) {
@@ -55,6 +57,10 @@ v1::Budget SearchLoop::spent() const {
   spent.set_seconds(options_.spent.seconds() + runner_.seconds());
   spent.set_automatic(options_.spent.automatic() || is_satisfied_);
   return spent;
+}
+
+bool SearchLoop::is_first_pick(const Config& config) const {
+  return std::ranges::count(options_.first_picks, config) > 0;
 }
 
 bool SearchLoop::is_extended() const {
@@ -96,11 +102,16 @@ void SearchLoop::start_wave() {
 // False if nothing is built.
 bool SearchLoop::pick() {
   std::vector<Candidate> ready;
+  // A first pick that is slow to build must not lose its place to the others.
+  const size_t owed =
+      std::ranges::count_if(waiting_, [&](const Config& config) { return is_first_pick(config); });
+  const bool is_owed = owed > 0 && picks_ + owed >= options_.budget.top_k();
   for (const Config& config : waiting_) {
+    if (is_owed && !is_first_pick(config)) continue;
     if (auto candidate = runner_.built(config)) ready.push_back(std::move(*candidate));
   }
   if (ready.empty()) return false;
-  const bool is_settled = ready.size() == 1 || ready.front().config == options_.first_pick;
+  const bool is_settled = ready.size() == 1 || is_first_pick(ready.front().config);
   const Config& picked = ready.at(is_settled ? 0 : strategy_.pick(ready)).config;
   std::erase(waiting_, picked);
   if (!benchmark(picked)) return false;

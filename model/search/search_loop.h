@@ -23,8 +23,8 @@ class SearchLoop {
     v1::Budget spent;
     // It is benchmarked first, outside the budget.
     std::optional<kernels::Config> default_config;
-    // It is the first pick, whatever the strategy thinks.
-    std::optional<kernels::Config> first_pick;
+    // They are the first picks, whatever the strategy thinks.
+    std::vector<kernels::Config> first_picks;
     // Once the budget is met, it goes on until this many seconds have passed in all, unless the
     // best is near the optimum by then.
     double extra_until_seconds = 0;
@@ -41,6 +41,7 @@ class SearchLoop {
   v1::Budget spent() const;
 
  private:
+  bool is_first_pick(const kernels::Config& config) const;
   bool is_extended() const;
   bool is_spent() const;
   size_t picks_per_wave() const;

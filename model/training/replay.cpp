@@ -20,9 +20,7 @@ Replay::Replay(const v1::Timings& timings, FeatureExtractor::Inputs inputs)
   points_ = group_.points;
   std::ranges::shuffle(points_, std::mt19937_64(fingerprint(timings)));
   for (const v1::Trial& trial : timings.trials()) {
-    if (!is_informative(trial)) continue;
-    v1::Trial& kept = recorded_[kernels::from_proto(trial.config())];
-    if (kernels::is_ok(trial) || !kernels::is_ok(kept)) kept = trial;
+    if (is_informative(trial)) recorded_[kernels::from_proto(trial.config())] = trial;
   }
 }
 

@@ -63,10 +63,9 @@ LabelledGroup::LabelledGroup(const v1::Timings& timings) : task(timings.group())
   for (const v1::Trial& trial : timings.trials()) {
     if (!is_informative(trial)) continue;
     const bool works = trial.status() == v1::Trial::OK;
-    const auto [entry, is_new] =
-        times.try_emplace(task.point(kernels::from_proto(trial.config())), INFINITY);
+    const auto [entry, is_new] = times.insert_or_assign(
+        task.point(kernels::from_proto(trial.config())), works ? trial.time_ms() : INFINITY);
     report_of[entry->first] = &trial.report();
-    if (works) entry->second = trial.time_ms();
     picked += static_cast<int>(
         is_new && (trial.source() == v1::Trial::TUNED || trial.source() == v1::Trial::SUGGESTED));
   }

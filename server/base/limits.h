@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "server/base/request_context.h"
+#include "shortlist/v1/trial.pb.h"
 
 namespace shortlist::server {
 
@@ -15,6 +16,26 @@ struct Limits {
   uint32_t memory_mib = 4096;
   // What a worker's copies of the problem's buffers need.
   uint64_t buffer_bytes = 0;
+
+  v1::Limit of_kind(v1::Limit::Kind kind) const {
+    v1::Limit limit;
+    limit.set_kind(kind);
+    limit.set_value(kind == v1::Limit::COMPILE_SECONDS ? compile.count()
+                    : kind == v1::Limit::TRIAL_SECONDS ? trial.count()
+                                                       : memory_mib);
+    return limit;
+  }
+
+  // Whether a config that exceeded this limit has more room under these.
+  bool is_above(const v1::Limit& exceeded) const {
+    return of_kind(exceeded.kind()).value() > exceeded.value();
+  }
+
+  // The same for a trial. Version 0.1 did not store the limit that one timed out by.
+  bool may_mend(const v1::Trial& trial) const {
+    return trial.has_exceeded() ? is_above(trial.exceeded())
+                                : trial.status() == v1::Trial::TIMED_OUT;
+  }
 };
 
 }  // namespace shortlist::server

@@ -160,8 +160,7 @@ void CompilePool::compile(Build& build, WorkerProcess& process, const RequestCon
     build.reports_.assign(response.reports().begin(), response.reports().end());
   } catch (const WorkerLost& lost) {
     if (lost.step.kind() == worker::Step::OWN) throw;
-    build.outcome_.set_status(lost.status);
-    build.outcome_.set_message(lost.what());
+    build.outcome_ = lost.trial;
   }
 }
 

@@ -43,14 +43,21 @@ Seconds allowance(const Step& step, const worker::Request& request, const Limits
   }
 }
 
-std::string timeout_message(const Step& step, const Limits& limits) {
-  if (step.kind() == Step::OWN) return "a worker stopped answering; the driver may be hung";
-  if (step.kind() == Step::COMPILE) {
-    return fmt::format("it did not compile within {:g} s; raise --compile-timeout if it needs more",
-                       limits.compile.count());
+WorkerLost timed_out(const Step& step, const Limits& limits) {
+  if (step.kind() == Step::OWN) {
+    return {v1::Trial::TIMED_OUT, step, "a worker stopped answering; the driver may be hung"};
   }
-  return fmt::format("it did not finish within {:g} s; raise --trial-timeout if it needs more",
-                     limits.trial.count());
+  if (step.kind() == Step::COMPILE) {
+    return {
+        v1::Trial::TIMED_OUT, step,
+        fmt::format("it did not compile within {:g} s; raise --compile-timeout if it needs more",
+                    limits.compile.count()),
+        limits.of_kind(v1::Limit::COMPILE_SECONDS)};
+  }
+  return {v1::Trial::TIMED_OUT, step,
+          fmt::format("it did not finish within {:g} s; raise --trial-timeout if it needs more",
+                      limits.trial.count()),
+          limits.of_kind(v1::Limit::TRIAL_SECONDS)};
 }
 
 std::string crash_message(const Step& step, int wait_status) {
@@ -78,6 +85,14 @@ bool is_readable(int socket, std::chrono::milliseconds patience) {
 
 }  // namespace
 
+WorkerLost::WorkerLost(v1::Trial::Status status, Step lost_in, const std::string& message,
+                       const std::optional<v1::Limit>& exceeded)
+    : std::runtime_error(message), step(std::move(lost_in)) {
+  trial.set_status(status);
+  trial.set_message(message);
+  if (exceeded) *trial.mutable_exceeded() = *exceeded;
+}
+
 WorkerProcess::~WorkerProcess() {
   stop();
   await_end({});
@@ -90,7 +105,7 @@ worker::Response WorkerProcess::call(const worker::Request& request, const Limit
     try {
       response = attempt(request, limits, caller);
     } catch (const WorkerLost& lost) {
-      if (tries == 0 || lost.status != v1::Trial::CRASHED) throw;
+      if (tries == 0 || lost.trial.status() != v1::Trial::CRASHED) throw;
       continue;
     }
     if (response.error().empty()) return response;
@@ -152,14 +167,13 @@ worker::Response WorkerProcess::exchange(const worker::Request& request, const L
     const auto start = Clock::now();
     while (!is_readable(socket_.number(), kPollInterval)) {
       caller.check();
-      if (Clock::now() - start > allowance(step, request, limits)) {
-        throw WorkerLost(v1::Trial::TIMED_OUT, step, timeout_message(step, limits));
-      }
+      if (Clock::now() - start > allowance(step, request, limits)) throw timed_out(step, limits);
       if (resident_bytes(process_) > (uint64_t{limits.memory_mib} << 20) + limits.buffer_bytes) {
         throw WorkerLost(
             v1::Trial::CRASHED, step,
             fmt::format("its worker took over {} MiB; raise --worker-memory if it needs more",
-                        limits.memory_mib));
+                        limits.memory_mib),
+            limits.of_kind(v1::Limit::WORKER_MEMORY_MIB));
       }
     }
     if (!worker::receive_message(socket_.number(), response)) {

@@ -17,10 +17,11 @@ namespace shortlist::server {
 // A worker died, or was killed for passing a limit.
 class WorkerLost : public std::runtime_error {
  public:
-  WorkerLost(v1::Trial::Status lost_as, worker::Step lost_in, const std::string& message)
-      : std::runtime_error(message), status(lost_as), step(std::move(lost_in)) {}
+  WorkerLost(v1::Trial::Status status, worker::Step lost_in, const std::string& message,
+             const std::optional<v1::Limit>& exceeded = std::nullopt);
 
-  v1::Trial::Status status;
+  // How the config that is to blame has failed.
+  v1::Trial trial;
   worker::Step step;
 };
 

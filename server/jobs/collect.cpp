@@ -8,8 +8,10 @@
 
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
+#include "server/jobs/choices.h"
 #include "server/jobs/sweep.h"
 #include "server/measure/diagnosis.h"
+#include "server/measure/reference_vote.h"
 #include "server/storage/trial_history.h"
 
 namespace shortlist::server {
@@ -56,8 +58,10 @@ struct Part {
   }
 
   void skip_known() {
-    const std::set<kernels::Config> known = history.tried();
-    for (const v1::Trial& trial : history.own()) {
+    const std::set<kernels::Config> known = history.tried(measurer.limits());
+    const std::vector<v1::Trial> stored = history.first_hand();
+    measurer.recall(stored);
+    for (const v1::Trial& trial : stored) {
       if (trial.source() == v1::Trial::COLLECTED) note_time(trial);
     }
     std::erase_if(configs, [&](const kernels::Config& config) { return known.contains(config); });
@@ -70,6 +74,21 @@ struct Part {
     history.record(trial, v1::Trial::COLLECTED);
     note_time(trial);
     return trial;
+  }
+
+  // So that a sweep does not store the wrong configs as the right ones.
+  void vote(const RequestContext& caller) {
+    if (measurer.reference_config()) {
+      const auto measure_again = [&](const kernels::Config& config) {
+        best_ms = 0;
+        measure(measurer.start_build(config));
+      };
+      const auto doubt =
+          vote_on_reference(measurer, by_config(history.first_hand()), measure_again, caller).doubt;
+      if (doubt) caller.note(*doubt);
+      measurer.release();
+    }
+    for (const std::string& doubt : measurer.doubts()) caller.note(doubt);
   }
 
   void note_time(const v1::Trial& trial) {
@@ -132,7 +151,7 @@ void collect(const CollectJob& job, const model::Model& model, Device& device,
       for (const Measurer::Entry& entry : batch) {
         if (is_late()) break;
         const v1::Trial trial = part.measure(entry);
-        on_trial(trial);
+        on_trial(part.measurer.task(), trial);
         if (trial.disturbed()) ++disturbed;
         if (trial.status() != v1::Trial::OK) failures.push_back(describe(trial));
         caller.progress("collecting", ++added, total);
@@ -140,6 +159,7 @@ void collect(const CollectJob& job, const model::Model& model, Device& device,
       part.measurer.release();
     }
   }
+  for (Part& part : parts) part.vote(caller);
   if (!failures.empty()) {
     caller.note(fmt::format("{} of {} trials failed. The first: {}", failures.size(), added,
                             failures.front()));

@@ -13,7 +13,7 @@ struct CollectJob {
   const v1::CollectRequest& request;
   std::vector<kernels::Task> tasks;
   Limits limits;
-  std::function<void(const v1::Trial&)> on_trial;
+  std::function<void(const kernels::Task&, const v1::Trial&)> on_trial;
 };
 
 // Times each task's sweep, less the configs that have a trial, storing each trial as it ends.

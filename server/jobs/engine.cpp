@@ -1,5 +1,7 @@
 #include "server/jobs/engine.h"
 
+#include <fmt/core.h>
+
 #include "kernels/base/error.h"
 #include "kernels/base/identity.h"
 #include "kernels/base/records.h"
@@ -8,6 +10,7 @@
 #include "model/search/budget.h"
 #include "model/search/prediction.h"
 #include "server/base/log.h"
+#include "server/jobs/choices.h"
 #include "server/jobs/collect.h"
 #include "server/jobs/pad.h"
 #include "server/jobs/requests.h"
@@ -21,6 +24,8 @@ using kernels::make_task;
 
 // Each try opens a connection to a shared store.
 constexpr std::chrono::milliseconds kClaimInterval{200};
+// A longer list is a job for Collect, which builds in batches.
+constexpr int kMaxNamedConfigs = 1000;
 
 }  // namespace
 
@@ -126,7 +131,7 @@ v1::GetChoiceResponse Engine::get_choice(const v1::GetChoiceRequest& request) {
   const kernels::Task task =
       make_task(request.target(), own_device(request.target())->known_profile());
   std::optional<v1::Choice> choice = choices_.find(task, request.search());
-  if (choice && !model::covers(choice->budget(), budget)) choice.reset();
+  if (choice && !is_final(*choice, budget, options_.limits)) choice.reset();
   metrics_.count_lookup(choice.has_value());
   v1::GetChoiceResponse response;
   if (!choice) return response;
@@ -147,12 +152,12 @@ v1::Choice Engine::tune(const v1::TuneRequest& request, const RequestContext& ca
 v1::Choice Engine::choose(const v1::TuneRequest& request, const RequestContext& caller,
                           const OnTrial& on_trial) {
   const v1::Budget budget = model::full_budget(request.search());
-  make_limits(request.limits(), options_.limits);
+  const Limits limits = make_limits(request.limits(), options_.limits);
   const std::shared_ptr<Device> device = own_device(request.target());
   const kernels::Task task = make_runnable_task(request.target(), device->known_profile());
   if (!request.force()) {
     const std::optional<v1::Choice> stored = choices_.find(task, request.search());
-    const bool is_hit = stored && model::covers(stored->budget(), budget);
+    const bool is_hit = stored && is_final(*stored, budget, limits);
     metrics_.count_lookup(is_hit);
     if (is_hit) return *stored;
   }
@@ -171,8 +176,9 @@ v1::Choice Engine::choose(const v1::TuneRequest& request, const RequestContext& 
       });
       if (!is_shared) return choice;
       choice.set_origin(v1::Choice::CACHED);
+      choice.clear_finalists();
       // The leader may have had less time.
-      if (model::covers(choice.budget(), budget)) return choice;
+      if (is_final(choice, budget, limits)) return choice;
     }
   } catch (const Late&) {
     caller.note("time ran out before the search had ended, so this is the best so far");
@@ -189,11 +195,12 @@ v1::Choice Engine::lead(const v1::TuneRequest& request, const kernels::Task& tas
                         TrialHistory& history, const RequestContext& caller,
                         const OnTrial& on_trial) {
   const v1::Budget budget = model::full_budget(request.search());
+  const Limits limits = make_limits(request.limits(), options_.limits);
   std::optional<v1::Choice> earlier;
   // Whoever had the problem or the device before may have made this very choice.
   const auto is_answered = [&] {
     if (!request.force()) earlier = choices_.find(task, request.search());
-    return earlier && model::covers(earlier->budget(), budget);
+    return earlier && is_final(*earlier, budget, limits);
   };
   const std::string job_name = "tuning " + ChoiceCache::id(task, request.search());
   std::shared_ptr<void> claim = store_->try_claim(job_name);
@@ -208,15 +215,20 @@ v1::Choice Engine::lead(const v1::TuneRequest& request, const kernels::Task& tas
   if (request.target().device_selector().empty() && device.is_cpu()) {
     for (const std::string& note : devices_.notes()) caller.note(note);
   }
-  TuneJob job{request.search(), request.force(), std::nullopt,
-              [&](const v1::FinishedTrial& finished) {
-                metrics_.count_trial(finished.trial());
-                on_trial(finished);
-              }};
-  if (earlier) job.spent = earlier->budget();
-  Measurer measurer(lease, *store_, blobs_, task, make_limits(request.limits(), options_.limits),
-                    caller);
-  v1::Choice choice = server::tune(job, current_model(caller), device, measurer, history, caller);
+  const TuneJob job{request.search(), request.force(), earlier,
+                    [&](const v1::FinishedTrial& finished) {
+                      metrics_.count_trial(finished.trial());
+                      on_trial(finished);
+                    }};
+  Measurer measurer(lease, *store_, blobs_, task, limits, caller);
+  v1::Choice choice;
+  try {
+    choice = server::tune(job, current_model(caller), device, measurer, history, caller);
+  } catch (const Late&) {
+    // They hold for the best so far, too.
+    for (const std::string& doubt : measurer.doubts()) caller.note(doubt);
+    throw;
+  }
   choices_.put(task, request.search(), choice);
   if (const std::string trouble = store_->trouble(); !trouble.empty()) caller.note(trouble);
   metrics_.time_tuning(lease.time_held());
@@ -231,8 +243,10 @@ v1::Choice Engine::lead(const v1::TuneRequest& request, const kernels::Task& tas
 uint64_t Engine::collect(const v1::CollectRequest& request, const RequestContext& caller) {
   const Limits limits = make_limits(request.limits(), options_.limits);
   uint64_t added = 0;
-  const auto on_trial = [&](const v1::Trial& trial) {
+  Challenges challenges(*store_, choices_, kernels::spec_of(request.target()).name());
+  const auto on_trial = [&](const kernels::Task& task, const v1::Trial& trial) {
     metrics_.count_trial(trial);
+    challenges.see(task, trial);
     ++added;
   };
   try {
@@ -242,10 +256,81 @@ uint64_t Engine::collect(const v1::CollectRequest& request, const RequestContext
           {request, make_runnable_tasks(request, device->profile(caller)), limits, on_trial},
           current_model(caller), *device, *store_, blobs_, caller);
     });
+    settle(challenges, request.target(), request.limits(), caller);
   } catch (const Late&) {
     caller.note("time ran out before the sweep had ended; the same request goes on from here");
   }
   return added;
+}
+
+void Engine::settle(const Challenges& challenges, const v1::Target& target,
+                    const v1::Limits& limits, const RequestContext& caller) {
+  v1::TuneRequest request;
+  *request.mutable_target() = target;
+  *request.mutable_limits() = limits;
+  for (const auto& [id, challenged] : challenges.challenged()) {
+    *request.mutable_target()->mutable_problem() = challenged.task.group().problem();
+    *request.mutable_search() = challenged.search;
+    const std::string lead = "a new trial spoke against the stored choice";
+    try {
+      const v1::Choice choice = tune(request, caller, [](const auto& /*trial*/) {});
+      caller.note(fmt::format("{}, and a new final round chose {}", lead,
+                              kernels::to_string(kernels::from_proto(choice.config()))));
+    } catch (const Unfinished&) {
+      throw;
+    } catch (const std::runtime_error& error) {
+      caller.note(fmt::format("{}, and there is no other: {}", lead, error.what()));
+    }
+  }
+}
+
+Measured Engine::measure(const v1::MeasureRequest& request, const RequestContext& caller) {
+  const Limits limits = make_limits(request.limits(), options_.limits);
+  if (request.configs().empty() || request.configs_size() > kMaxNamedConfigs) {
+    throw kernels::BadInput(fmt::format("name from 1 to {} configs", kMaxNamedConfigs));
+  }
+  Challenges challenges(*store_, choices_, kernels::spec_of(request.target()).name());
+  Measured measured = on_current_devices(caller, [&] {
+    const std::shared_ptr<Device> device = own_device(request.target());
+    const kernels::Task task = make_runnable_task(request.target(), device->profile(caller));
+    std::vector<kernels::Config> configs;
+    for (const auto& named : request.configs()) {
+      configs.push_back(kernels::valid_config(task, kernels::from_proto(named.values())));
+    }
+    Device::Lease lease(*device, caller);
+    Measurer measurer(lease, *store_, blobs_, task, limits, caller);
+    TrialHistory history(*store_, task);
+    Measured result = measure_configs(configs, measurer, history, caller);
+    for (const v1::FinishedTrial& finished : result.trials) {
+      metrics_.count_trial(finished.trial());
+      challenges.see(task, finished.trial());
+    }
+    return result;
+  });
+  settle(challenges, request.target(), request.limits(), caller);
+  return measured;
+}
+
+v1::Choice Engine::pin(const v1::PinRequest& request, const RequestContext& caller) {
+  const Limits limits = make_limits(request.limits(), options_.limits);
+  v1::Search search;
+  if (request.has_expected_launches()) search.set_expected_launches(request.expected_launches());
+  model::full_budget(search);
+  return on_current_devices(caller, [&] {
+    const std::shared_ptr<Device> device = own_device(request.target());
+    const kernels::Task task = make_runnable_task(request.target(), device->profile(caller));
+    std::vector configs{kernels::default_config(task).config,
+                        kernels::valid_config(task, kernels::from_proto(request.config()))};
+    if (configs.front() == configs.back()) configs.pop_back();
+    Device::Lease lease(*device, caller);
+    Measurer measurer(lease, *store_, blobs_, task, limits, caller);
+    TrialHistory history(*store_, task);
+    v1::Choice choice =
+        pinned_choice(measure_configs(configs, measurer, history, caller), measurer);
+    if (search.has_expected_launches()) choice.set_expected_launches(search.expected_launches());
+    choices_.put(task, search, choice);
+    return choice;
+  });
 }
 
 v1::PadAdvice Engine::pad(const v1::PadRequest& request, const RequestContext& caller) {

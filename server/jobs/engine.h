@@ -7,6 +7,8 @@
 
 #include "server/base/metrics.h"
 #include "server/devices/device_registry.h"
+#include "server/jobs/challenges.h"
+#include "server/jobs/named_configs.h"
 #include "server/jobs/single_flight.h"
 #include "server/jobs/suggest.h"
 #include "server/storage/blob_cache.h"
@@ -41,6 +43,8 @@ class Engine {
   v1::Choice tune(const v1::TuneRequest& request, const RequestContext& caller,
                   const OnTrial& on_trial);
   uint64_t collect(const v1::CollectRequest& request, const RequestContext& caller);
+  Measured measure(const v1::MeasureRequest& request, const RequestContext& caller);
+  v1::Choice pin(const v1::PinRequest& request, const RequestContext& caller);
   v1::PadAdvice pad(const v1::PadRequest& request, const RequestContext& caller);
 
   v1::SuggestResponse::Best suggest(const v1::SuggestRequest::Start& start,
@@ -64,6 +68,9 @@ class Engine {
                     const OnTrial& on_trial);
   v1::Choice lead(const v1::TuneRequest& request, const kernels::Task& task, Device& device,
                   TrialHistory& history, const RequestContext& caller, const OnTrial& on_trial);
+  // Holds the final round again for each choice that has been challenged.
+  void settle(const Challenges& challenges, const v1::Target& target, const v1::Limits& limits,
+              const RequestContext& caller);
   v1::PadAdvice::Routine pad_one(const v1::PadRequest& request, const v1::Target& target,
                                  const RequestContext& caller);
   std::shared_ptr<Device> own_device(const v1::Target& target);

@@ -1,5 +1,7 @@
 #include "server/jobs/suggest.h"
 
+#include <algorithm>
+
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
 #include "model/search/search_loop.h"
@@ -61,12 +63,9 @@ v1::SuggestResponse::Best suggest(const v1::SuggestRequest::Start& start, const 
   const v1::Budget budget = model::full_budget(start.search());
   // The caller's timing may differ from one call to the next, so this task's own stored trials
   // only guide the search, like any others.
-  std::vector<v1::Timings> related = history.related();
-  if (const std::vector<v1::Trial> own = history.own(); !own.empty()) {
-    v1::Timings& timings = *related.emplace(related.begin());
-    *timings.mutable_group() = task.group();
-    timings.mutable_trials()->Assign(own.begin(), own.end());
-  }
+  std::vector<v1::Trial> own = history.second_hand();
+  std::ranges::move(history.first_hand(), std::back_inserter(own));
+  const std::vector<v1::Timings> related = history.related(own);
   const auto strategy =
       model::make_strategy(start.search(), model, task, related, /*caller_times=*/true);
 

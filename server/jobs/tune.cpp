@@ -6,10 +6,11 @@
 
 #include "kernels/base/identity.h"
 #include "kernels/base/records.h"
-#include "kernels/program/plan.h"
 #include "model/search/search_loop.h"
+#include "server/jobs/choices.h"
 #include "server/measure/device_runner.h"
 #include "server/measure/diagnosis.h"
+#include "server/measure/reference_vote.h"
 
 namespace shortlist::server {
 namespace {
@@ -22,19 +23,8 @@ constexpr size_t kFinalists = 3;
 // A config that is further than this behind the best is not behind by bad luck.
 constexpr double kFinalistMargin = 1.25;
 
-v1::Choice make_choice(const kernels::Task& task, const Config& config, v1::Choice::Origin origin) {
-  v1::Choice choice;
-  choice.set_kernel(task.spec().name());
-  *choice.mutable_problem() = task.group().problem();
-  choice.set_device(task.device().name());
-  *choice.mutable_config() = kernels::to_proto(config);
-  choice.set_origin(origin);
-  choice.set_group_id(kernels::group_id(task.group()));
-  choice.set_unix_ms(kernels::unix_ms_now());
-  return choice;
-}
-
-// The fastest config that this very problem has had on this card under another driver.
+// The fastest config that this very problem has had on this card, under another driver or by an
+// imported or told time.
 std::optional<Config> hint(const kernels::Task& task, std::span<const v1::Timings> related) {
   for (const v1::Timings& timings : related) {
     const v1::Group& group = timings.group();
@@ -56,32 +46,36 @@ double cost_ms(const v1::Search& search, const v1::Trial& trial) {
   return model::cost_ms(search, trial.time_ms(), trial.compile_ms());
 }
 
-// The default comes last, if it works.
-std::vector<Measurer::Entry> finalists(const v1::Search& search, const TrialsByConfig& trials,
+// The config that was chosen before keeps a place. The default comes last, if it works.
+std::vector<Measurer::Entry> finalists(const TuneJob& job, const TrialsByConfig& trials,
                                        Measurer& measurer) {
   const Config& default_config = measurer.default_config().config;
+  const Config incumbent = job.earlier ? kernels::from_proto(job.earlier->config()) : Config();
   std::multimap<double, const Config*> by_cost;
   for (const auto& [config, trial] : trials) {
-    if (is_ok(trial) && config != default_config) by_cost.emplace(cost_ms(search, trial), &config);
+    if (!is_ok(trial) || config == default_config) continue;
+    by_cost.emplace(cost_ms(job.search, trial), &config);
   }
   std::vector<Measurer::Entry> entries;
   for (const auto& [cost, config] : by_cost) {
-    if (entries.size() == kFinalists || cost > by_cost.begin()->first * kFinalistMargin) break;
-    entries.push_back(measurer.start_build(*config));
+    const bool leads =
+        entries.size() < kFinalists && cost <= by_cost.begin()->first * kFinalistMargin;
+    if (leads || *config == incumbent) entries.push_back(measurer.start_build(*config));
   }
   if (is_ok(trials.at(default_config))) entries.push_back(measurer.start_build(default_config));
   return entries;
 }
 
 // The finalists' new trials, once all of them have worked.
-std::vector<v1::Trial> final_round(const v1::Search& search, model::SearchLoop& loop,
-                                   Measurer& measurer, TrialHistory& history,
-                                   const RequestContext& caller) {
+std::vector<v1::Trial> final_round(const TuneJob& job, model::SearchLoop& loop, Measurer& measurer,
+                                   TrialHistory& history, const RequestContext& caller) {
   caller.progress("timing the finalists", 0, 0);
   while (true) {
-    const std::vector<Measurer::Entry> entries = finalists(search, loop.trials(), measurer);
-    if (entries.empty()) return {};
-    if (measurer.lacks_reference()) measurer.measure(entries.back(), 0);
+    const std::vector<Measurer::Entry> entries = finalists(job, loop.trials(), measurer);
+    if (entries.empty()) {
+      throw std::runtime_error(
+          explain_failure(measurer.task(), measurer.default_config().config, loop.trials()));
+    }
     std::vector<v1::Trial> trials = measurer.race(entries);
     if (std::ranges::all_of(trials, is_ok)) return trials;
     for (v1::Trial& trial : trials) {
@@ -91,6 +85,78 @@ std::vector<v1::Trial> final_round(const v1::Search& search, model::SearchLoop& 
       caller.note("a finalist failed when it was run again, and is dropped: " + describe(trial));
     }
   }
+}
+
+// What a job makes of its task's stored trials.
+struct Past {
+  std::vector<v1::Trial> settled;
+  // Picks that failed by a limit that is higher now, and the choice if its trial has been pruned.
+  std::vector<v1::Trial> to_retry;
+
+  Past(const TuneJob& job, const TrialHistory& history, const Limits& limits) {
+    if (job.force) return;
+    std::vector<v1::Trial> stored = history.first_hand();
+    if (job.earlier && !by_config(stored).contains(kernels::from_proto(job.earlier->config()))) {
+      *to_retry.emplace_back().mutable_config() = job.earlier->config();
+    }
+    for (v1::Trial& trial : stored) {
+      // A request that ended with no choice may have failed for a reason that has been mended.
+      if (!is_ok(trial) && !job.earlier) continue;
+      if (!limits.may_mend(trial)) {
+        settled.push_back(std::move(trial));
+      } else if (trial.source() == v1::Trial::TUNED) {
+        to_retry.push_back(std::move(trial));
+      }
+    }
+  }
+};
+
+// A retry gets back the benchmark that it was counted as. Where the budget is spent otherwise,
+// there are only the retries.
+void plan_retries(const Past& past, bool is_spent, model::SearchLoop::Options& options) {
+  uint32_t retries = 0;
+  for (const v1::Trial& trial : past.to_retry) {
+    Config config = kernels::from_proto(trial.config());
+    if (config == options.default_config || retries == options.budget.top_k()) continue;
+    options.first_picks.push_back(std::move(config));
+    ++retries;
+  }
+  if (is_spent) {
+    options.budget = model::budget_of(retries);
+    options.spent.Clear();
+  } else {
+    options.spent.set_top_k(options.spent.top_k() - std::min(options.spent.top_k(), retries));
+  }
+}
+
+void note_exceeded_limits(const Past& past, TrialsByConfig trials, v1::Choice& choice) {
+  for (const v1::Trial& trial : past.to_retry) {
+    trials.try_emplace(kernels::from_proto(trial.config()), trial);
+  }
+  std::map<v1::Limit::Kind, v1::Limit> lowest;
+  for (const auto& [config, trial] : trials) {
+    if (!trial.has_exceeded() || trial.source() != v1::Trial::TUNED) continue;
+    v1::Limit& limit = lowest.try_emplace(trial.exceeded().kind(), trial.exceeded()).first->second;
+    limit.set_value(std::min(limit.value(), trial.exceeded().value()));
+  }
+  for (const auto& [kind, limit] : lowest) *choice.add_exceeded() = limit;
+}
+
+v1::Choice choose_winner(const v1::Search& search, std::span<const v1::Trial> raced,
+                         const Measurer& measurer) {
+  const v1::Trial& winner = *std::ranges::min_element(
+      raced, {}, [&](const v1::Trial& trial) { return cost_ms(search, trial); });
+  const Config config = kernels::from_proto(winner.config());
+  v1::Choice choice = make_choice(measurer.task(), config, v1::Choice::MEASURED);
+  choice.set_time_ms(winner.time_ms());
+  if (kernels::from_proto(raced.back().config()) == measurer.default_config().config) {
+    choice.set_default_time_ms(raced.back().time_ms());
+  }
+  *choice.mutable_plan() = measurer.plan(config);
+  choice.mutable_finalists()->Assign(raced.begin(), raced.end());
+  choice.mutable_doubts()->Assign(measurer.doubts().begin(), measurer.doubts().end());
+  if (search.has_expected_launches()) choice.set_expected_launches(search.expected_launches());
+  return choice;
 }
 
 }  // namespace
@@ -111,70 +177,42 @@ v1::Choice tune(const TuneJob& job, const model::Model& model, Device& device, M
   runner.start_build(default_config);
 
   caller.progress("ranking", 0, 0);
-  const std::vector<v1::Timings> related = history.related();
+  const std::vector<v1::Timings> related =
+      history.related(job.force ? std::vector<v1::Trial>() : history.second_hand());
   const auto strategy = model::make_strategy(job.search, model, task, related);
-  const bool is_guided = job.search.strategy().empty() || job.search.strategy() == "guided";
-  const v1::Budget& asked = job.search.budget();
-  const bool deserves_more = !asked.has_top_k() && !asked.has_seconds() && !asked.automatic() &&
-                             !device.is_cpu() && !model.knows(task.spec());
-  model::SearchLoop loop(
-      *strategy, runner,
-      {.budget = budget,
-       .spent = job.spent.value_or(v1::Budget()),
-       .default_config = default_config,
-       .first_pick = is_guided ? hint(task, related) : std::nullopt,
-       .extra_until_seconds = is_guided && deserves_more ? model::kNewKernelSeconds : 0});
-  for (const v1::Trial& trial : job.force ? std::vector<v1::Trial>() : history.own()) {
-    // A request that ended with no choice may have failed for a reason that has been mended.
-    if (is_ok(trial) || job.spent) loop.learn(trial);
+  const Past past(job, history, measurer.limits());
+  const bool is_spent = job.earlier && model::covers(job.earlier->budget(), budget);
+  model::SearchLoop::Options options{.budget = budget,
+                                     .spent = job.earlier ? job.earlier->budget() : v1::Budget(),
+                                     .default_config = default_config};
+  plan_retries(past, is_spent, options);
+  if (!is_spent && (job.search.strategy().empty() || job.search.strategy() == "guided")) {
+    if (auto config = hint(task, related)) options.first_picks.push_back(std::move(*config));
+    const v1::Budget& asked = job.search.budget();
+    if (!asked.has_top_k() && !asked.has_seconds() && !asked.automatic() && !device.is_cpu() &&
+        !model.knows(task.spec())) {
+      options.extra_until_seconds = model::kNewKernelSeconds;
+    }
   }
+  model::SearchLoop loop(*strategy, runner, std::move(options));
+  for (const v1::Trial& trial : past.settled) loop.learn(trial);
+  measurer.recall(past.settled);
   loop.run();
 
-  const std::vector<v1::Trial> raced = final_round(job.search, loop, measurer, history, caller);
-  const auto suspicion = suspect_reference(task, default_config, loop.trials());
-  if (raced.empty()) {
-    throw std::runtime_error(explain_failure(default_config, loop.trials()) +
-                             (suspicion ? "\n" + *suspicion : ""));
-  }
-  if (suspicion) caller.note(*suspicion);
+  measurer.ensure_reference();
+  const auto measure_again = [&](const Config& config) {
+    loop.learn(runner.benchmark_again(config, strategy->score(config)));
+  };
+  const Vote vote = vote_on_reference(measurer, loop.trials(), measure_again, caller);
+  if (vote.is_tied) throw std::runtime_error(vote.doubt.value());
 
-  const v1::Trial& winner = *std::ranges::min_element(
-      raced, {}, [&](const v1::Trial& trial) { return cost_ms(job.search, trial); });
-  const Config config = kernels::from_proto(winner.config());
-  v1::Choice choice = make_choice(task, config, v1::Choice::MEASURED);
-  choice.set_time_ms(winner.time_ms());
-  if (is_ok(loop.trials().at(default_config))) choice.set_default_time_ms(raced.back().time_ms());
-  *choice.mutable_plan() = measurer.plan(config);
-  *choice.mutable_budget() = loop.spent();
+  v1::Choice choice =
+      choose_winner(job.search, final_round(job, loop, measurer, history, caller), measurer);
+  if (vote.doubt) choice.add_doubts(*vote.doubt);
+  *choice.mutable_budget() = is_spent ? job.earlier->budget() : loop.spent();
+  note_exceeded_limits(past, loop.trials(), choice);
   if (const auto estimate = strategy->estimate()) *choice.mutable_estimate() = *estimate;
-  if (job.search.has_expected_launches()) {
-    choice.set_expected_launches(job.search.expected_launches());
-  }
   return choice;
-}
-
-v1::Choice best_so_far(const kernels::Task& task, const std::optional<v1::Choice>& earlier,
-                       const TrialHistory& history) {
-  const Config default_config = kernels::default_config(task).config;
-  v1::Choice best = earlier.value_or(make_choice(task, default_config, v1::Choice::DEFAULT));
-  std::optional<v1::Trial> default_trial;
-  for (const v1::Trial& trial : history.own()) {
-    if (trial.source() != v1::Trial::TUNED && trial.source() != v1::Trial::COLLECTED) continue;
-    const Config config = kernels::from_proto(trial.config());
-    if (config == default_config) default_trial = trial;
-    // The earlier choice has beaten these, in a closer contest than their own times are.
-    if (earlier && trial.unix_ms() <= earlier->unix_ms()) continue;
-    if (!is_ok(trial) || (best.has_time_ms() && trial.time_ms() >= best.time_ms())) continue;
-    best = make_choice(task, config, v1::Choice::MEASURED);
-    best.set_time_ms(trial.time_ms());
-  }
-  if (best.origin() == v1::Choice::CACHED) return best;
-  // Unless the default has been timed, nothing is known to beat it.
-  if (!default_trial && !earlier) best = make_choice(task, default_config, v1::Choice::DEFAULT);
-  if (default_trial && is_ok(*default_trial)) best.set_default_time_ms(default_trial->time_ms());
-  if (default_trial && !best.has_time_ms()) throw Late();
-  *best.mutable_plan() = kernels::make_plan(task, kernels::from_proto(best.config()));
-  return best;
 }
 
 }  // namespace shortlist::server

@@ -14,21 +14,16 @@ struct TuneJob {
   v1::Search search;
   // Ignore the task's stored trials.
   bool force = false;
-  // What earlier requests have spent on this choice, if it has been made before.
-  std::optional<v1::Budget> spent;
+  // The stored choice, which this job carries on from.
+  std::optional<v1::Choice> earlier;
   std::function<void(const v1::FinishedTrial&)> on_trial;
 };
 
 // Searches within the budget, storing each trial as it ends, and then races the finalists and the
-// default config. Throws std::runtime_error, with the likeliest cause, if no config works.
+// default config. Throws std::runtime_error, with the likeliest cause, if no config works or
+// there is no telling which do.
 // It ends the search early to meet the caller's deadline, but may still throw Late.
 v1::Choice tune(const TuneJob& job, const model::Model& model, Device& device, Measurer& measurer,
                 TrialHistory& history, const RequestContext& caller);
-
-// For a request that is out of time: the fastest of the earlier choice and the trials that this
-// daemon has verified on this very task, or else the default config. Throws Late
-// if there is only the default, and that is known to fail.
-v1::Choice best_so_far(const kernels::Task& task, const std::optional<v1::Choice>& earlier,
-                       const TrialHistory& history);
 
 }  // namespace shortlist::server

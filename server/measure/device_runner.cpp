@@ -91,6 +91,14 @@ std::optional<v1::Trial> DeviceRunner::benchmark(const Request& request) {
   return trial;
 }
 
+v1::Trial DeviceRunner::benchmark_again(const kernels::Config& config,
+                                        std::optional<double> score) {
+  // The best so far may have been one of the wrong ones.
+  best_ms_ = 0;
+  start_build(config);
+  return benchmark({config, score, picks_ - std::min(picks_, 1U)}).value();
+}
+
 bool DeviceRunner::is_out_of_time() const {
   return caller_.deadline() - Clock::now() < slowest_trial_ * options_.spare_trials;
 }

@@ -33,6 +33,9 @@ class DeviceRunner : public model::Runner {
   double seconds() const override { return (measurer_.time_held() - start_).count(); }
   bool is_out_of_time() const override;
 
+  // For a config whose trial was judged by another reference than the present one.
+  v1::Trial benchmark_again(const kernels::Config& config, std::optional<double> score);
+
  private:
   size_t unbuilt() const;
 

@@ -18,11 +18,14 @@ namespace {
 using kernels::BadInput;
 using kernels::is_ok;
 
+// The median of five survives two runs that were disturbed. The finalists differ by less than the
+// others, so theirs is to survive four.
 constexpr uint32_t kMinRuns = 5;
 constexpr uint32_t kMinRacedRuns = 9;
 // A reference is written to be plainly right, not fast.
 constexpr double kReferencePatience = 10;
-// A turn's slice, and how many times as long as putting the buffers back it is at least.
+// How long a request keeps the device while others wait. Most tunings fit in one slice. It is
+// longer where putting the buffers back would otherwise take over a fifth of the time.
 constexpr Seconds kSlice{2};
 constexpr double kSliceOverPreparing = 4;
 // On a CPU device: the buffers, their spares, the staging area, the expected data and scratch.
@@ -168,7 +171,32 @@ void Measurer::prepare() {
 
 void Measurer::ensure_reference() {
   prepare();
-  if (lacks_reference() && !has_run_default_) measure(start_build(default_config_.config), 0);
+  if (lacks_reference() && !std::exchange(has_run_default_, true)) adopt(default_config_.config);
+  if (lacks_reference() && recalled_) adopt(*std::exchange(recalled_, std::nullopt));
+}
+
+void Measurer::recall(std::span<const v1::Trial> trials) {
+  const auto found = std::ranges::find_if(trials, is_ok);
+  if (found != trials.end()) recalled_ = kernels::from_proto(found->config());
+}
+
+std::optional<kernels::Config> Measurer::reference_config() const {
+  if (!reference_ || task_.spec().has_reference()) return std::nullopt;
+  return reference_config_;
+}
+
+bool Measurer::adopt(const kernels::Config& config) {
+  worker::Measure measure;
+  measure.set_adopt(true);
+  const Entry entry = start_build(config);
+  v1::Trial trial = run_alone(entry, measure);
+  // The worker may have been killed through no fault of this config's.
+  if (trial.status() == v1::Trial::CRASHED) trial = run_alone(entry, measure);
+  return is_ok(trial);
+}
+
+bool Measurer::passes(const kernels::Config& config) {
+  return is_ok(run_alone(start_build(config), {}));
 }
 
 void Measurer::release() {
@@ -251,32 +279,34 @@ std::optional<double> Measurer::time_control(const v1::Plan& plan) {
 }
 
 v1::Trial Measurer::measure_once(const Entry& entry, double best_ms) {
-  v1::Trial trial = built_trial(entry);
-  if (trial.status() != v1::Trial::OK) return trial;
-  prepare();
   worker::Measure measure;
-  add_plan(measure, plan(entry), entry.config);
   measure.set_adopt(lacks_reference());
   measure.set_best_ms(best_ms);
   measure.set_min_runs(kMinRuns);
-  trial.MergeFrom(run(measure, limits_).front());
+  return run_alone(entry, std::move(measure));
+}
 
-  if (measure.adopt() && trial.status() == v1::Trial::OK) {
+v1::Trial Measurer::run_alone(const Entry& entry, worker::Measure measure) {
+  v1::Trial trial = built_trial(entry);
+  if (!is_ok(trial)) return trial;
+  prepare();
+  add_plan(measure, plan(entry), entry.config);
+  trial.MergeFrom(run(measure, limits_).front());
+  if (measure.adopt() && is_ok(trial)) {
     reference_ = measure.plans(0);
     reference_config_ = entry.config;
-    if (entry.config != default_config_.config) {
-      caller_.note(
-          "the default config failed and the spec has no reference, so outputs are "
-          "checked against those of " +
-          kernels::to_string(entry.config));
-    }
   }
   return trial;
 }
 
 std::vector<v1::Trial> Measurer::race(std::span<const Entry> entries) {
+  ensure_reference();
   std::vector<v1::Trial> trials;
-  for (const Entry& entry : entries) trials.push_back(built_trial(entry));
+  for (const Entry& entry : entries) {
+    // Without a reference, a race would pass anything.
+    trials.push_back(lacks_reference() ? measure_once(entry, 0) : built_trial(entry));
+    trials.back().clear_times_ms();
+  }
   bool is_first = true;
   // One entry's crash takes the others' times with it, and then they go again.
   for (bool is_whole = false; !is_whole;) {
@@ -309,7 +339,6 @@ double Measurer::fastest_ms(std::span<const kernels::Config> configs) {
     if (task_.is_valid(config)) entries.push_back(start_build(config));
   }
   if (entries.empty()) entries.push_back(start_build(default_config_.config));
-  ensure_reference();
   const std::vector<v1::Trial> trials = race(entries);
   const v1::Trial& best = *std::ranges::min_element(trials, {}, [](const v1::Trial& trial) {
     return trial.status() == v1::Trial::OK ? trial.time_ms() : INFINITY;
@@ -329,10 +358,12 @@ std::vector<v1::Trial> Measurer::run(worker::Measure measure, const Limits& limi
     const worker::Response response = runner_.call(request, limits, caller_);
     for (const std::string& note : response.notes()) caller_.note(note);
     trials.assign(response.trials().begin(), response.trials().end());
+    if (request.measure().adopt() && is_ok(trials.front())) {
+      doubts_.assign(response.doubts().begin(), response.doubts().end());
+    }
     if (response.spoilt()) runner_.stop();
   } catch (const WorkerLost& lost) {
-    trials.at(lost.step.plan()).set_status(lost.status);
-    trials.at(lost.step.plan()).set_message(lost.what());
+    trials.at(lost.step.plan()) = lost.trial;
   }
   is_prepared_ = runner_.is_running();
   return trials;

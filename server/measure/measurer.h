@@ -35,6 +35,7 @@ class Measurer {
   const kernels::Task& task() const { return task_; }
   const kernels::DefaultConfig& default_config() const { return default_config_; }
 
+  const Limits& limits() const { return limits_; }
   // How long the request has had the device.
   Seconds time_held() const { return lease_.time_held(); }
 
@@ -48,10 +49,19 @@ class Measurer {
   void prepare();
   void release();
 
-  // Whether the next config that runs becomes the reference, for want of another.
-  bool lacks_reference() const { return needs_reference_ && !reference_; }
-  // Prepares, and gives the default config the first chance to become the reference.
+  // Prepares. If a config has to be the reference, the default gets the first chance, and then one
+  // that has been recalled. After those, it is the next that works.
   void ensure_reference();
+  // From the task's stored trials, so that all its requests judge by the same outputs.
+  void recall(std::span<const v1::Trial> trials);
+  // The config that is the reference, if any is.
+  std::optional<kernels::Config> reference_config() const;
+  // Makes this config the reference, unless it is wrong in itself.
+  bool adopt(const kernels::Config& config);
+  // Verifies it, and times nothing.
+  bool passes(const kernels::Config& config);
+  // What the reference's outputs leave unverified.
+  const std::vector<std::string>& doubts() const { return doubts_; }
 
   // `best_ms` is the best time so far, or 0. The trial lacks its id, source and time stamp. One
   // that crashes or is disturbed is measured once more. Other clients may get a turn first.
@@ -72,7 +82,9 @@ class Measurer {
   void wait_for(const Build& build);
   v1::Trial run_reference();
   v1::Trial built_trial(const Entry& entry);
+  bool lacks_reference() const { return needs_reference_ && !reference_; }
   v1::Trial measure_once(const Entry& entry, double best_ms);
+  v1::Trial run_alone(const Entry& entry, worker::Measure measure);
   std::optional<double> time_control(const v1::Plan& plan);
   std::vector<v1::Trial> run(worker::Measure measure, const Limits& limits);
 
@@ -90,6 +102,8 @@ class Measurer {
   std::optional<v1::Plan> reference_;
   kernels::Config reference_config_ = default_config_.config;
   std::shared_ptr<const Build> reference_build_;
+  std::optional<kernels::Config> recalled_;
+  std::vector<std::string> doubts_;
   bool has_run_default_ = false;
   bool is_prepared_ = false;
   Seconds preparing_{0};

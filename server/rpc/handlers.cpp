@@ -40,6 +40,18 @@ RequestContext streaming(RequestContext caller, grpc::ServerWriter<Response>* wr
   return caller;
 }
 
+// The doubts go as notes too, which every client shows.
+template <typename Response>
+void send_choice(v1::Choice choice, grpc::ServerWriter<Response>* writer) {
+  Response response;
+  for (const std::string& doubt : choice.doubts()) {
+    response.set_note(doubt);
+    writer->Write(response);
+  }
+  *response.mutable_choice() = std::move(choice);
+  writer->Write(response);
+}
+
 class Handlers final : public v1::Tuner::Service {
  public:
   Handlers(Engine& engine, Calls& calls) : engine_(engine), calls_(calls) {}
@@ -81,9 +93,7 @@ class Handlers final : public v1::Tuner::Service {
         writer->Write(response);
         has_measured = true;
       };
-      v1::TuneResponse last;
-      *last.mutable_choice() = engine_.tune(*request, streaming(caller, writer), on_trial);
-      writer->Write(last);
+      send_choice(engine_.tune(*request, streaming(caller, writer), on_trial), writer);
       if (has_measured) malloc_trim(0);
     });
   }
@@ -92,6 +102,27 @@ class Handlers final : public v1::Tuner::Service {
                    v1::GetChoiceResponse* response) override {
     return answer(__func__, context,
                   [&](const RequestContext&) { *response = engine_.get_choice(*request); });
+  }
+
+  Status Measure(ServerContext* context, const v1::MeasureRequest* request,
+                 grpc::ServerWriter<v1::MeasureResponse>* writer) override {
+    return answer_and_trim(__func__, context, [&](const RequestContext& caller) {
+      const RequestContext listener = streaming(caller, writer);
+      const Measured measured = engine_.measure(*request, listener);
+      for (const std::string& doubt : measured.doubts) listener.note(doubt);
+      for (const v1::FinishedTrial& trial : measured.trials) {
+        v1::MeasureResponse response;
+        *response.mutable_trial() = trial;
+        sender(writer)(response);
+      }
+    });
+  }
+
+  Status Pin(ServerContext* context, const v1::PinRequest* request,
+             grpc::ServerWriter<v1::PinResponse>* writer) override {
+    return answer_and_trim(__func__, context, [&](const RequestContext& caller) {
+      send_choice(engine_.pin(*request, streaming(caller, writer)), writer);
+    });
   }
 
   Status Collect(ServerContext* context, const v1::CollectRequest* request,

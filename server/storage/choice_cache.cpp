@@ -46,8 +46,8 @@ std::optional<v1::Choice> ChoiceCache::find(const kernels::Task& task, const v1:
   return choice;
 }
 
-void ChoiceCache::put(const kernels::Task& task, const v1::Search& search,
-                      const v1::Choice& choice) {
+void ChoiceCache::put(const kernels::Task& task, const v1::Search& search, v1::Choice choice) {
+  choice.clear_finalists();
   store_.put_choice(id(task, search), choice);
   note_change();
 }

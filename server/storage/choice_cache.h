@@ -21,7 +21,7 @@ class ChoiceCache {
 
   // With its program's source and, if the cache still has it, the binary.
   std::optional<v1::Choice> find(const kernels::Task& task, const v1::Search& search);
-  void put(const kernels::Task& task, const v1::Search& search, const v1::Choice& choice);
+  void put(const kernels::Task& task, const v1::Search& search, v1::Choice choice);
   uint64_t forget(std::span<const std::string> ids);
   static std::string id(const kernels::Task& task, const v1::Search& search);
   static std::string id(const std::string& group_id, uint64_t expected_launches);

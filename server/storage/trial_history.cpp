@@ -41,20 +41,31 @@ v1::Timings TrialHistory::timings() const {
   return recent;
 }
 
-std::set<kernels::Config> TrialHistory::tried() const {
+std::set<kernels::Config> TrialHistory::tried(const Limits& limits) const {
   const v1::Timings all = timings();
   std::set<kernels::Config> configs;
-  for (const v1::Trial& trial : all.trials()) configs.insert(kernels::from_proto(trial.config()));
+  for (const v1::Trial& trial : all.trials()) {
+    if (kernels::is_first_hand(trial) && limits.may_mend(trial)) {
+      configs.erase(kernels::from_proto(trial.config()));
+    } else {
+      configs.insert(kernels::from_proto(trial.config()));
+    }
+  }
   return configs;
 }
 
-std::vector<v1::Trial> TrialHistory::own() const {
+std::vector<v1::Trial> TrialHistory::first_hand() const { return latest(true); }
+
+std::vector<v1::Trial> TrialHistory::second_hand() const { return latest(false); }
+
+std::vector<v1::Trial> TrialHistory::latest(bool is_first_hand) const {
   v1::Timings all = timings();
   std::set<kernels::Config> seen;
   std::vector<v1::Trial> trials;
   for (v1::Trial& trial : *all.mutable_trials() | std::views::reverse) {
+    if (trial.disturbed() || kernels::is_first_hand(trial) != is_first_hand) continue;
     const kernels::Config config = kernels::from_proto(trial.config());
-    if (!trial.disturbed() && task_.is_valid(config) && seen.insert(config).second) {
+    if (task_.is_valid(config) && seen.insert(config).second) {
       trials.push_back(std::move(trial));
     }
   }
@@ -62,13 +73,17 @@ std::vector<v1::Trial> TrialHistory::own() const {
   return trials;
 }
 
-std::vector<v1::Timings> TrialHistory::related() const {
+std::vector<v1::Timings> TrialHistory::related(const std::vector<v1::Trial>& own) const {
   std::vector<datasets::GroupSummary> groups =
       unless_unreachable([&] {
         return store_.groups(kernels::family_id(task_.spec()));
       }).value_or(std::vector<datasets::GroupSummary>());
   std::ranges::sort(groups, std::greater(), &datasets::GroupSummary::changed_unix_ms);
   std::vector<v1::Timings> related;
+  if (!own.empty()) {
+    *related.emplace_back().mutable_group() = task_.group();
+    related.back().mutable_trials()->Assign(own.begin(), own.end());
+  }
   uint64_t trials = 0;
   for (const datasets::GroupSummary& group : groups) {
     if (related.size() == kMaxRelatedGroups) break;

@@ -27,6 +27,8 @@ struct Options {
   std::vector<kernels::Problem> problems;
   // With text for values.
   kernels::Config config;
+  // The same for measure, one for each --config.
+  std::vector<kernels::Config> configs;
   std::string device_file;
   v1::Search search;
   v1::Limits limits;
@@ -66,6 +68,8 @@ void print_completion_script(const Options& options, Daemon& daemon);
 void predict(const Options& options, Daemon& daemon);
 void explain(const Options& options, Daemon& daemon);
 void tune(const Options& options, Daemon& daemon);
+void measure(const Options& options, Daemon& daemon);
+void pin_choice(const Options& options, Daemon& daemon);
 void collect(const Options& options, Daemon& daemon);
 void pad(const Options& options, Daemon& daemon);
 void suggest(const Options& options, Daemon& daemon);

@@ -1,9 +1,7 @@
-// The commands that rank and time configs.
+// The commands that rank and sample configs.
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
@@ -21,79 +19,6 @@ constexpr auto kRight = Table::Align::kRight;
 
 std::string describe(const kernels::SettingsProto& settings) {
   return kernels::to_string(kernels::from_proto(settings));
-}
-
-// The line that says most: a build log may start with warnings.
-std::string_view gist(std::string_view message) {
-  const size_t error = message.find("error");
-  const size_t start = error != std::string_view::npos ? message.rfind('\n', error) + 1
-                                                       : message.find_first_not_of("\r\n");
-  message.remove_prefix(std::min(start, message.size()));
-  return message.substr(0, message.find_first_of("\r\n"));
-}
-
-// Predicted and measured speeds are each a share of the best of their kind.
-void print_trials(const std::vector<v1::FinishedTrial>& trials, const v1::Choice& choice) {
-  double best_ms = INFINITY;
-  for (const v1::FinishedTrial& finished : trials) {
-    if (finished.trial().has_time_ms()) best_ms = std::min(best_ms, finished.trial().time_ms());
-  }
-  Table table({{"#", kRight},
-               {"predicted", kRight},
-               {"measured", kRight},
-               {"time", kRight},
-               {""},
-               {"config"}});
-  std::vector<std::string> failures;
-  for (size_t i = 0; i < trials.size(); ++i) {
-    const v1::Trial& trial = trials[i].trial();
-    const bool ok = trial.status() == v1::Trial::OK;
-    const std::string status = kernels::status_name(trial.status());
-    std::string role = trials[i].is_default() ? "default" : "";
-    if (describe(trial.config()) == describe(choice.config())) {
-      role += role.empty() ? "chosen" : ", chosen";
-    }
-    table.add({std::to_string(i + 1),
-               trial.has_score() ? fmt::format("{:.2f}", trial.score()) : "-",
-               ok ? fmt::format("{:.2f}", best_ms / trial.time_ms()) : "-",
-               ok ? format_time(trial.time_ms()) : status, role, describe(trial.config())});
-    if (!ok) failures.push_back(fmt::format("#{} {}: {}", i + 1, status, gist(trial.message())));
-  }
-  table.print();
-  print_line();
-  for (const std::string& failure : failures) print_line(failure);
-  if (!failures.empty()) print_line();
-}
-
-void print_choice(const v1::Choice& choice) {
-  print_line("config    " + describe(choice.config()));
-  if (choice.has_time_ms()) {
-    print_line(fmt::format("time      {}{}", format_time(choice.time_ms()),
-                           choice.origin() == v1::Choice::CACHED ? " (cached)" : ""));
-    print_line(choice.has_default_time_ms()
-                   ? fmt::format("speed-up  {:.2f}x over the default's {}",
-                                 choice.default_time_ms() / choice.time_ms(),
-                                 format_time(choice.default_time_ms()))
-                   : "speed-up  unknown, since the default config failed");
-  }
-  if (choice.has_estimate()) {
-    print_line(fmt::format("estimate  {:.0f}% of the optimum's speed, and likely {:.0f}% or more",
-                           100 * choice.estimate().expected_share(),
-                           100 * choice.estimate().low_share()));
-  }
-}
-
-Json tuning_to_json(const std::vector<v1::FinishedTrial>& trials, const v1::Choice& choice) {
-  Json json = record_to_json(choice);
-  if (choice.plan().has_program()) json["plan"]["program"].erase("source");
-  json["trials"] = Json::array();
-  for (const v1::FinishedTrial& finished : trials) {
-    Json trial = record_to_json(finished.trial());
-    trial["score"] = finished.trial().has_score() ? Json(finished.trial().score()) : Json();
-    trial["is_default"] = finished.is_default();
-    json["trials"].push_back(std::move(trial));
-  }
-  return json;
 }
 
 // The caller's next line that is not blank.
@@ -167,39 +92,6 @@ void explain(const Options& options, Daemon& daemon) {
   }
   table.print();
   print_line("\nAn effect above 0 ranks this config as faster than an average one of its space.");
-}
-
-void tune(const Options& options, Daemon& daemon) {
-  const Subject subject = load_subject(options, merged_problem(options));
-  v1::TuneRequest request;
-  *request.mutable_target() = subject.target;
-  *request.mutable_search() = options.search;
-  *request.mutable_limits() = options.limits;
-  request.set_force(options.force);
-  const client::Connection bounded =
-      daemon.connect().bounded(client::Bounds::within(options.deadline_seconds));
-  bounded.send_blobs(subject.blobs);
-
-  std::vector<v1::FinishedTrial> trials;
-  const v1::Choice choice = [&] {
-    ProgressBar bar;
-    return bounded.tune(request, [&](const v1::TuneResponse& event) {
-      if (event.has_progress()) bar.show(event.progress());
-      if (event.has_note()) bar.note(event.note());
-      if (event.has_trial()) trials.push_back(event.trial());
-    });
-  }();
-
-  if (options.json) {
-    print_json(tuning_to_json(trials, choice));
-    return;
-  }
-  const std::string problem = describe(choice.problem());
-  print_heading(fmt::format("{}{}{} on {}", choice.kernel(), problem.empty() ? "" : " ", problem,
-                            choice.device()));
-  print_line();
-  if (!trials.empty()) print_trials(trials, choice);
-  print_choice(choice);
 }
 
 void collect(const Options& options, Daemon& daemon) {

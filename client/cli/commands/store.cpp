@@ -2,7 +2,7 @@
 
 #include "datasets/store/store.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <nlohmann/json.hpp>
@@ -34,6 +34,14 @@ std::string whole_id(const std::string& start, const std::vector<v1::Choice>& ch
                              matches.size(), start));
 }
 
+std::string marks(const v1::Choice& choice) {
+  std::vector<std::string_view> words;
+  if (choice.pinned()) words.emplace_back("pinned");
+  if (choice.challenged()) words.emplace_back("tune again");
+  if (!choice.doubts().empty()) words.emplace_back("in doubt");
+  return fmt::format("{}", fmt::join(words, ", "));
+}
+
 void print_count(const Options& options, const char* key, const char* what, uint64_t count) {
   if (options.json) {
     print_json({{key, count}});
@@ -53,7 +61,9 @@ void list_choices(const Options& options, Daemon& daemon) {
                {"time", kRight},
                {"speed-up", kRight},
                {"device"},
-               {"problem"}});
+               {"problem"},
+               {""}});
+  std::vector<std::string> doubts;
   for (v1::Choice& choice : daemon.connect().list_choices(options.kernel)) {
     choice.clear_plan();
     list.push_back(record_to_json(choice));
@@ -63,12 +73,19 @@ void list_choices(const Options& options, Daemon& daemon) {
                choice.has_default_time_ms()
                    ? fmt::format("{:.2f}x", choice.default_time_ms() / choice.time_ms())
                    : "-",
-               choice.device(), kernels::to_string(kernels::from_proto(choice.problem()))});
+               choice.device(), kernels::to_string(kernels::from_proto(choice.problem())),
+               marks(choice)});
+    for (const std::string& doubt : choice.doubts()) {
+      doubts.push_back(
+          fmt::format("{} is in doubt: {}", choice.id().substr(0, kShownIdLength), doubt));
+    }
   }
   if (options.json) {
     print_json(list);
   } else {
     table.print();
+    if (!doubts.empty()) print_line();
+    for (const std::string& doubt : doubts) print_line(doubt);
   }
 }
 

@@ -53,7 +53,7 @@ TEST_F(Loop, TimesTheDefaultAndTheFirstPickAndThenKeepsToItsBudget) {
   const Config first{{"A", 30}, {"B", 2}, {"MODE", "x"}};
   CountingRunner runner(15);
   SearchLoop loop(*strategy_, runner,
-                  {.budget = budget_of(10), .default_config = kDefault, .first_pick = first});
+                  {.budget = budget_of(10), .default_config = kDefault, .first_picks = {first}});
   loop.run();
   EXPECT_EQ(runner.timed_config(0), kDefault);
   EXPECT_EQ(runner.timed_config(1), first);

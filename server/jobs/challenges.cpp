@@ -1,0 +1,63 @@
+#include "server/jobs/challenges.h"
+
+#include <cmath>
+
+#include "kernels/base/records.h"
+#include "model/search/strategy.h"
+#include "server/measure/diagnosis.h"
+
+namespace shortlist::server {
+namespace {
+
+// Two timings of one config differ by about this much.
+constexpr double kLeastGain = 0.01;
+
+// Returns whether the trial speaks against the choice, which it then marks.
+bool challenge(v1::Choice& choice, const v1::Search& search, const v1::Trial& trial) {
+  const bool is_chosen =
+      kernels::from_proto(trial.config()) == kernels::from_proto(choice.config());
+  if (kernels::is_ok(trial)) {
+    const double gain =
+        1 - model::cost_ms(search, trial.time_ms(), trial.compile_ms()) /
+                model::cost_ms(search, choice.time_ms(), choice.plan().program().compile_ms());
+    if (is_chosen || choice.pinned() || gain < kLeastGain) return false;
+  } else {
+    if (!is_chosen) return false;
+    choice.set_pinned(false);
+    choice.add_doubts("it has failed since it was chosen: " + describe(trial));
+  }
+  choice.set_challenged(true);
+  choice.set_origin(v1::Choice::MEASURED);
+  return true;
+}
+
+}  // namespace
+
+Challenges::Challenges(datasets::Store& store, ChoiceCache& choices, const std::string& kernel)
+    : choices_(choices) {
+  for (const v1::Choice& choice : store.choices()) {
+    if (choice.kernel() == kernel) objectives_.insert(choice.expected_launches());
+  }
+}
+
+void Challenges::see(const kernels::Task& task, const v1::Trial& trial) {
+  // A tighter limit than the choice was made under says nothing against it.
+  if (trial.has_exceeded() || trial.disturbed()) return;
+  if (kernels::is_ok(trial)) {
+    double& fastest_ms = fastest_ms_.try_emplace(task.problem(), INFINITY).first->second;
+    // This spares most of a sweep's trials a look in the store.
+    if (trial.time_ms() >= fastest_ms && objectives_.size() == 1) return;
+    fastest_ms = std::min(fastest_ms, trial.time_ms());
+  }
+  for (const uint64_t launches : objectives_) {
+    v1::Search search;
+    search.mutable_budget()->set_top_k(1);
+    if (launches > 0) search.set_expected_launches(launches);
+    std::optional<v1::Choice> choice = choices_.find(task, search);
+    if (!choice || !challenge(*choice, search, trial)) continue;
+    choices_.put(task, search, *choice);
+    challenged_.try_emplace(ChoiceCache::id(task, search), Challenged{task, search});
+  }
+}
+
+}  // namespace shortlist::server
