@@ -2,6 +2,7 @@
 
 #include "kernels/base/error.h"
 #include "model/search/prediction.h"
+#include "model/training/training_set.h"
 #include "tests/model/landscape.h"
 
 namespace shortlist::testing {
@@ -18,6 +19,18 @@ double first_pick_ms(const Model& model, const kernels::Task& task) {
 TEST(Training, CarriesOverToANewProblem) {
   EXPECT_GT(first_pick_ms({}, landscape(99)), 1.3);
   EXPECT_LT(first_pick_ms(model::train(problems(1, 6), {}), landscape(99)), 1.1);
+}
+
+TEST(Training, TakesEachConfigsLatestResult) {
+  v1::Timings timings = sampled(landscape(), 2);
+  const v1::Trial good = timings.trials(0);
+  v1::Trial wrong = good;
+  wrong.set_status(v1::Trial::WRONG_RESULT);
+  wrong.clear_time_ms();
+  *timings.add_trials() = wrong;
+  EXPECT_THAT(model::LabelledGroup(timings).shares, ::testing::ElementsAre(1, 0));
+  *timings.add_trials() = good;
+  EXPECT_GT(model::LabelledGroup(timings).shares.at(1), 0);
 }
 
 TEST(Training, LeavesOutTimesThatCannotBeTrusted) {
