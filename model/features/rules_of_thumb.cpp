@@ -23,6 +23,8 @@ double without_roofline(const ConfigEstimates& estimates, double factor) {
   return std::isnan(estimates.roofline_us) ? factor : kUnknown;
 }
 
+// The figures are set by hand, and only need to be roughly right: the general booster learns a
+// correction to their product, and a kernel whose source can be counted does not use them.
 constexpr std::array kRules = std::to_array<Rule>({
     // Small groups run into the limit on resident groups, and large ones wait at barriers.
     {"group_size", [](const ConfigEstimates& f) { return on_gpu(f, near(f.group_size, 180, 5)); }},

@@ -12,8 +12,10 @@ using kernels::Config;
 using kernels::Point;
 using Group = std::vector<size_t>;
 
-// Parameters that share a condition join a group only while it has this few combinations.
+// Parameters that share a condition join a group only while it has this few combinations, since
+// a budget of tens of benchmarks must get through several groups.
 constexpr double kMostLinked = 64;
+// A spec may name a group of any size. This bounds the work of trying its combinations.
 constexpr size_t kMostCombinations = 4096;
 
 std::vector<Group> find_groups(const kernels::Task& task) {

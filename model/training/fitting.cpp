@@ -29,8 +29,7 @@ constexpr double kKernelsForHalfWeight = 3;
 constexpr double kTrialsForHalfPrior = 300;
 
 // Small trees with heavy leaves, so that no leaf is one kernel's quirk. The counted booster has
-// twice the columns. Half or twice its trees or leaves moves `model_benchmark corpus` by under
-// 0.005.
+// twice the columns and several times the kernels, so it can bear more and larger trees.
 constexpr Booster::Settings kGeneralTrees{
     .trees = 100, .leaves = 16, .learning_rate = 0.08, .least_leaf_weight = 100};
 constexpr Booster::Settings kCountedTrees{.trees = 250,

@@ -32,9 +32,9 @@ struct Limits {
   }
 
   // The same for a trial. Version 0.1 did not store the limit that one timed out by.
-  bool may_mend(const v1::Trial& trial) const {
-    return trial.has_exceeded() ? is_above(trial.exceeded())
-                                : trial.status() == v1::Trial::TIMED_OUT;
+  bool may_mend(const v1::Trial& failure) const {
+    return failure.has_exceeded() ? is_above(failure.exceeded())
+                                  : failure.status() == v1::Trial::TIMED_OUT;
   }
 };
 

@@ -70,7 +70,7 @@ struct Part {
   v1::Trial measure(const Measurer::Entry& entry) {
     measurer.ensure_reference();
     v1::Trial trial = measurer.measure(entry, best_ms);
-    if (const auto since = measurer.take_doubt_unix_ms()) history.mark_disturbed(*since);
+    if (const auto since = measurer.take_disturbed_since()) history.mark_disturbed(*since);
     history.record(trial, v1::Trial::COLLECTED);
     note_time(trial);
     return trial;

@@ -19,7 +19,7 @@ Measured measure_configs(std::span<const Config> configs, Measurer& measurer, Tr
   model::TrialsByConfig trials = by_config(stored);
   const auto measure = [&](const Measurer::Entry& entry) {
     v1::Trial& trial = trials[entry.config] = measurer.measure(entry, 0);
-    if (const auto since = measurer.take_doubt_unix_ms()) history.mark_disturbed(*since);
+    if (const auto since = measurer.take_disturbed_since()) history.mark_disturbed(*since);
     history.record(trial, v1::Trial::TUNED);
   };
 

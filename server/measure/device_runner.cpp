@@ -78,7 +78,7 @@ std::optional<v1::Trial> DeviceRunner::benchmark(const Request& request) {
   if (is_ok(trial) && !finished.is_default()) {
     slowest_trial_ = std::max(slowest_trial_, measurer_.time_held() - before);
   }
-  if (const auto since = measurer_.take_doubt_unix_ms()) history_.mark_disturbed(*since);
+  if (const auto since = measurer_.take_disturbed_since()) history_.mark_disturbed(*since);
   if (trial.disturbed()) {
     caller_.note(
         "other work on the device is disturbing the timings, so they are kept out of training. "

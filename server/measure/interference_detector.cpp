@@ -20,6 +20,7 @@ double misfit(double time_ms) { return std::max(time_ms / kIdealMs, kIdealMs / t
 }  // namespace
 
 bool InterferenceDetector::is_slower(const v1::Plan& plan, double time_ms, double usual_ms) const {
+  // Each bound lies above what an idle device's times vary by, for long kernels and for short ones.
   // A CPU device always shares its cores, with the daemon if with nothing else.
   if (is_cpu_) return time_ms > 1.5 * usual_ms + 2;
   // Between short launches a GPU waits for the host, or not, as the host's pace varies.
@@ -36,6 +37,7 @@ bool InterferenceDetector::is_disturbed(const v1::Plan& plan, const v1::Trial& t
                                         const Timer& time_ms) {
   if (plan_ && (is_drifting_ || Clock::now() >= due_)) check(time_ms);
   if (is_drifting_ || is_wide(plan, trial)) return true;
+  // A new control starts with no history, so it must be clearly nearer the ideal.
   if (!plan_ || 1.5 * misfit(trial.time_ms()) < misfit(usual_ms_)) {
     usual_since_unix_ms_ = kernels::unix_ms_now();
     if (!plan_) steady_unix_ms_ = usual_since_unix_ms_;
@@ -58,19 +60,19 @@ void InterferenceDetector::check(const Timer& time_ms) {
   if (!now_ms) {
     plan_.reset();
   } else if (is_drifting_) {
-    doubt(steady_unix_ms_);
+    distrust(steady_unix_ms_);
   } else {
     steady_unix_ms_ = kernels::unix_ms_now();
     if (!is_slower(plan_.value(), usual_ms_, *now_ms)) return;
     // What passed for usual was disturbed.
-    doubt(usual_since_unix_ms_);
+    distrust(usual_since_unix_ms_);
     usual_ms_ = *now_ms;
     usual_since_unix_ms_ = steady_unix_ms_;
   }
 }
 
-void InterferenceDetector::doubt(int64_t since_unix_ms) {
-  doubt_unix_ms_ = std::min(doubt_unix_ms_.value_or(since_unix_ms), since_unix_ms);
+void InterferenceDetector::distrust(int64_t since_unix_ms) {
+  disturbed_since_ = std::min(disturbed_since_.value_or(since_unix_ms), since_unix_ms);
 }
 
 }  // namespace shortlist::server

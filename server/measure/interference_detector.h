@@ -22,13 +22,14 @@ class InterferenceDetector {
   // For a trial of `plan` that has just ended well.
   bool is_disturbed(const v1::Plan& plan, const v1::Trial& trial, const Timer& time_ms);
 
-  // Once for each drift: trials that ended since this time cannot be trusted after all.
-  std::optional<int64_t> take_doubt_unix_ms() { return std::exchange(doubt_unix_ms_, {}); }
+  // Once for each drift: trials that ended since this time, in Unix ms, cannot be trusted after
+  // all.
+  std::optional<int64_t> take_disturbed_since() { return std::exchange(disturbed_since_, {}); }
 
  private:
   bool is_slower(const v1::Plan& plan, double time_ms, double usual_ms) const;
   void check(const Timer& time_ms);
-  void doubt(int64_t since_unix_ms);
+  void distrust(int64_t since_unix_ms);
 
   bool is_cpu_;
   std::optional<v1::Plan> plan_;
@@ -37,7 +38,7 @@ class InterferenceDetector {
   int64_t steady_unix_ms_ = 0;
   Clock::time_point due_;
   bool is_drifting_ = false;
-  std::optional<int64_t> doubt_unix_ms_;
+  std::optional<int64_t> disturbed_since_;
 };
 
 }  // namespace shortlist::server

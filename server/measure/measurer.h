@@ -67,7 +67,7 @@ class Measurer {
   // that crashes or is disturbed is measured once more. Other clients may get a turn first.
   v1::Trial measure(const Entry& entry, double best_ms);
   // See InterferenceDetector.
-  std::optional<int64_t> take_doubt_unix_ms() { return interference_.take_doubt_unix_ms(); }
+  std::optional<int64_t> take_disturbed_since() { return interference_.take_disturbed_since(); }
   // Verifies the entries again and times them in turns, so that a drift favours none.
   std::vector<v1::Trial> race(std::span<const Entry> entries);
   // Races those of the configs that are valid here, or else the default. Throws if none works.

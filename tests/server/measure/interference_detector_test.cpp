@@ -55,9 +55,9 @@ TEST(InterferenceDetector, MarksTrialsWhileItDrifts) {
                                 [&](const v1::Plan&) { return control_ms; });
   };
   EXPECT_FALSE(is_disturbed(usual_ms));
-  EXPECT_FALSE(control.take_doubt_unix_ms());
+  EXPECT_FALSE(control.take_disturbed_since());
   EXPECT_TRUE(is_disturbed(1));
-  EXPECT_TRUE(control.take_doubt_unix_ms());
+  EXPECT_TRUE(control.take_disturbed_since());
   EXPECT_FALSE(is_disturbed(usual_ms));
 }
 
