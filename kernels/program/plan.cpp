@@ -2,10 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/erase.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <cmath>
+#include <set>
+#include <utility>
 
 #include "kernels/expression/element_type.h"
 #include "kernels/spec/compiled_task.h"
+#include "kernels/spec/data_flow.h"
+#include "kernels/spec/includes.h"
 
 namespace shortlist::kernels {
 namespace {
@@ -96,15 +103,51 @@ std::string macro_text(const Value& value) {
   return text;
 }
 
-v1::Program make_program(const v1::Spec& spec, const BoundVariant& variant,
-                         const std::string& source, Frame& frame) {
+struct Macro {
+  std::string name;
+  std::string text;
+};
+
+std::vector<Macro> macros_of(const BoundVariant& variant, Frame& frame) {
+  std::vector<Macro> macros;
+  macros.reserve(variant.macros.size());
+  for (const auto& macro : variant.macros) {
+    macros.push_back({macro.first, about("macro", macro.first, [&] {
+                        return macro_text(macro.second.evaluate(frame));
+                      })});
+  }
+  return macros;
+}
+
+// Keeps those that the source or the build options name, directly or through other macros.
+void drop_unmentioned(const v1::Spec& spec, const std::string& source, std::vector<Macro>& macros) {
+  std::set<std::string> words;
+  bool pastes = false;
+  const auto read = [&](const std::string& text) {
+    std::vector<std::string> found;
+    boost::split(found, text, !(boost::is_alnum() || boost::is_any_of("_")),
+                 boost::token_compress_on);
+    words.insert(found.begin(), found.end());
+    pastes = pastes || text.find("##") != std::string::npos;
+  };
+  read(boost::erase_all_copy(without_comments(source), "\\\n"));
+  for (const std::string& option : spec.build_options()) read(option);
+  for (size_t known = 0; std::exchange(known, words.size()) != words.size();) {
+    for (const Macro& macro : macros) {
+      if (words.contains(macro.name)) read(macro.text);
+    }
+  }
+  // Pasting can make any name.
+  if (!pastes)
+    std::erase_if(macros, [&](const Macro& macro) { return !words.contains(macro.name); });
+}
+
+v1::Program make_program(const v1::Spec& spec, const std::vector<Macro>& macros,
+                         const std::string& source) {
   std::string options;
   std::string preamble;
   for (const std::string& option : spec.build_options()) options += " " + option;
-  for (const auto& macro : variant.macros) {
-    const std::string& name = macro.first;
-    const std::string text =
-        about("macro", name, [&] { return macro_text(macro.second.evaluate(frame)); });
+  for (const auto& [name, text] : macros) {
     if (is_plain_option(text) && !text.empty()) {
       options += fmt::format(" -D{}={}", name, text);
     } else if (text.find_first_of("\r\n") == std::string::npos && !text.ends_with('\\')) {
@@ -121,7 +164,9 @@ v1::Program make_program(const v1::Spec& spec, const BoundVariant& variant,
   return program;
 }
 
-v1::Plan plan_of(const Task& task, const Config& config, bool for_reference) {
+// An empty `source` stands for the config's.
+v1::Plan plan_of(const Task& task, const Config& config, BoundProgram BoundVariant::* part,
+                 std::string source) {
   const v1::Spec& spec = task.spec();
   if (!spec.cannot_run().empty()) {
     throw BadInput(fmt::format("{} cannot be run: {}", spec.name(), spec.cannot_run()));
@@ -133,16 +178,17 @@ v1::Plan plan_of(const Task& task, const Config& config, bool for_reference) {
   }
   Frame frame;
   frame.set_inputs(point);
-  std::string source = for_reference ? spec.reference().source() : "";
+  std::vector<Macro> macros = macros_of(*variant, frame);
+  if (part == &BoundVariant::check && !source.empty()) drop_unmentioned(spec, source, macros);
   if (source.empty()) {
     const std::string& own = variant->spec->source();
     source =
         spec.source().empty() || own.empty() ? spec.source() + own : spec.source() + "\n" + own;
   }
   v1::Plan plan;
-  *plan.mutable_program() = make_program(spec, *variant, source, frame);
+  *plan.mutable_program() = make_program(spec, macros, source);
 
-  const BoundProgram& program = for_reference ? variant->reference : variant->program;
+  const BoundProgram& program = variant->*part;
   std::vector<std::optional<uint32_t>> places;
   for (const BoundArgument& argument : program.arguments) {
     std::optional<v1::PlanArgument> planned = plan_argument(argument, frame);
@@ -169,24 +215,46 @@ v1::Plan plan_of(const Task& task, const Config& config, bool for_reference) {
   return plan;
 }
 
-}  // namespace
-
-v1::Plan make_plan(const Task& task, const Config& config) { return plan_of(task, config, false); }
-
-std::optional<v1::Plan> make_reference_plan(const Task& task, const Config& default_config) {
-  if (!task.spec().has_reference()) return std::nullopt;
-  return plan_of(task, default_config, true);
-}
-
-std::vector<Memory> memories(const Task& task) {
+std::vector<Memory> lay_out(const std::vector<BoundArgument>& arguments) {
   std::vector<Memory> all;
   Frame frame;
-  for (const BoundArgument& argument : task.compiled().memories) {
+  for (const BoundArgument& argument : arguments) {
     if (auto layout = plan_argument(argument, frame)) {
       all.push_back({std::move(*layout), argument.spec});
     }
   }
   return all;
+}
+
+}  // namespace
+
+v1::Plan make_plan(const Task& task, const Config& config) {
+  return plan_of(task, config, &BoundVariant::program, "");
+}
+
+std::optional<v1::Plan> make_reference_plan(const Task& task, const Config& default_config) {
+  if (!task.spec().has_reference()) return std::nullopt;
+  return plan_of(task, default_config, &BoundVariant::reference, task.spec().reference().source());
+}
+
+std::optional<v1::Plan> make_setup_plan(const Task& task, const Config& default_config) {
+  if (!task.spec().has_setup()) return std::nullopt;
+  return plan_of(task, default_config, &BoundVariant::setup, task.spec().setup().source());
+}
+
+std::optional<v1::Plan> make_check_plan(const Task& task, const Config& config) {
+  if (!task.spec().has_check()) return std::nullopt;
+  return plan_of(task, config, &BoundVariant::check, task.spec().check().source());
+}
+
+bool check_follows_reference(const Task& task) {
+  return task.spec().has_check() && !reference_writes_check(task.spec());
+}
+
+std::vector<Memory> memories(const Task& task) { return lay_out(task.compiled().memories); }
+
+std::vector<Memory> check_memories(const Task& task) {
+  return lay_out(task.compiled().check_memories);
 }
 
 }  // namespace shortlist::kernels

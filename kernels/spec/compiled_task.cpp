@@ -10,11 +10,13 @@
 #include "kernels/base/did_you_mean.h"
 #include "kernels/base/records.h"
 #include "kernels/expression/element_type.h"
+#include "kernels/spec/data_flow.h"
 
 namespace shortlist::kernels {
 namespace {
 
 using v1::Argument;
+using Arguments = google::protobuf::RepeatedPtrField<Argument>;
 using Texts = google::protobuf::RepeatedPtrField<std::string>;
 
 // An exception takes about as long as this many steps of evaluation.
@@ -25,6 +27,8 @@ std::vector<Expression> compile_all(const Texts& texts, Scope& scope) {
   for (const std::string& text : texts) all.push_back(scope.compile(text));
   return all;
 }
+
+const std::string& name_of(const BoundArgument& argument) { return argument.spec->name(); }
 
 std::string type_expression(const Argument& argument) {
   return parse_type(argument.type()) ? "'" + argument.type() + "'" : argument.type();
@@ -66,9 +70,22 @@ void check_contents(const Argument& argument, Scope& scope, Scope& with_index) {
     scope.compile(fill->random().low());
     scope.compile(fill->random().high());
   }
+  with_index.compile(argument.compare());
   scope.compile(argument.tolerance().absolute());
   scope.compile(argument.tolerance().relative());
   scope.compile(argument.tolerance().total());
+}
+
+std::vector<BoundArgument> bind_memories(const Arguments& arguments, Scope& common) {
+  Scope with_index = common;
+  with_index.add("i", Expression::input(0));
+  std::vector<BoundArgument> memories;
+  for (const Argument& argument : arguments) {
+    if (!is_apps_memory(argument)) continue;
+    memories.push_back(bind_argument(argument, common));
+    check_contents(argument, common, with_index);
+  }
+  return memories;
 }
 
 std::vector<Axis> collect_axes(const v1::Spec& spec, bool named) {
@@ -121,7 +138,13 @@ class Binder {
     for (const std::string& condition : variant.conditions()) bind_condition(condition);
     bind_hints(variant.hints());
     bound_.program = bind_program(variant);
-    if (spec.has_reference()) bound_.reference = bind_program(spec.reference());
+    if (spec.has_reference()) {
+      bound_.reference = reference_writes_check(spec)
+                             ? bind_program(spec.reference(), task.check_memories)
+                             : bind_program(spec.reference());
+    }
+    if (spec.has_setup()) bound_.setup = bind_program(spec.setup());
+    if (spec.has_check()) bound_.check = bind_check(spec.check());
     for (BoundLaunch& launch : bound_.program.launches) bind_limits(launch);
     bind_scratch();
   }
@@ -183,41 +206,63 @@ class Binder {
     scope_.compile(hints.local_bytes());
   }
 
-  template <typename Part>
-  BoundProgram bind_program(const Part& part) {
-    BoundProgram program;
-    std::vector<std::string> names;
-    auto memory = task_.memories.begin();
-    for (const Argument& argument : task_.group.spec().arguments()) {
-      names.push_back(argument.name());
-      program.arguments.push_back(is_apps_memory(argument) ? *memory++
-                                                           : bind_argument(argument, scope_));
-    }
-    const auto index_of = [&](const std::string& name) -> size_t {
-      return std::ranges::find(names, name) - names.begin();
-    };
-    for (const Argument& argument : part.arguments()) {
-      const size_t index = index_of(argument.name());
-      if (index == names.size()) {
-        names.push_back(argument.name());
-        program.arguments.emplace_back();
-      } else if (is_apps_memory(*program.arguments[index].spec)) {
+  // Puts each in the place of the argument that has its name, or else at the end.
+  void add_arguments(const Arguments& arguments, BoundProgram& program) {
+    for (const Argument& argument : arguments) {
+      const auto same = std::ranges::find(program.arguments, argument.name(), name_of);
+      if (same == program.arguments.end()) {
+        program.arguments.push_back(bound_argument(argument));
+      } else if (is_apps_memory(*same->spec)) {
         throw SpecError(argument.name(), fmt::format("argument '{}' is the app's, so it cannot be "
                                                      "replaced",
                                                      argument.name()));
+      } else {
+        *same = bound_argument(argument);
       }
-      program.arguments[index] = bind_argument(argument, scope_);
     }
-    for (const v1::Launch& launch : part.launches()) {
-      BoundLaunch bound{&launch, scope_.compile(launch.when()),
-                        compile_all(launch.global(), scope_), compile_all(launch.local(), scope_)};
-      for (const std::string& name : launch.arguments()) {
-        if (bound.arguments.emplace_back(index_of(name)) < names.size()) continue;
-        throw SpecError(name,
-                        fmt::format("the launch of '{}' names the unknown argument '{:.80}'; {}",
-                                    launch.kernel(), name, suggest_spelling(name, names)));
-      }
-      program.launches.push_back(std::move(bound));
+  }
+
+  BoundArgument bound_argument(const Argument& argument) {
+    for (const auto* memories : {&task_.memories, &task_.check_memories}) {
+      const auto found = std::ranges::find(*memories, &argument, &BoundArgument::spec);
+      if (found != memories->end()) return *found;
+    }
+    return bind_argument(argument, scope_);
+  }
+
+  void add_launch(const v1::Launch& launch, BoundProgram& program) {
+    std::vector<std::string> names;
+    std::ranges::transform(program.arguments, std::back_inserter(names), name_of);
+    BoundLaunch bound{&launch, scope_.compile(launch.when()), compile_all(launch.global(), scope_),
+                      compile_all(launch.local(), scope_)};
+    for (const std::string& name : launch.arguments()) {
+      bound.arguments.push_back(std::ranges::find(names, name) - names.begin());
+      if (bound.arguments.back() < names.size()) continue;
+      throw SpecError(name,
+                      fmt::format("the launch of '{}' names the unknown argument '{:.80}'; {}",
+                                  launch.kernel(), name, suggest_spelling(name, names)));
+    }
+    program.launches.push_back(std::move(bound));
+  }
+
+  template <typename Part>
+  BoundProgram bind_program(const Part& part, const std::vector<BoundArgument>& more = {}) {
+    BoundProgram program;
+    add_arguments(task_.group.spec().arguments(), program);
+    program.arguments.insert(program.arguments.end(), more.begin(), more.end());
+    add_arguments(part.arguments(), program);
+    for (const v1::Launch& launch : part.launches()) add_launch(launch, program);
+    return program;
+  }
+
+  BoundProgram bind_check(const v1::Helper& check) {
+    BoundProgram program{.arguments = bound_.program.arguments};
+    add_arguments(check.arguments(), program);
+    for (const v1::Launch& launch : check.launches()) {
+      // A launch that is for other variants may use names that this one lacks.
+      const Expression when = scope_.compile(launch.when());
+      const bool is_fixed = task_.has_named_variants() && when.is_known() && when.inputs().none();
+      if (!is_fixed || scope_.evaluate(launch.when()).truth()) add_launch(launch, program);
     }
     return program;
   }
@@ -321,13 +366,8 @@ Task::Compiled::Compiled(v1::Group request) : group(std::move(request)) {
   Compiler compiler;
   Scope common = common_scope(compiler);
   check_requirements(spec, common);
-  Scope with_index = common;
-  with_index.add("i", Expression::input(0));
-  for (const Argument& argument : spec.arguments()) {
-    if (!is_apps_memory(argument)) continue;
-    memories.push_back(bind_argument(argument, common));
-    check_contents(argument, common, with_index);
-  }
+  memories = bind_memories(spec.arguments(), common);
+  check_memories = bind_memories(spec.check().arguments(), common);
   std::vector<Binder> binders;
   binders.reserve(spec.variants_size());
   for (const v1::Variant& variant : spec.variants()) {
@@ -347,7 +387,8 @@ Scope Task::Compiled::common_scope(Compiler& compiler) const {
   Scope scope(compiler, group.device(), problem);
   for (const v1::Definition& definition : group.spec().definitions()) scope.add(definition);
   const std::string reason =
-      "depends on the config, which requirements and the app's buffers and images may not";
+      "depends on the config, which requirements and the app's buffers and images may not, nor "
+      "the check's";
   for (const Axis& axis : axes) scope.forbid(axis.name, reason);
   for (const v1::Variant& variant : group.spec().variants()) {
     for (const v1::Definition& own : variant.definitions()) scope.forbid(own.name(), reason);

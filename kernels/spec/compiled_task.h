@@ -118,6 +118,9 @@ struct BoundVariant {
   std::vector<std::pair<std::string, Expression>> macros;
   BoundProgram program;
   BoundProgram reference;
+  BoundProgram setup;
+  // Its arguments start with those of `program`.
+  BoundProgram check;
   // The fields of a Shape that are one known expression each.
   std::vector<std::pair<double Shape::*, Expression>> figures;
 };
@@ -140,6 +143,8 @@ struct Task::Compiled {
   std::vector<BoundVariant> variants;
   // The app's buffers and images.
   std::vector<BoundArgument> memories;
+  // The buffers and images that the check declares, less the scratch ones.
+  std::vector<BoundArgument> check_memories;
 };
 
 // Throws SpecError for what is wrong with a spec whatever its expressions say.

@@ -9,6 +9,7 @@
 
 #include "kernels/base/did_you_mean.h"
 #include "kernels/spec/compiled_task.h"
+#include "kernels/spec/data_flow.h"
 #include "kernels/spec/includes.h"
 
 namespace shortlist::kernels {
@@ -56,6 +57,27 @@ void check_option(const std::string& option) {
          "is not allowed; each must be one word: -DNAME=value, -cl-..., -w or -Werror");
 }
 
+void check_fills(const Argument& argument) {
+  const auto need = [&](bool met, std::string_view otherwise) {
+    demand(met, "argument", argument.name(), otherwise);
+  };
+  for (const v1::Fill* fill : {&argument.fill(), &argument.expected()}) {
+    need(!fill->has_raw() || !fill->raw().empty(), "has no bytes to be filled with");
+    need(!fill->has_expression() || !fill->expression().empty(), "has an empty value");
+    need(!fill->has_blob() ||
+             (fill->blob().size() == 64 &&
+              fill->blob().find_first_not_of("0123456789abcdef") == std::string::npos),
+         "names its data by something other than a SHA-256");
+    need(v1::Fill::Transform_IsValid(fill->transform()),
+         "has a `then` that this version does not know");
+    if (fill->transform() == v1::Fill::NONE) continue;
+    need(argument.kind() == Argument::BUFFER, "has a `then`, which only a buffer may have");
+    const bool is_random = fill == &argument.fill() && argument.access() != Argument::OUT;
+    need(is_random || fill->kind_case() != v1::Fill::KIND_NOT_SET,
+         "has a `then` with nothing to work on; add value, random, file, hex or copy_of");
+  }
+}
+
 void check_argument(const Argument& argument, bool may_be_memory) {
   const auto need = [&](bool met, std::string_view otherwise) {
     demand(met, "argument", argument.name(), otherwise);
@@ -74,9 +96,9 @@ void check_argument(const Argument& argument, bool may_be_memory) {
        "is no buffer or image, so it has no access");
   need(kind == Argument::BUFFER || argument.access() != Argument::SCRATCH,
        "cannot be scratch, since it is no buffer");
-  need(
-      may_be_memory || !is_apps_memory(argument),
-      "belongs at the top level, since only a scratch buffer may belong to a variant or reference");
+  need(may_be_memory || !is_apps_memory(argument),
+       "belongs at the top level, since only a scratch buffer may belong to a variant, a reference "
+       "or a set-up");
   need(kind != Argument::SCALAR || !argument.fill().expression().empty() ||
            argument.fill().has_raw(),
        "needs a value, or a size if it is a buffer");
@@ -86,14 +108,9 @@ void check_argument(const Argument& argument, bool may_be_memory) {
       argument.access() == Argument::OUT || argument.access() == Argument::IN_OUT;
   need(is_output || !(argument.has_expected() || argument.has_tolerance()),
        "has expected data or a tolerance, so its access must be out or in_out");
-  for (const v1::Fill* fill : {&argument.fill(), &argument.expected()}) {
-    need(!fill->has_raw() || !fill->raw().empty(), "has no bytes to be filled with");
-    need(!fill->has_expression() || !fill->expression().empty(), "has an empty value");
-    need(!fill->has_blob() ||
-             (fill->blob().size() == 64 &&
-              fill->blob().find_first_not_of("0123456789abcdef") == std::string::npos),
-         "names its data by something other than a SHA-256");
-  }
+  need(is_output || argument.compare().empty(),
+       "has a `compare`, so its access must be out or in_out");
+  check_fills(argument);
 }
 
 template <typename Part>
@@ -107,11 +124,11 @@ void check_arguments(const Part& part, bool may_be_memory) {
 }
 
 template <typename Part>
-void check_program(const Part& part, bool runnable) {
-  check_arguments(part, false);
+void check_program(const Part& part, bool runnable, bool may_have_memory = false) {
+  check_arguments(part, may_have_memory);
   limit(part.launches_size(), 64, "launches");
   if (runnable && part.launches().empty()) {
-    throw BadInput("the spec, each variant and any reference need a launch");
+    throw BadInput("the spec, each variant and any reference, set-up or check need a launch");
   }
   for (const v1::Launch& launch : part.launches()) {
     const auto need = [&](bool met, std::string_view otherwise) {
@@ -198,6 +215,7 @@ void check_spec(const v1::Spec& spec) {
   limit(spec.problem_size(), 256, "problem keys");
   limit(spec.requirements_size(), 256, "requirements");
   limit(spec.build_options_size(), 256, "build options");
+  limit(spec.tested_drivers_size(), 256, "tested drivers");
   if (spec.variants().empty()) throw BadInput("the spec needs at least one variant");
   const bool runnable = spec.cannot_run().empty();
   const bool named = spec.variants_size() > 1 || !spec.variants(0).name().empty();
@@ -215,8 +233,13 @@ void check_spec(const v1::Spec& spec) {
     if (runnable) check_source(spec.source() + "\n" + variant.source());
   }
   if (spec.has_reference()) check_program(spec.reference(), runnable);
+  if (spec.has_setup()) check_program(spec.setup(), runnable);
+  if (spec.has_check()) check_program(spec.check(), runnable, /*may_have_memory=*/true);
+  check_data_flow(spec);
   if (!runnable) return;
   check_source(spec.reference().source());
+  check_source(spec.setup().source());
+  check_source(spec.check().source());
   for (const std::string& option : spec.build_options()) check_option(option);
 }
 

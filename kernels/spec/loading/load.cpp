@@ -67,6 +67,8 @@ void complete_launches(v1::Spec& spec) {
   };
   for (v1::Variant& variant : *spec.mutable_variants()) complete(variant);
   if (spec.has_reference()) complete(*spec.mutable_reference());
+  if (spec.has_setup()) complete(*spec.mutable_setup());
+  if (spec.has_check()) complete(*spec.mutable_check());
 }
 
 std::vector<std::string> built_in_names() {

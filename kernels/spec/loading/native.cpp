@@ -38,11 +38,16 @@ class Reader {
                                 format.value().repr(), kFormat));
     }
     root.allow(with_variant_keys({"format", "name", "description", "include", "options", "problem",
-                                  "require", "all_configs_correct", "reference", "variant"}));
+                                  "require", "all_configs_correct", "tested_drivers", "reference",
+                                  "setup", "check", "variant"}));
     for (const Field* folder : root["include"].items()) loader_.add_include_folder(folder->text());
     for (const Field* option : root["options"].items()) spec_.add_build_options(word(*option));
     if (root["description"]) spec_.set_description(root["description"].text());
     spec_.set_all_configs_correct(root["all_configs_correct"].flag());
+    for (const Field* driver : root["tested_drivers"].items()) {
+      if (driver->text().empty()) driver->refuse("has an empty entry, which every driver matches");
+      spec_.add_tested_drivers(driver->text());
+    }
     spec_.set_source(loader_.source_text(source));
     append_sources(root["source"], *spec_.mutable_source());
     for (const Field& key : root["problem"].entries()) read_problem_key(key);
@@ -55,7 +60,9 @@ class Reader {
     read_definitions(root, *spec_.mutable_definitions());
     read_arguments(root["arguments"], *spec_.mutable_arguments());
     read_variants(root);
-    if (const Field& reference = root["reference"]) read_reference(reference);
+    if (const Field& table = root["reference"]) read_kernels(table, *spec_.mutable_reference());
+    if (const Field& table = root["setup"]) read_kernels(table, *spec_.mutable_setup());
+    if (const Field& table = root["check"]) read_kernels(table, *spec_.mutable_check());
 
     const v1::Variant& first = spec_.variants(0);
     if (first.launches().empty()) root.refuse("needs a [[launch]]");
@@ -141,11 +148,17 @@ class Reader {
     }
   }
 
-  // False if the table has none of the four keys.
+  // False if the table has none of a fill's keys.
   bool read_fill(const Field& table, v1::Fill& fill) {
-    const int count = static_cast<int>(std::ranges::count_if(
-        std::array{"value", "random", "file", "hex"}, [&](auto key) { return !!table[key]; }));
-    if (count > 1) table.refuse("may have only one of value, random, file and hex");
+    const auto count =
+        std::ranges::count_if(std::array{"value", "random", "file", "hex", "copy_of"},
+                              [&](auto key) { return !!table[key]; });
+    if (count > 1) table.refuse("may have only one of value, random, file, hex and copy_of");
+    if (const Field& other = table["copy_of"]) fill.set_copy_of(word(other));
+    if (const Field& then = table["then"]) {
+      fill.set_transform(static_cast<v1::Fill::Transform>(
+          v1::Fill::SORT + then.one_of({"sort", "shuffle", "prefix_sum"})));
+    }
     if (const Field& value = table["value"]) fill.set_expression(expression(value));
     if (const Field& file = table["file"]) loader_.fill_from_file(file.text(), file.place, fill);
     if (const Field& random = table["random"]) {
@@ -162,7 +175,7 @@ class Reader {
         hex.refuse("must be pairs of hexadecimal digits");
       }
     }
-    return count > 0;
+    return count > 0 || table["then"];
   }
 
   static void read_sampler(const Field& field, v1::Sampler& sampler) {
@@ -177,7 +190,7 @@ class Reader {
 
   void read_argument(const Field& field, Argument& argument) {
     field.allow({"type", "size", "local", "image", "sampler", "access", "value", "random", "file",
-                 "hex", "expected", "tolerance", "when"});
+                 "hex", "copy_of", "then", "expected", "tolerance", "compare", "when"});
     for (const auto& [key, kind] :
          {std::pair("size", Argument::BUFFER), std::pair("local", Argument::LOCAL),
           std::pair("image", Argument::IMAGE), std::pair("sampler", Argument::SAMPLER)}) {
@@ -198,9 +211,10 @@ class Reader {
           static_cast<Argument::Access>(access.one_of({"in", "out", "in_out", "scratch"})));
     }
     argument.set_when(expression(field["when"]));
+    argument.set_compare(expression(field["compare"]));
     if (v1::Fill fill; read_fill(field, fill)) *argument.mutable_fill() = std::move(fill);
     if (const Field& expected = field["expected"]) {
-      expected.allow({"value", "random", "file", "hex"});
+      expected.allow({"value", "random", "file", "hex", "copy_of", "then"});
       if (!read_fill(expected, *argument.mutable_expected())) expected.refuse("is empty");
     }
     if (const Field& tolerance = field["tolerance"]) {
@@ -275,12 +289,13 @@ class Reader {
     if (names.empty()) *spec_.add_variants() = std::move(base);
   }
 
-  void read_reference(const Field& section) {
+  // The reference, the set-up or the check.
+  template <typename Part>
+  void read_kernels(const Field& section, Part& part) {
     section.allow({"source", "arguments", "launch"});
-    v1::Reference& reference = *spec_.mutable_reference();
-    append_sources(section["source"], *reference.mutable_source());
-    read_arguments(section["arguments"], *reference.mutable_arguments());
-    read_launches(section.need("launch"), *reference.mutable_launches());
+    append_sources(section["source"], *part.mutable_source());
+    read_arguments(section["arguments"], *part.mutable_arguments());
+    read_launches(section.need("launch"), *part.mutable_launches());
   }
 
   Loader& loader_;
