@@ -119,6 +119,8 @@ Value RowConverter::convert(const std::string& name, const Value& value,
                             const std::set<Value>& listed) {
   if (const auto exact = listed.find(value); exact != listed.end()) return *exact;
   Value meant = meaning(value);
+  // The spec lists none where they depend on the problem or the device.
+  if (listed.empty()) return meant;
   const auto is_alike = [&](const Value& other) {
     return meaning(other) == meant || equal_but_for_case(other, value);
   };

@@ -10,9 +10,11 @@
 #include <utility>
 
 #include "kernels/expression/element_type.h"
+#include "kernels/program/copy_kernel.h"
 #include "kernels/spec/compiled_task.h"
 #include "kernels/spec/data_flow.h"
 #include "kernels/spec/includes.h"
+#include "kernels/spec/loops.h"
 
 namespace shortlist::kernels {
 namespace {
@@ -21,6 +23,8 @@ using v1::Argument;
 
 // More than any device has, and far from overflowing.
 constexpr int64_t kMaxSize = int64_t{1} << 60;
+// Four scalars that differ at every launch.
+constexpr int kMaxPlanArguments = 4 * kMaxLaunches;
 
 bool exists(const Expression& when, Frame& frame) { return when.empty() || when.holds(frame); }
 
@@ -164,6 +168,78 @@ v1::Program make_program(const v1::Spec& spec, const std::vector<Macro>& macros,
   return program;
 }
 
+// Writes a program's arguments and launches into a plan.
+class PlanWriter {
+ public:
+  PlanWriter(const BoundProgram& program, Unroller& unroller, v1::Plan& plan)
+      : program_(program), unroller_(unroller), plan_(plan) {
+    for (const BoundArgument& argument : program.arguments) {
+      std::optional<v1::PlanArgument> planned;
+      if (argument.counters.none()) planned = plan_argument(argument, unroller.frame());
+      places_.push_back(planned ? std::optional(add(std::move(*planned))) : std::nullopt);
+    }
+  }
+
+  void add_launch(const BoundLaunch& launch) {
+    v1::PlanLaunch& planned = *plan_.add_launches();
+    planned.set_kernel(launch.spec->kernel());
+    for (int i = 0; i < launch.spec->global_size(); ++i) {
+      planned.add_global(positive(launch.global[i], launch.spec->global(i), unroller_.frame()));
+      if (launch.local.empty()) continue;
+      planned.add_local(positive(launch.local[i], launch.spec->local(i), unroller_.frame()));
+    }
+    for (const size_t index : launch.arguments) {
+      const std::optional<int> place = program_.arguments[index].counters.any()
+                                           ? place_in_round(index)
+                                           : place_of_data(index, unroller_.buffer_of(index));
+      if (place) planned.add_arguments(*place);
+    }
+  }
+
+  void add_copy(const Copy& copy) {
+    if (const std::optional<int> from = place_of_data(copy.to, copy.from)) {
+      append_copy(places_[copy.to].value_or(*from), *from, plan_);
+    }
+  }
+
+ private:
+  int add(v1::PlanArgument argument) {
+    *plan_.add_arguments() = std::move(argument);
+    return plan_.arguments_size() - 1;
+  }
+
+  std::optional<int> place_of_data(size_t argument, size_t buffer) const {
+    if (places_[argument].has_value() == places_[buffer].has_value()) return places_[buffer];
+    throw BadInput(fmt::format("'{}' and '{}' swap, but the `when` of one leaves it out",
+                               program_.arguments[argument].spec->name(),
+                               program_.arguments[buffer].spec->name()));
+  }
+
+  // An argument that depends on a counter is one of the plan's for each value that it takes.
+  std::optional<int> place_in_round(size_t index) {
+    std::optional<v1::PlanArgument> planned =
+        plan_argument(program_.arguments[index], unroller_.frame());
+    if (!planned) return std::nullopt;
+    auto& known = round_places_[index];
+    const std::pair key(planned->value(), planned->size_bytes());
+    if (const auto found = known.find(key); found != known.end()) return found->second;
+    if (plan_.arguments_size() >= kMaxPlanArguments) {
+      throw BadInput(
+          fmt::format("the loops give their arguments over {} values; tune a problem "
+                      "with fewer rounds",
+                      kMaxPlanArguments));
+    }
+    planned->set_name(fmt::format("{}[{}]", planned->name(), known.size()));
+    return known[key] = add(std::move(*planned));
+  }
+
+  const BoundProgram& program_;
+  Unroller& unroller_;
+  v1::Plan& plan_;
+  std::vector<std::optional<int>> places_;
+  std::map<size_t, std::map<std::pair<std::string, uint64_t>, int>> round_places_;
+};
+
 // An empty `source` stands for the config's.
 v1::Plan plan_of(const Task& task, const Config& config, BoundProgram BoundVariant::* part,
                  std::string source) {
@@ -176,9 +252,8 @@ v1::Plan plan_of(const Task& task, const Config& config, BoundProgram BoundVaria
   if (variant == nullptr) {
     throw BadInput(fmt::format("the config {} names none of the variants", to_string(config)));
   }
-  Frame frame;
-  frame.set_inputs(point);
-  std::vector<Macro> macros = macros_of(*variant, frame);
+  Unroller unroller(point, task.compiled().counters.size());
+  std::vector<Macro> macros = macros_of(*variant, unroller.frame());
   if (part == &BoundVariant::check && !source.empty()) drop_unmentioned(spec, source, macros);
   if (source.empty()) {
     const std::string& own = variant->spec->source();
@@ -188,30 +263,20 @@ v1::Plan plan_of(const Task& task, const Config& config, BoundProgram BoundVaria
   v1::Plan plan;
   *plan.mutable_program() = make_program(spec, macros, source);
 
+  if (part == &BoundVariant::check) {
+    // Its names stand for what they did when the config's launches ended.
+    unroller.run(variant->program.launches, [](const BoundLaunch& /*launch*/) {});
+    unroller.finish(variant->program);
+  }
   const BoundProgram& program = variant->*part;
-  std::vector<std::optional<uint32_t>> places;
-  for (const BoundArgument& argument : program.arguments) {
-    std::optional<v1::PlanArgument> planned = plan_argument(argument, frame);
-    places.push_back(planned ? std::optional<uint32_t>(plan.arguments_size()) : std::nullopt);
-    if (planned) *plan.add_arguments() = std::move(*planned);
+  PlanWriter writer(program, unroller, plan);
+  unroller.run(program.launches, [&](const BoundLaunch& launch) {
+    about(launch.what(), launch.name(), [&] { writer.add_launch(launch); });
+  });
+  for (const Copy& copy : unroller.finish(program)) writer.add_copy(copy);
+  if (plan.launches().empty()) {
+    throw BadInput("every launch's `when` is false, or its loop is empty, so nothing would run");
   }
-  for (const BoundLaunch& launch : program.launches) {
-    about("the launch of", launch.spec->kernel(), [&] {
-      if (!exists(launch.when, frame)) return;
-      v1::PlanLaunch& planned = *plan.add_launches();
-      planned.set_kernel(launch.spec->kernel());
-      for (int i = 0; i < launch.spec->global_size(); ++i) {
-        planned.add_global(positive(launch.global[i], launch.spec->global(i), frame));
-        if (launch.local.empty()) continue;
-        planned.add_local(positive(launch.local[i], launch.spec->local(i), frame));
-      }
-      for (const size_t index : launch.arguments) {
-        if (places[index]) planned.add_arguments(*places[index]);
-      }
-    });
-  }
-  if (plan.launches().empty())
-    throw BadInput("every launch's `when` is false, so nothing would run");
   return plan;
 }
 

@@ -10,7 +10,9 @@
 namespace shortlist::kernels {
 
 // The program has its source and options, but no id or binary. Throws BadInput if an expression
-// fails, or gives a size that is not a positive whole number.
+// fails, or gives a size that is not a positive whole number. Loops are unrolled: a scalar `k` that
+// depends on a counter becomes `k[0]`, `k[1]` and so on, after the other arguments, and is not the
+// app's to set.
 v1::Plan make_plan(const Task& task, const Config& config);
 // Absent if the spec has no reference kernels. They may take check_memories() too, by name.
 std::optional<v1::Plan> make_reference_plan(const Task& task, const Config& default_config);

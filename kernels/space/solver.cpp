@@ -21,9 +21,9 @@ std::vector<Part> split(const BoundVariant& variant) {
   sets.reserve(variant.domains.size());
   for (const Domain& domain : variant.domains) sets.push_back(Inputs().set(domain.axis));
   for (const Rule& rule : variant.rules) {
-    Inputs merged = rule.test.inputs();
+    Inputs merged = rule.inputs();
     std::erase_if(sets, [&](const Inputs& set) {
-      if ((set & rule.test.inputs()).none()) return false;
+      if ((set & rule.inputs()).none()) return false;
       merged |= set;
       return true;
     });
@@ -38,7 +38,7 @@ std::vector<Part> split(const BoundVariant& variant) {
       if (set[domain.axis]) part.domains.push_back(&domain);
     }
     for (const Rule& rule : variant.rules) {
-      const Inputs& inputs = rule.test.inputs();
+      const Inputs& inputs = rule.inputs();
       if (inputs == set || (inputs & set).any()) part.rules.push_back(&rule);
     }
   }
@@ -50,7 +50,7 @@ Solver::Solver(const std::vector<Axis>& axes, const Part& part)
   for (const Rule* rule : part.rules) {
     Check& check = checks_.emplace_back(Check{rule});
     for (size_t i = 0; i < part.domains.size(); ++i) {
-      if (rule->test.inputs()[part.domains[i]->axis]) check.inputs.push_back(i);
+      if (rule->inputs()[part.domains[i]->axis]) check.inputs.push_back(i);
     }
   }
   choose_order();
@@ -166,7 +166,7 @@ double Solver::violation(size_t input) {
     if (std::ranges::count(check.inputs, input) == 0 || holds(check)) continue;
     bind(check);
     try {
-      const double gap = check.rule->test.violation(frame_);
+      const double gap = check.rule->violation(frame_);
       sum += 1 + (std::isfinite(gap) ? std::log1p(gap) : 1000);
     } catch (const BadInput&) {
       visits_ += 2000;

@@ -85,7 +85,7 @@ std::string why_empty(const Task& task, size_t variant, const Part& part, bool e
   const auto has_solution = [&](std::span<const Rule* const> rules) {
     Part reduced{.rules = {rules.begin(), rules.end()}};
     Inputs used;
-    for (const Rule* rule : rules) used |= rule->test.inputs();
+    for (const Rule* rule : rules) used |= rule->inputs();
     std::ranges::copy_if(part.domains, std::back_inserter(reduced.domains),
                          [&](const Domain* domain) { return used[domain->axis]; });
     return Solver(task.axes(), reduced).solve(0, 0, 0).total > 0;
@@ -101,7 +101,7 @@ std::string why_empty(const Task& task, size_t variant, const Part& part, bool e
   Frame frame;
   frame.set_inputs(point);
   try {
-    (*culprit)->test.holds(frame);
+    (*culprit)->passes(frame);
   } catch (const BadInput& error) {
     reason += fmt::format(" ({})", error.what());
   }
@@ -121,7 +121,18 @@ std::string why_empty(const Task& task, size_t variant, const Part& part, bool e
       fmt::format("{} has no valid config: {}", task.spec().name(), fmt::join(reasons, "; ")));
 }
 
+void need_known_values(const Task& task) {
+  for (const std::vector<ParameterValues>& parameters : task.compiled().parameters) {
+    for (const ParameterValues& parameter : parameters) {
+      if (parameter.why_unknown.empty()) continue;
+      throw BadInput(fmt::format("the values of {} depend on the device: {}", parameter.name,
+                                 parameter.why_unknown));
+    }
+  }
+}
+
 std::vector<Product> solve_all(const Task& task, const Space::Options& options) {
+  need_known_values(task);
   std::vector<Product> products;
   products.reserve(task.compiled().variants.size());
   for (size_t i = 0; i < task.compiled().variants.size(); ++i) {
@@ -275,6 +286,7 @@ std::vector<std::vector<std::string>> linked_parameters(const Task& task) {
 }
 
 DefaultConfig default_config(const Task& task) {
+  need_known_values(task);
   for (size_t i = 0; i < task.compiled().variants.size(); ++i) {
     if (auto found = default_of_variant(task, i)) return std::move(*found);
   }
@@ -284,10 +296,12 @@ DefaultConfig default_config(const Task& task) {
 SpaceCount count_space(const Task& task) {
   using Integer = boost::multiprecision::number<boost::multiprecision::cpp_int_backend<>,
                                                 boost::multiprecision::et_off>;
+  need_known_values(task);
   Integer cartesian = 0;
   Integer valid = 0;
   bool exact = true;
   for (size_t i = 0; i < task.compiled().variants.size(); ++i) {
+    if (std::ranges::any_of(task.compiled().parameters[i], &ParameterValues::has_none)) continue;
     Integer all = 1;
     for (const Domain& domain : task.compiled().variants[i].domains) all *= domain.values.size();
     cartesian += all;

@@ -7,88 +7,20 @@
 #include <algorithm>
 #include <set>
 
-#include "kernels/base/did_you_mean.h"
 #include "kernels/base/records.h"
-#include "kernels/expression/element_type.h"
-#include "kernels/spec/data_flow.h"
+#include "kernels/spec/loops.h"
+#include "kernels/spec/program_binder.h"
 
 namespace shortlist::kernels {
 namespace {
 
 using v1::Argument;
-using Arguments = google::protobuf::RepeatedPtrField<Argument>;
 using Texts = google::protobuf::RepeatedPtrField<std::string>;
 
 // An exception takes about as long as this many steps of evaluation.
 constexpr uint64_t kStepsPerFailure = 2000;
 
-std::vector<Expression> compile_all(const Texts& texts, Scope& scope) {
-  std::vector<Expression> all;
-  for (const std::string& text : texts) all.push_back(scope.compile(text));
-  return all;
-}
-
-const std::string& name_of(const BoundArgument& argument) { return argument.spec->name(); }
-
-std::string type_expression(const Argument& argument) {
-  return parse_type(argument.type()) ? "'" + argument.type() + "'" : argument.type();
-}
-
-std::string bytes_expression(const Argument& argument) {
-  return fmt::format("(({}) * sizeof(({})) if ({}) else 0)", argument.size(0),
-                     type_expression(argument), argument.when().empty() ? "1" : argument.when());
-}
-
-Expression bind_type(const Argument& argument, Scope& scope) {
-  try {
-    return scope.compile(type_expression(argument));
-  } catch (const SpecError& error) {
-    if (error.subject() != argument.type()) throw;
-    const std::vector<std::string> types{"char", "uchar", "short", "ushort", "int",    "uint",
-                                         "long", "ulong", "half",  "float",  "double", "bytes"};
-    throw SpecError(argument.type(),
-                    fmt::format("argument '{}' has the unknown type '{:.80}'; {} (As an "
-                                "expression: {})",
-                                argument.name(), argument.type(),
-                                suggest_spelling(argument.type(), types), error.what()));
-  }
-}
-
-BoundArgument bind_argument(const Argument& argument, Scope& scope) {
-  const bool is_scalar = argument.kind() == Argument::SCALAR;
-  return {.spec = &argument,
-          .type = bind_type(argument, scope),
-          .when = scope.compile(argument.when()),
-          .value = scope.compile(is_scalar ? argument.fill().expression() : ""),
-          .size = compile_all(argument.size(), scope)};
-}
-
-// The worker evaluates these, but a mistake in one should show before any work is done.
-void check_contents(const Argument& argument, Scope& scope, Scope& with_index) {
-  for (const v1::Fill* fill : {&argument.fill(), &argument.expected()}) {
-    with_index.compile(fill->expression());
-    scope.compile(fill->random().low());
-    scope.compile(fill->random().high());
-  }
-  with_index.compile(argument.compare());
-  scope.compile(argument.tolerance().absolute());
-  scope.compile(argument.tolerance().relative());
-  scope.compile(argument.tolerance().total());
-}
-
-std::vector<BoundArgument> bind_memories(const Arguments& arguments, Scope& common) {
-  Scope with_index = common;
-  with_index.add("i", Expression::input(0));
-  std::vector<BoundArgument> memories;
-  for (const Argument& argument : arguments) {
-    if (!is_apps_memory(argument)) continue;
-    memories.push_back(bind_argument(argument, common));
-    check_contents(argument, common, with_index);
-  }
-  return memories;
-}
-
-std::vector<Axis> collect_axes(const v1::Spec& spec, bool named) {
+std::vector<Axis> collect_axes(const Task::Compiled& task) {
   std::vector<Axis> axes;
   std::map<std::string, std::set<Value>> seen;
   const auto add = [&](const std::string& name, const Value& value) {
@@ -101,10 +33,10 @@ std::vector<Axis> collect_axes(const v1::Spec& spec, bool named) {
                                         name, kMaxInputs - 1, kMaxValues - 1));
     }
   };
-  for (const v1::Variant& variant : spec.variants()) {
-    if (named) add(kVariantKey, variant.name());
-    for (const v1::Parameter& parameter : variant.parameters()) {
-      for (const v1::Value& value : parameter.values()) add(parameter.name(), from_proto(value));
+  for (int i = 0; i < task.group.spec().variants_size(); ++i) {
+    if (task.has_named_variants()) add(kVariantKey, task.group.spec().variants(i).name());
+    for (const ParameterValues& parameter : task.parameters[i]) {
+      for (const Value& value : parameter.values) add(parameter.name, value);
     }
   }
   return axes;
@@ -113,7 +45,8 @@ std::vector<Axis> collect_axes(const v1::Spec& spec, bool named) {
 // Binds one variant.
 class Binder {
  public:
-  Binder(const Task::Compiled& task, const v1::Variant& variant, Compiler& compiler)
+  Binder(const Task::Compiled& task, const v1::Variant& variant,
+         const std::vector<ParameterValues>& parameters, Compiler& compiler)
       : task_(task),
         device_(task.group.device()),
         scope_(compiler, device_, task.problem),
@@ -130,22 +63,22 @@ class Binder {
       }
     }
     if (task.has_named_variants()) scope_.add(kVariantKey, Expression::constant(variant.name()));
-    for (const v1::Parameter& parameter : variant.parameters()) bind_parameter(parameter);
+    for (const ParameterValues& parameter : parameters) bind_parameter(parameter);
+    for (size_t i = 0; i < task.counters.size(); ++i) {
+      scope_.add_counter(task.counters[i], task.axes.size() + i);
+    }
     for (const Axis& axis : task.axes) {
       scope_.forbid(axis.name, fmt::format("is no parameter of variant '{}'", variant.name()));
     }
     for (const v1::Definition* definition : definitions) bind_definition(*definition);
     for (const std::string& condition : variant.conditions()) bind_condition(condition);
     bind_hints(variant.hints());
-    bound_.program = bind_program(variant);
-    if (spec.has_reference()) {
-      bound_.reference = reference_writes_check(spec)
-                             ? bind_program(spec.reference(), task.check_memories)
-                             : bind_program(spec.reference());
+    bind_programs(task, scope_, bound_);
+    if (auto rule = rule_of_unrolling(task, bound_.program.launches)) {
+      bound_.rules.push_back(std::move(*rule));
     }
-    if (spec.has_setup()) bound_.setup = bind_program(spec.setup());
-    if (spec.has_check()) bound_.check = bind_check(spec.check());
-    for (BoundLaunch& launch : bound_.program.launches) bind_limits(launch);
+    std::vector<const BoundLaunch*> path;
+    bind_limits(bound_.program.launches, path);
     bind_scratch();
   }
 
@@ -153,30 +86,35 @@ class Binder {
   BoundVariant take() { return std::move(bound_); }
 
  private:
-  void bind_parameter(const v1::Parameter& parameter) {
-    const auto axis = std::ranges::find(task_.axes, parameter.name(), &Axis::name);
+  void bind_parameter(const ParameterValues& parameter) {
+    const auto axis = std::ranges::find(task_.axes, parameter.name, &Axis::name);
     Domain domain{.axis = static_cast<size_t>(axis - task_.axes.begin())};
     std::map<Value, uint16_t> unused;
     for (const Value& value : axis->values) unused.emplace(value, unused.size());
-    for (const v1::Value& entry : parameter.values()) {
-      const auto found = unused.extract(from_proto(entry));
+    for (const Value& value : parameter.values) {
+      const auto found = unused.extract(value);
       if (found.empty()) continue;
-      if (found.key() == from_proto(parameter.default_value())) {
+      if (found.key() == parameter.preferred) {
         domain.preferred = domain.values.size();
-        domain.has_default = true;
+        domain.has_default = parameter.has_default;
       }
       domain.values.push_back(found.mapped());
     }
     const Expression input = Expression::input(domain.axis);
-    scope_.add(parameter.name(), input);
-    bound_.macros.emplace_back(parameter.name(), input);
+    scope_.add(parameter.name, input);
+    bound_.macros.emplace_back(parameter.name, input);
     bound_.domains.push_back(std::move(domain));
+    if (parameter.has_none) {
+      bound_.rules.push_back({Expression::constant(false),
+                              fmt::format("the empty list of values for {}", parameter.name)});
+    }
   }
 
   void bind_definition(const v1::Definition& definition) {
     const Expression meaning = scope_.resolve(definition.name());
     const auto same = [&](const auto& macro) { return macro.first == definition.name(); };
     if (definition.is_macro() && std::ranges::none_of(bound_.macros, same)) {
+      scope_.confine(meaning, definition.expression(), {});
       bound_.macros.emplace_back(definition.name(), meaning);
     }
   }
@@ -206,86 +144,47 @@ class Binder {
     scope_.compile(hints.local_bytes());
   }
 
-  // Puts each in the place of the argument that has its name, or else at the end.
-  void add_arguments(const Arguments& arguments, BoundProgram& program) {
-    for (const Argument& argument : arguments) {
-      const auto same = std::ranges::find(program.arguments, argument.name(), name_of);
-      if (same == program.arguments.end()) {
-        program.arguments.push_back(bound_argument(argument));
-      } else if (is_apps_memory(*same->spec)) {
-        throw SpecError(argument.name(), fmt::format("argument '{}' is the app's, so it cannot be "
-                                                     "replaced",
-                                                     argument.name()));
-      } else {
-        *same = bound_argument(argument);
-      }
-    }
-  }
-
-  BoundArgument bound_argument(const Argument& argument) {
-    for (const auto* memories : {&task_.memories, &task_.check_memories}) {
-      const auto found = std::ranges::find(*memories, &argument, &BoundArgument::spec);
-      if (found != memories->end()) return *found;
-    }
-    return bind_argument(argument, scope_);
-  }
-
-  void add_launch(const v1::Launch& launch, BoundProgram& program) {
-    std::vector<std::string> names;
-    std::ranges::transform(program.arguments, std::back_inserter(names), name_of);
-    BoundLaunch bound{&launch, scope_.compile(launch.when()), compile_all(launch.global(), scope_),
-                      compile_all(launch.local(), scope_)};
-    for (const std::string& name : launch.arguments()) {
-      bound.arguments.push_back(std::ranges::find(names, name) - names.begin());
-      if (bound.arguments.back() < names.size()) continue;
-      throw SpecError(name,
-                      fmt::format("the launch of '{}' names the unknown argument '{:.80}'; {}",
-                                  launch.kernel(), name, suggest_spelling(name, names)));
-    }
-    program.launches.push_back(std::move(bound));
-  }
-
-  template <typename Part>
-  BoundProgram bind_program(const Part& part, const std::vector<BoundArgument>& more = {}) {
-    BoundProgram program;
-    add_arguments(task_.group.spec().arguments(), program);
-    program.arguments.insert(program.arguments.end(), more.begin(), more.end());
-    add_arguments(part.arguments(), program);
-    for (const v1::Launch& launch : part.launches()) add_launch(launch, program);
-    return program;
-  }
-
-  BoundProgram bind_check(const v1::Helper& check) {
-    BoundProgram program{.arguments = bound_.program.arguments};
-    add_arguments(check.arguments(), program);
-    for (const v1::Launch& launch : check.launches()) {
-      // A launch that is for other variants may use names that this one lacks.
-      const Expression when = scope_.compile(launch.when());
-      const bool is_fixed = task_.has_named_variants() && when.is_known() && when.inputs().none();
-      if (!is_fixed || scope_.evaluate(launch.when()).truth()) add_launch(launch, program);
-    }
-    return program;
-  }
-
+  // `loop` is the outermost one round the launch, if there is any, with nothing else in it.
   void add_limit(const std::string& when, const std::string& amount, uint64_t most,
-                 const std::string& what) {
+                 const std::string& what, const BoundLaunch* loop = nullptr) {
     if (device_.name().empty() || most == 0 || most > INT64_MAX) return;
     const std::string unless = when.empty() ? "" : fmt::format("not ({}) or ", when);
-    const Expression test = scope_.compile(fmt::format("{}({}) <= {}", unless, amount, most));
+    const Expression test =
+        scope_.compile(fmt::format("{}({}) <= {}", unless, amount, most), task_.counter_inputs);
     if (!test.is_known()) return;
-    bound_.rules.push_back({test, fmt::format("the device's limit of {} {}", most, what), true});
+    const Rule rule{test, fmt::format("the device's limit of {} {}", most, what), true};
+    bound_.rules.push_back(loop == nullptr ? rule : in_every_round(task_, *loop, rule));
   }
 
-  void bind_limits(BoundLaunch& launch) {
+  // `path` has the loops round the launches, outermost first.
+  void bind_limits(std::vector<BoundLaunch>& launches, std::vector<const BoundLaunch*>& path) {
+    for (BoundLaunch& launch : launches) {
+      if (launch.is_loop()) {
+        path.push_back(&launch);
+        bind_limits(launch.launches, path);
+        path.pop_back();
+        continue;
+      }
+      BoundLaunch alone = launch;
+      for (size_t depth = path.size(); depth > 0; --depth) {
+        BoundLaunch outer = *path[depth - 1];
+        outer.launches = {alone};
+        alone = std::move(outer);
+      }
+      bind_limits(launch, path.empty() ? nullptr : &alone);
+    }
+  }
+
+  void bind_limits(BoundLaunch& launch, const BoundLaunch* loop) {
     const Texts& local = launch.spec->local();
     const std::string& when = launch.spec->when();
     if (!local.empty()) {
       add_limit(when, fmt::format("({})", fmt::join(local, ") * (")), device_.max_work_group_size(),
-                "work-items in a work-group");
+                "work-items in a work-group", loop);
     }
     for (int i = 0; i < std::min(local.size(), device_.max_work_item_sizes_size()); ++i) {
       add_limit(when, local[i], device_.max_work_item_sizes(i),
-                fmt::format("work-items in dimension {} of a work-group", i));
+                fmt::format("work-items in dimension {} of a work-group", i), loop);
     }
     std::vector<std::string> terms;
     if (const std::string& hint = bound_.spec->hints().local_bytes(); !hint.empty()) {
@@ -297,8 +196,8 @@ class Binder {
     }
     if (terms.empty()) return;
     const std::string total = fmt::to_string(fmt::join(terms, " + "));
-    launch.local_bytes = scope_.compile(total);
-    add_limit(when, total, device_.local_memory_bytes(), "bytes of local memory");
+    launch.local_bytes = scope_.compile(total, task_.counter_inputs);
+    add_limit(when, total, device_.local_memory_bytes(), "bytes of local memory", loop);
   }
 
   void bind_scratch() {
@@ -348,7 +247,7 @@ void check_definitions(const v1::Spec& spec, std::vector<Binder>& binders) {
 
 bool Rule::holds(Frame& frame) const {
   try {
-    return test.holds(frame);
+    return passes(frame);
   } catch (const BadInput&) {
     frame.begin(0);
     frame.charge(kStepsPerFailure);
@@ -361,17 +260,25 @@ Task::Compiled::Compiled(v1::Group request) : group(std::move(request)) {
   check_spec(spec);
   problem = complete_problem(group);
   *group.mutable_problem() = to_proto(problem);
-  axes = collect_axes(spec, has_named_variants());
+  counters = counter_names(spec);
 
   Compiler compiler;
   Scope common = common_scope(compiler);
   check_requirements(spec, common);
+  parameters = work_out_parameters(group, problem);
+  axes = collect_axes(*this);
+  if (axes.size() + counters.size() > kMaxInputs) {
+    throw BadInput(
+        fmt::format("the spec has over {} parameters and loop counters", kMaxInputs - 1));
+  }
+  for (size_t i = 0; i < counters.size(); ++i) counter_inputs.set(axes.size() + i);
   memories = bind_memories(spec.arguments(), common);
   check_memories = bind_memories(spec.check().arguments(), common);
   std::vector<Binder> binders;
   binders.reserve(spec.variants_size());
-  for (const v1::Variant& variant : spec.variants()) {
-    variants.push_back(binders.emplace_back(*this, variant, compiler).take());
+  for (int i = 0; i < spec.variants_size(); ++i) {
+    variants.push_back(
+        binders.emplace_back(*this, spec.variants(i), parameters[i], compiler).take());
   }
   check_definitions(spec, binders);
 }
@@ -389,8 +296,10 @@ Scope Task::Compiled::common_scope(Compiler& compiler) const {
   const std::string reason =
       "depends on the config, which requirements and the app's buffers and images may not, nor "
       "the check's";
-  for (const Axis& axis : axes) scope.forbid(axis.name, reason);
+  if (has_named_variants()) scope.forbid(kVariantKey, reason);
+  for (const std::string& counter : counters) scope.forbid(counter, kOutsideItsLoop);
   for (const v1::Variant& variant : group.spec().variants()) {
+    for (const v1::Parameter& own : variant.parameters()) scope.forbid(own.name(), reason);
     for (const v1::Definition& own : variant.definitions()) scope.forbid(own.name(), reason);
   }
   return scope;

@@ -4,10 +4,12 @@
 
 #include <fmt/core.h>
 
+#include <functional>
 #include <map>
 
 #include "kernels/base/error.h"
 #include "kernels/expression/expression.h"
+#include "kernels/spec/parameter_values.h"
 #include "kernels/spec/task.h"
 
 namespace shortlist::kernels {
@@ -34,22 +36,33 @@ auto about(std::string_view what, const std::string& name, const Work& work) {
   }
 }
 
+inline constexpr const char* kOutsideItsLoop =
+    "is a loop's counter, which only the launches in that loop, their scalars and their local "
+    "memory may depend on";
+
 // The names that expressions may use in one part of a spec.
 class Scope {
  public:
   Scope(Compiler& compiler, const v1::Device& device, const Problem& problem);
 
-  // These replace any earlier meaning. A definition is compiled when it is first used.
+  // These replace any earlier meaning. A definition is compiled when it is first used. A meaning
+  // for "device.FIELD" counts only where the device lacks the field.
   void add(const std::string& name, Expression meaning);
   void add(const v1::Definition& definition);
+  void add_counter(const std::string& name, size_t input);
   // A name that exists elsewhere in the spec. Using it here is an error, for this reason.
   void forbid(const std::string& name, const std::string& reason);
 
-  // Empty text gives an empty expression. These throw SpecError.
-  Expression compile(const std::string& text);
+  // Empty text gives an empty expression. Of the counters, it may depend on those in `counters`.
+  // These throw SpecError.
+  Expression compile(const std::string& text, const Inputs& counters = {});
+  void confine(const Expression& expression, const std::string& text, const Inputs& counters) const;
   Expression resolve(const std::string& name);
   // The value of an expression that needs no input.
   Value evaluate(const std::string& text);
+
+  // The name of one, or nothing.
+  std::string counter_among(const Inputs& inputs) const;
 
  private:
   struct Entry {
@@ -62,6 +75,7 @@ class Scope {
   Compiler& compiler_;
   const v1::Device& device_;
   std::map<std::string, Entry> entries_;
+  std::map<size_t, std::string> counters_;
 };
 
 // The values that one variant gives a parameter.
@@ -81,8 +95,15 @@ struct Rule {
   std::string description;
   // What a failure to evaluate counts as. For a limit it is true, so that the plan reports it.
   bool if_failing = false;
+  // For a rule about loops, what decides in place of `test`, and the axes that it reads.
+  std::function<bool(Frame&)> walk;
+  Inputs walk_inputs;
 
+  const Inputs& inputs() const { return walk ? walk_inputs : test.inputs(); }
   bool holds(Frame& frame) const;
+  // These two throw BadInput where an expression fails.
+  bool passes(Frame& frame) const { return walk ? walk(frame) : test.holds(frame); }
+  double violation(Frame& frame) const { return walk ? 0 : test.violation(frame); }
 };
 
 struct BoundArgument {
@@ -91,8 +112,11 @@ struct BoundArgument {
   Expression when;
   Expression value;
   std::vector<Expression> size;
+  // Those that the value or the size depends on.
+  Inputs counters;
 };
 
+// A launch, or a loop of them.
 struct BoundLaunch {
   const v1::Launch* spec = nullptr;
   Expression when;
@@ -102,6 +126,17 @@ struct BoundLaunch {
   std::vector<size_t> arguments;
   // Its local arguments plus the hint.
   Expression local_bytes;
+
+  // Of a loop. The counter is an input, and the swaps have indexes into the program's arguments.
+  size_t counter = 0;
+  Expression values;
+  std::vector<BoundLaunch> launches;
+  std::vector<std::pair<size_t, size_t>> swaps;
+
+  bool is_loop() const { return spec->has_loop(); }
+  // For messages.
+  const char* what() const { return is_loop() ? "the loop over" : "the launch of"; }
+  const std::string& name() const { return is_loop() ? spec->loop().counter() : spec->kernel(); }
 };
 
 struct BoundProgram {
@@ -139,7 +174,12 @@ struct Task::Compiled {
 
   v1::Group group;
   Problem problem;
+  // For each variant.
+  std::vector<std::vector<ParameterValues>> parameters;
   std::vector<Axis> axes;
+  // The loops' counters, which are the inputs after the axes.
+  std::vector<std::string> counters;
+  Inputs counter_inputs;
   std::vector<BoundVariant> variants;
   // The app's buffers and images.
   std::vector<BoundArgument> memories;

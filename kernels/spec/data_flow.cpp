@@ -26,6 +26,16 @@ std::set<std::string> taken_by(const Launches& launches) {
   return names;
 }
 
+std::set<std::string> swapped_by(const Launches& launches) {
+  std::set<std::string> names;
+  for (const v1::Launch& launch : launches) {
+    for (const v1::Loop::Pair& pair : launch.loop().swaps())
+      names.insert({pair.first(), pair.second()});
+    names.merge(swapped_by(launch.loop().launches()));
+  }
+  return names;
+}
+
 // The arguments that a config may have.
 std::vector<const Argument*> arguments_of_configs(const v1::Spec& spec) {
   std::vector<const Argument*> all;
@@ -90,15 +100,18 @@ void check_names_of_check(const v1::Spec& spec) {
 void check_reference_feeds_check(const v1::Spec& spec) {
   const std::set<std::string> read = taken_by(spec.check().launches());
   const std::set<std::string> written = taken_by(spec.reference().launches());
+  // The check looks for such a name's data where the config leaves it, which the reference may not.
+  std::set<std::string> swapped = swapped_by(spec.reference().launches());
+  for (const v1::Variant& variant : spec.variants()) swapped.merge(swapped_by(variant.launches()));
   for (const Argument* argument : arguments_of_configs(spec)) {
     const std::string& name = argument->name();
     if (argument->access() != Argument::SCRATCH) continue;
-    if (!read.contains(name) || written.contains(name)) continue;
-    throw SpecError(name,
-                    fmt::format("the check takes the scratch buffer '{}', which the reference does "
-                                "not fill; have the reference's launches take the check's outputs "
-                                "and write them directly",
-                                name));
+    if (!read.contains(name) || (written.contains(name) && !swapped.contains(name))) continue;
+    throw SpecError(
+        name,
+        fmt::format("the check takes the scratch buffer '{}', which {}; have the "
+                    "reference's launches take the check's outputs and write them directly",
+                    name, written.contains(name) ? "a loop swaps" : "the reference does not fill"));
   }
 }
 

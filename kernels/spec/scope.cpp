@@ -92,14 +92,22 @@ void Scope::add(const v1::Definition& definition) {
   entries_[definition.name()] = {.definition = &definition};
 }
 
+void Scope::add_counter(const std::string& name, size_t input) {
+  add(name, Expression::input(input));
+  counters_[input] = name;
+}
+
 void Scope::forbid(const std::string& name, const std::string& reason) {
   entries_.try_emplace(name, Entry{.refusal = reason});
 }
 
-Expression Scope::compile(const std::string& text) {
+Expression Scope::compile(const std::string& text, const Inputs& counters) {
   if (text.empty()) return {};
   try {
-    return compiler_.compile(text, [this](const std::string& name) { return resolve(name); });
+    Expression expression =
+        compiler_.compile(text, [this](const std::string& name) { return resolve(name); });
+    confine(expression, text, counters);
+    return expression;
   } catch (const SpecError&) {
     throw;
   } catch (const BadInput& error) {
@@ -107,10 +115,25 @@ Expression Scope::compile(const std::string& text) {
   }
 }
 
+void Scope::confine(const Expression& expression, const std::string& text,
+                    const Inputs& counters) const {
+  const std::string counter = counter_among(expression.inputs() & ~counters);
+  if (!counter.empty()) blame(text, BadInput(fmt::format("'{}' {}", counter, kOutsideItsLoop)));
+}
+
+std::string Scope::counter_among(const Inputs& inputs) const {
+  for (const auto& [input, name] : counters_) {
+    if (inputs[input]) return name;
+  }
+  return "";
+}
+
 Expression Scope::resolve(const std::string& name) {
   if (constexpr std::string_view kPrefix = "device."; name.starts_with(kPrefix)) {
     const Value value = device_field(device_, name.substr(kPrefix.size()));
     if (!value.is_none() && !device_.name().empty()) return Expression::constant(value);
+    if (const auto found = entries_.find(name); found != entries_.end())
+      return found->second.meaning;
     return Expression::absent(
         fmt::format("{} is not known; getattr(device, '{}', VALUE) gives a "
                     "value for such devices",
@@ -129,7 +152,7 @@ Expression Scope::resolve(const std::string& name) {
   if (entry.compiling) throw BadInput(fmt::format("'{}' is defined in terms of itself", name));
   entry.compiling = true;
   try {
-    entry.meaning = compiler_.share(compile(entry.definition->expression()));
+    entry.meaning = compiler_.share(compile(entry.definition->expression(), ~Inputs()));
   } catch (const BadInput&) {
     entry.compiling = false;
     throw;

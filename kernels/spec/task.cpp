@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "kernels/spec/compiled_task.h"
+#include "kernels/spec/loops.h"
 
 namespace shortlist::kernels {
 namespace {
@@ -25,9 +26,29 @@ void read_sizes(const std::vector<Expression>& sizes, Frame& frame, std::array<d
   }
 }
 
-bool is_tuned(const BoundLaunch& launch) {
-  return std::ranges::any_of(launch.local, [](const auto& size) { return size.inputs().any(); });
-}
+// Gathers a shape's figures from the launches that run.
+class LaunchFigures {
+ public:
+  LaunchFigures(Shape& shape, const Inputs& counters) : shape_(shape), counters_(counters) {}
+
+  void add(const BoundLaunch& launch, Frame& frame) {
+    shape_.launches = ++launches_;
+    const auto uses_axis = [&](const auto& size) { return (size.inputs() & ~counters_).any(); };
+    if (is_tuned_) return;
+    is_tuned_ = std::ranges::any_of(launch.local, uses_axis);
+    if (launches_ > 1 && !is_tuned_) return;
+    shape_.local_bytes = figure(launch.local_bytes, frame);
+    read_sizes(launch.global, frame, shape_.global);
+    read_sizes(launch.local, frame, shape_.local);
+  }
+
+ private:
+  Shape& shape_;
+  const Inputs& counters_;
+  int launches_ = 0;
+  // Whether the main launch so far has a local size that depends on a parameter.
+  bool is_tuned_ = false;
+};
 
 }  // namespace
 
@@ -78,18 +99,22 @@ Shape Task::shape(std::span<const Value> point) const {
   thread_local Frame frame;
   frame.set_inputs(point);
   for (const auto& [field, expression] : variant->figures) shape.*field = figure(expression, frame);
-  const BoundLaunch* main = nullptr;
-  int launches = 0;
-  for (const BoundLaunch& launch : variant->program.launches) {
-    if (figure(launch.when, frame) == 0) continue;
-    ++launches;
-    if (main == nullptr || (!is_tuned(*main) && is_tuned(launch))) main = &launch;
+  const BoundProgram& program = variant->program;
+  LaunchFigures figures(shape, compiled_->counter_inputs);
+  if (std::ranges::none_of(program.launches, &BoundLaunch::is_loop)) {
+    for (const BoundLaunch& launch : program.launches) {
+      if (figure(launch.when, frame) != 0) figures.add(launch, frame);
+    }
+    return shape;
   }
-  if (main == nullptr) return shape;
-  shape.launches = launches;
-  shape.local_bytes = figure(main->local_bytes, frame);
-  read_sizes(main->global, frame, shape.global);
-  read_sizes(main->local, frame, shape.local);
+  try {
+    Unroller unroller(point, compiled_->counters.size());
+    unroller.run(program.launches,
+                 [&](const BoundLaunch& launch) { figures.add(launch, unroller.frame()); });
+    shape.launches += static_cast<double>(unroller.finish(program).size());
+  } catch (const BadInput&) {
+    shape.launches = kUnknown;
+  }
   return shape;
 }
 

@@ -11,6 +11,7 @@
 #include "kernels/spec/compiled_task.h"
 #include "kernels/spec/data_flow.h"
 #include "kernels/spec/includes.h"
+#include "kernels/spec/loops.h"
 
 namespace shortlist::kernels {
 namespace {
@@ -123,26 +124,52 @@ void check_arguments(const Part& part, bool may_be_memory) {
   }
 }
 
+void check_launch(const v1::Launch& launch, bool runnable) {
+  const auto need = [&](bool met, std::string_view otherwise) {
+    demand(met, "the launch of", launch.kernel(), otherwise);
+  };
+  limit(launch.arguments_size(), 256, "arguments in a launch");
+  need(launch.global_size() <= 3 && launch.local_size() <= 3, "has more than 3 dimensions");
+  need(std::ranges::count(launch.global(), "") + std::ranges::count(launch.local(), "") == 0,
+       "has an empty size");
+  if (!runnable) return;
+  need(!launch.kernel().empty(), "needs the name of a kernel");
+  need(!launch.global().empty(), "needs a global size");
+  need(launch.local().empty() || launch.local_size() == launch.global_size(),
+       "needs as many local sizes as global sizes");
+}
+
+// Returns how many launches and loops are written.
+size_t check_launches(const google::protobuf::RepeatedPtrField<v1::Launch>& launches, bool runnable,
+                      size_t depth) {
+  limit(depth, kMaxLoopDepth, "loops inside each other");
+  size_t count = launches.size();
+  for (const v1::Launch& launch : launches) {
+    if (!launch.has_loop()) {
+      check_launch(launch, runnable);
+      continue;
+    }
+    const v1::Loop& loop = launch.loop();
+    const auto need = [&](bool met, std::string_view otherwise) {
+      demand(met, "the loop over", loop.counter(), otherwise);
+    };
+    need(launch.kernel().empty() && launch.global().empty() && launch.local().empty() &&
+             launch.arguments().empty(),
+         "has a kernel, sizes or arguments, which belong to its launches");
+    need(!loop.values().empty(), "needs a list of values");
+    need(!loop.launches().empty(), "needs a launch");
+    limit(loop.swaps_size(), 64, "swaps in a loop");
+    count += check_launches(loop.launches(), runnable, depth + 1);
+  }
+  return count;
+}
+
 template <typename Part>
 void check_program(const Part& part, bool runnable, bool may_have_memory = false) {
   check_arguments(part, may_have_memory);
-  limit(part.launches_size(), 64, "launches");
+  limit(check_launches(part.launches(), runnable, 0), 64, "launches");
   if (runnable && part.launches().empty()) {
     throw BadInput("the spec, each variant and any reference, set-up or check need a launch");
-  }
-  for (const v1::Launch& launch : part.launches()) {
-    const auto need = [&](bool met, std::string_view otherwise) {
-      demand(met, "the launch of", launch.kernel(), otherwise);
-    };
-    limit(launch.arguments_size(), 256, "arguments in a launch");
-    need(launch.global_size() <= 3 && launch.local_size() <= 3, "has more than 3 dimensions");
-    need(std::ranges::count(launch.global(), "") + std::ranges::count(launch.local(), "") == 0,
-         "has an empty size");
-    if (!runnable) continue;
-    need(!launch.kernel().empty(), "needs the name of a kernel");
-    need(!launch.global().empty(), "needs a global size");
-    need(launch.local().empty() || launch.local_size() == launch.global_size(),
-         "needs as many local sizes as global sizes");
   }
 }
 
@@ -163,7 +190,10 @@ void check_variant(const v1::Variant& variant, Names names, bool runnable) {
   for (const v1::Parameter& parameter : variant.parameters()) {
     names.add("parameter", parameter.name());
     parameters.push_back(parameter.name());
-    demand(!parameter.values().empty(), "parameter", parameter.name(), "has no values");
+    demand(parameter.values().empty() != parameter.values_expression().empty(), "parameter",
+           parameter.name(),
+           parameter.values().empty() ? "has no values"
+                                      : "has both values and an expression for them");
     for (const v1::Value& value : parameter.values()) {
       demand(value.kind_case() != v1::Value::KIND_NOT_SET && std::isfinite(value.real()),
              "parameter", parameter.name(), "has a value that is None or not finite");
@@ -223,6 +253,8 @@ void check_spec(const v1::Spec& spec) {
   Names keys(!runnable);
   if (named) keys.add("name", kVariantKey);
   for (const v1::ProblemKey& key : spec.problem()) keys.add("problem key", key.name());
+  // Every variant sees every counter, since the spec's scalars may use them.
+  for (const std::string& counter : counter_names(spec)) keys.add("loop counter", counter);
   Names top_level = keys;
   check_definitions(spec, top_level);
   check_arguments(spec, true);

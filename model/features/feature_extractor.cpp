@@ -9,6 +9,7 @@
 #include "kernels/base/records.h"
 #include "kernels/program/plan.h"
 #include "kernels/spec/loading/load.h"
+#include "kernels/spec/parameter_values.h"
 #include "model/features/parallel.h"
 
 namespace shortlist::model {
@@ -26,13 +27,13 @@ constexpr int kMostDraws = 2000;
 // About 10 ms of work.
 constexpr size_t kAnalysesPerRange = 48;
 
-kernels::Config draw(const v1::Spec& spec, std::mt19937_64& random) {
-  const v1::Variant& variant = spec.variants(random() % spec.variants_size());
+kernels::Config draw(const Task& task, std::mt19937_64& random) {
+  const size_t index = random() % task.spec().variants_size();
+  const v1::Variant& variant = task.spec().variants(static_cast<int>(index));
   kernels::Config config;
   if (!variant.name().empty()) config[kernels::kVariantKey] = variant.name();
-  for (const v1::Parameter& parameter : variant.parameters()) {
-    config[parameter.name()] =
-        kernels::from_proto(parameter.values(random() % parameter.values_size()));
+  for (const kernels::ParameterValues& parameter : kernels::parameter_values(task, index)) {
+    config[parameter.name] = parameter.values[random() % parameter.values.size()];
   }
   return config;
 }
@@ -43,10 +44,10 @@ std::vector<Point> draw_sample(const Task& task) {
   std::mt19937_64 random(1);
   std::vector<Point> sample;
   for (int draws = 0; draws < kMostDraws && sample.size() < kSampleSize; ++draws) {
-    const kernels::Config config = draw(task.spec(), random);
+    const kernels::Config config = draw(task, random);
     if (task.is_valid(config)) sample.push_back(task.point(config));
   }
-  while (sample.size() < kLeastSampleSize) sample.push_back(task.point(draw(task.spec(), random)));
+  while (sample.size() < kLeastSampleSize) sample.push_back(task.point(draw(task, random)));
   return sample;
 }
 

@@ -26,6 +26,17 @@ std::optional<std::string> read_library_file(const fs::path& file) {
   return std::string(found->second);
 }
 
+void name_arguments(google::protobuf::RepeatedPtrField<v1::Launch>& launches,
+                    const std::vector<std::string>& names) {
+  for (v1::Launch& launch : launches) {
+    if (launch.has_loop()) {
+      name_arguments(*launch.mutable_loop()->mutable_launches(), names);
+    } else if (launch.arguments().empty()) {
+      launch.mutable_arguments()->Assign(names.begin(), names.end());
+    }
+  }
+}
+
 }  // namespace
 
 LoadedSpec load_spec_file(const fs::path& file) {
@@ -55,15 +66,13 @@ LoadedSpec load_spec_text(std::string_view toml, std::string_view source) {
 
 void complete_launches(v1::Spec& spec) {
   const auto complete = [&](auto& part) {
-    for (v1::Launch& launch : *part.mutable_launches()) {
-      if (!launch.arguments().empty()) continue;
-      for (const auto* arguments : {&spec.arguments(), &part.arguments()}) {
-        for (const v1::Argument& argument : *arguments) {
-          if (std::ranges::count(launch.arguments(), argument.name()) != 0) continue;
-          launch.add_arguments(argument.name());
-        }
+    std::vector<std::string> names;
+    for (const auto* arguments : {&spec.arguments(), &part.arguments()}) {
+      for (const v1::Argument& argument : *arguments) {
+        if (std::ranges::count(names, argument.name()) == 0) names.push_back(argument.name());
       }
     }
+    name_arguments(*part.mutable_launches(), names);
   };
   for (v1::Variant& variant : *spec.mutable_variants()) complete(variant);
   if (spec.has_reference()) complete(*spec.mutable_reference());

@@ -26,7 +26,7 @@ LoadedSpec load_spec_file(const std::filesystem::path& file);
 // headers are looked for in the current folder.
 LoadedSpec load_spec_text(std::string_view toml, std::string_view source);
 
-// Gives a launch that names no arguments the spec's, then those of its variant or reference.
+// Gives a launch that names no arguments the spec's, then those of its own section.
 void complete_launches(v1::Spec& spec);
 
 // In alphabetical order.

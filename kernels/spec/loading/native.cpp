@@ -12,6 +12,7 @@
 #include "kernels/spec/loading/field.h"
 #include "kernels/spec/loading/load.h"
 #include "kernels/spec/loading/loader.h"
+#include "kernels/spec/loops.h"
 
 namespace shortlist::kernels {
 namespace {
@@ -26,6 +27,20 @@ std::vector<std::string> with_variant_keys(std::vector<std::string> keys) {
   keys.insert(keys.end(), {"source", "conditions", "groups", "parameters", "let", "define",
                            "arguments", "launch", "hints"});
   return keys;
+}
+
+bool uses_names(const std::string& expression) {
+  bool uses = false;
+  Compiler().compile(expression, [&](const std::string& name) {
+    uses = true;
+    return Expression::absent(name);
+  });
+  return uses;
+}
+
+const std::string& first_kernel(const Records<v1::Launch>& launches) {
+  const v1::Launch& first = launches.empty() ? v1::Launch::default_instance() : launches[0];
+  return first.has_loop() ? first_kernel(first.loop().launches()) : first.kernel();
 }
 
 class Reader {
@@ -66,7 +81,7 @@ class Reader {
 
     const v1::Variant& first = spec_.variants(0);
     if (first.launches().empty()) root.refuse("needs a [[launch]]");
-    spec_.set_name(root["name"] ? root["name"].text() : first.launches(0).kernel());
+    spec_.set_name(root["name"] ? root["name"].text() : first_kernel(first.launches()));
     if (spec_.source().empty() && first.source().empty()) {
       loader_.cannot_run(loader_.name() + " has no `source`");
     }
@@ -121,11 +136,27 @@ class Reader {
     const Field& values = is_table ? field.need("values") : field;
     const Value written = values.value();
     try {
-      set_values(values.is_text() ? evaluate_constant(values.text()) : written, parameter);
+      if (values.is_text() && uses_names(values.text())) {
+        parameter.set_values_expression(expression(values));
+      } else {
+        set_values(values.is_text() ? evaluate_constant(values.text()) : written, parameter);
+      }
     } catch (const BadInput& error) {
       field.refuse(fmt::format("is wrong: {}", error.what()));
     }
-    if (parameter.values().empty()) field.refuse("has no values");
+    const bool is_computed = !parameter.values_expression().empty();
+    if (!is_computed && parameter.values().empty()) field.refuse("has no values");
+    const Field& given = field["default"];
+    // Beside a list of words, text is one of those words.
+    if (is_computed ||
+        (given.is_text() && std::ranges::none_of(parameter.values(), &v1::Value::has_text))) {
+      parameter.set_default_expression(expression(given));
+    } else {
+      read_default(field, parameter);
+    }
+  }
+
+  static void read_default(const Field& field, v1::Parameter& parameter) {
     const Value preferred =
         field["default"] ? field["default"].value() : from_proto(parameter.values(0));
     const auto found = std::ranges::find_if(
@@ -233,14 +264,62 @@ class Reader {
     if (list) launches.Clear();
     for (const Field* item : list.items()) {
       const Field& field = *item;
-      field.allow({"kernel", "global", "local", "arguments", "when"});
+      const bool has_body = field["for"] && field["launch"];
+      if (has_body) {
+        field.allow({"for", "swap", "launch", "when"});
+      } else {
+        field.allow({"kernel", "global", "local", "arguments", "when", "for", "swap", "launch"});
+      }
+      for (const char* key : {"swap", "launch"}) {
+        if (field[key] && !field["for"])
+          field[key].refuse("belongs to a loop, so it needs a `for` beside it");
+      }
       v1::Launch& launch = *launches.Add();
-      launch.set_kernel(word(field.need("kernel")));
-      for (const Field* size : field.need("global").items()) launch.add_global(expression(*size));
-      for (const Field* size : field["local"].items()) launch.add_local(expression(*size));
-      for (const Field* name : field["arguments"].items()) launch.add_arguments(word(*name));
-      launch.set_when(expression(field["when"]));
+      if (!field["for"]) {
+        read_launch(field, launch);
+      } else if (has_body) {
+        launch.set_when(expression(field["when"]));
+        read_launches(field["launch"], *read_loops(field, launch).mutable_launches());
+      } else {
+        read_launch(field, *read_loops(field, launch).add_launches());
+      }
     }
+  }
+
+  void read_launch(const Field& field, v1::Launch& launch) {
+    launch.set_kernel(word(field.need("kernel")));
+    for (const Field* size : field.need("global").items()) launch.add_global(expression(*size));
+    for (const Field* size : field["local"].items()) launch.add_local(expression(*size));
+    for (const Field* name : field["arguments"].items()) launch.add_arguments(word(*name));
+    launch.set_when(expression(field["when"]));
+  }
+
+  // Makes one loop for each counter, and returns the innermost.
+  v1::Loop& read_loops(const Field& field, v1::Launch& launch) {
+    const Field& counters = field["for"];
+    if (counters.kind != Field::Kind::kTable || counters.children.empty() ||
+        counters.children.size() > kMaxLoopDepth) {
+      counters.refuse(
+          fmt::format("must be a table of 1 to {} counters and their values, such as "
+                      "{{ step = \"range(10)\" }}",
+                      kMaxLoopDepth));
+    }
+    v1::Loop* loop = launch.mutable_loop();
+    for (const Field& counter : counters.children) {
+      if (&counter != counters.children.data()) loop = loop->add_launches()->mutable_loop();
+      loop->set_counter(loader_.remember(counter.key, counter.place));
+      loop->set_values(expression(counter));
+    }
+    const Field& swap = field["swap"];
+    const bool is_one_pair = swap && (swap.children.empty() || swap.children[0].is_text());
+    for (const Field* pair : is_one_pair ? std::vector{&swap} : swap.items()) {
+      if (pair->items().size() != 2)
+        pair->refuse("must be two buffers' names, or a list of such pairs");
+      v1::Loop::Pair& record = *loop->add_swaps();
+      record.set_first(word(*pair->items()[0]));
+      record.set_second(word(*pair->items()[1]));
+    }
+    return *loop;
   }
 
   void read_hints(const Field& table, v1::Hints& hints) {
