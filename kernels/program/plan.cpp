@@ -2,10 +2,19 @@
 
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/erase.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <cmath>
+#include <set>
+#include <utility>
 
 #include "kernels/expression/element_type.h"
+#include "kernels/program/copy_kernel.h"
 #include "kernels/spec/compiled_task.h"
+#include "kernels/spec/data_flow.h"
+#include "kernels/spec/includes.h"
+#include "kernels/spec/loops.h"
 
 namespace shortlist::kernels {
 namespace {
@@ -14,6 +23,8 @@ using v1::Argument;
 
 // More than any device has, and far from overflowing.
 constexpr int64_t kMaxSize = int64_t{1} << 60;
+// Four scalars that differ at every launch.
+constexpr int kMaxPlanArguments = 4 * kMaxLaunches;
 
 bool exists(const Expression& when, Frame& frame) { return when.empty() || when.holds(frame); }
 
@@ -96,15 +107,51 @@ std::string macro_text(const Value& value) {
   return text;
 }
 
-v1::Program make_program(const v1::Spec& spec, const BoundVariant& variant,
-                         const std::string& source, Frame& frame) {
+struct Macro {
+  std::string name;
+  std::string text;
+};
+
+std::vector<Macro> macros_of(const BoundVariant& variant, Frame& frame) {
+  std::vector<Macro> macros;
+  macros.reserve(variant.macros.size());
+  for (const auto& macro : variant.macros) {
+    macros.push_back({macro.first, about("macro", macro.first, [&] {
+                        return macro_text(macro.second.evaluate(frame));
+                      })});
+  }
+  return macros;
+}
+
+// Keeps those that the source or the build options name, directly or through other macros.
+void drop_unmentioned(const v1::Spec& spec, const std::string& source, std::vector<Macro>& macros) {
+  std::set<std::string> words;
+  bool pastes = false;
+  const auto read = [&](const std::string& text) {
+    std::vector<std::string> found;
+    boost::split(found, text, !(boost::is_alnum() || boost::is_any_of("_")),
+                 boost::token_compress_on);
+    words.insert(found.begin(), found.end());
+    pastes = pastes || text.find("##") != std::string::npos;
+  };
+  read(boost::erase_all_copy(without_comments(source), "\\\n"));
+  for (const std::string& option : spec.build_options()) read(option);
+  for (size_t known = 0; std::exchange(known, words.size()) != words.size();) {
+    for (const Macro& macro : macros) {
+      if (words.contains(macro.name)) read(macro.text);
+    }
+  }
+  // Pasting can make any name.
+  if (!pastes)
+    std::erase_if(macros, [&](const Macro& macro) { return !words.contains(macro.name); });
+}
+
+v1::Program make_program(const v1::Spec& spec, const std::vector<Macro>& macros,
+                         const std::string& source) {
   std::string options;
   std::string preamble;
   for (const std::string& option : spec.build_options()) options += " " + option;
-  for (const auto& macro : variant.macros) {
-    const std::string& name = macro.first;
-    const std::string text =
-        about("macro", name, [&] { return macro_text(macro.second.evaluate(frame)); });
+  for (const auto& [name, text] : macros) {
     if (is_plain_option(text) && !text.empty()) {
       options += fmt::format(" -D{}={}", name, text);
     } else if (text.find_first_of("\r\n") == std::string::npos && !text.ends_with('\\')) {
@@ -121,7 +168,81 @@ v1::Program make_program(const v1::Spec& spec, const BoundVariant& variant,
   return program;
 }
 
-v1::Plan plan_of(const Task& task, const Config& config, bool for_reference) {
+// Writes a program's arguments and launches into a plan.
+class PlanWriter {
+ public:
+  PlanWriter(const BoundProgram& program, Unroller& unroller, v1::Plan& plan)
+      : program_(program), unroller_(unroller), plan_(plan) {
+    for (const BoundArgument& argument : program.arguments) {
+      std::optional<v1::PlanArgument> planned;
+      if (argument.counters.none()) planned = plan_argument(argument, unroller.frame());
+      places_.push_back(planned ? std::optional(add(std::move(*planned))) : std::nullopt);
+    }
+  }
+
+  void add_launch(const BoundLaunch& launch) {
+    v1::PlanLaunch& planned = *plan_.add_launches();
+    planned.set_kernel(launch.spec->kernel());
+    for (int i = 0; i < launch.spec->global_size(); ++i) {
+      planned.add_global(positive(launch.global[i], launch.spec->global(i), unroller_.frame()));
+      if (launch.local.empty()) continue;
+      planned.add_local(positive(launch.local[i], launch.spec->local(i), unroller_.frame()));
+    }
+    for (const size_t index : launch.arguments) {
+      const std::optional<int> place = program_.arguments[index].counters.any()
+                                           ? place_in_round(index)
+                                           : place_of_data(index, unroller_.buffer_of(index));
+      if (place) planned.add_arguments(*place);
+    }
+  }
+
+  void add_copy(const Copy& copy) {
+    if (const std::optional<int> from = place_of_data(copy.to, copy.from)) {
+      append_copy(places_[copy.to].value_or(*from), *from, plan_);
+    }
+  }
+
+ private:
+  int add(v1::PlanArgument argument) {
+    *plan_.add_arguments() = std::move(argument);
+    return plan_.arguments_size() - 1;
+  }
+
+  std::optional<int> place_of_data(size_t argument, size_t buffer) const {
+    if (places_[argument].has_value() == places_[buffer].has_value()) return places_[buffer];
+    throw BadInput(fmt::format("'{}' and '{}' swap, but the `when` of one leaves it out",
+                               program_.arguments[argument].spec->name(),
+                               program_.arguments[buffer].spec->name()));
+  }
+
+  // An argument that depends on a counter is one of the plan's for each value that it takes.
+  std::optional<int> place_in_round(size_t index) {
+    std::optional<v1::PlanArgument> planned =
+        plan_argument(program_.arguments[index], unroller_.frame());
+    if (!planned) return std::nullopt;
+    auto& known = round_places_[index];
+    const std::pair key(planned->value(), planned->size_bytes());
+    if (const auto found = known.find(key); found != known.end()) return found->second;
+    if (plan_.arguments_size() >= kMaxPlanArguments) {
+      throw BadInput(
+          fmt::format("the loops give their arguments over {} values; tune a problem "
+                      "with fewer rounds",
+                      kMaxPlanArguments));
+    }
+    planned->set_name(fmt::format("{}[{}]", planned->name(), known.size()));
+    return known[key] = add(std::move(*planned));
+  }
+
+  const BoundProgram& program_;
+  Unroller& unroller_;
+  v1::Plan& plan_;
+  std::vector<std::optional<int>> places_;
+  std::map<size_t, std::map<std::pair<std::string, uint64_t>, int>> round_places_;
+};
+
+// An empty `source` stands for the config's.
+v1::Plan plan_of(const Task& task, const Config& config, BoundProgram BoundVariant::* part,
+                 std::string source) {
   const v1::Spec& spec = task.spec();
   if (!spec.cannot_run().empty()) {
     throw BadInput(fmt::format("{} cannot be run: {}", spec.name(), spec.cannot_run()));
@@ -131,62 +252,74 @@ v1::Plan plan_of(const Task& task, const Config& config, bool for_reference) {
   if (variant == nullptr) {
     throw BadInput(fmt::format("the config {} names none of the variants", to_string(config)));
   }
-  Frame frame;
-  frame.set_inputs(point);
-  std::string source = for_reference ? spec.reference().source() : "";
+  Unroller unroller(point, task.compiled().counters.size());
+  std::vector<Macro> macros = macros_of(*variant, unroller.frame());
+  if (part == &BoundVariant::check && !source.empty()) drop_unmentioned(spec, source, macros);
   if (source.empty()) {
     const std::string& own = variant->spec->source();
     source =
         spec.source().empty() || own.empty() ? spec.source() + own : spec.source() + "\n" + own;
   }
   v1::Plan plan;
-  *plan.mutable_program() = make_program(spec, *variant, source, frame);
+  *plan.mutable_program() = make_program(spec, macros, source);
 
-  const BoundProgram& program = for_reference ? variant->reference : variant->program;
-  std::vector<std::optional<uint32_t>> places;
-  for (const BoundArgument& argument : program.arguments) {
-    std::optional<v1::PlanArgument> planned = plan_argument(argument, frame);
-    places.push_back(planned ? std::optional<uint32_t>(plan.arguments_size()) : std::nullopt);
-    if (planned) *plan.add_arguments() = std::move(*planned);
+  if (part == &BoundVariant::check) {
+    // Its names stand for what they did when the config's launches ended.
+    unroller.run(variant->program.launches, [](const BoundLaunch& /*launch*/) {});
+    unroller.finish(variant->program);
   }
-  for (const BoundLaunch& launch : program.launches) {
-    about("the launch of", launch.spec->kernel(), [&] {
-      if (!exists(launch.when, frame)) return;
-      v1::PlanLaunch& planned = *plan.add_launches();
-      planned.set_kernel(launch.spec->kernel());
-      for (int i = 0; i < launch.spec->global_size(); ++i) {
-        planned.add_global(positive(launch.global[i], launch.spec->global(i), frame));
-        if (launch.local.empty()) continue;
-        planned.add_local(positive(launch.local[i], launch.spec->local(i), frame));
-      }
-      for (const size_t index : launch.arguments) {
-        if (places[index]) planned.add_arguments(*places[index]);
-      }
-    });
+  const BoundProgram& program = variant->*part;
+  PlanWriter writer(program, unroller, plan);
+  unroller.run(program.launches, [&](const BoundLaunch& launch) {
+    about(launch.what(), launch.name(), [&] { writer.add_launch(launch); });
+  });
+  for (const Copy& copy : unroller.finish(program)) writer.add_copy(copy);
+  if (plan.launches().empty()) {
+    throw BadInput("every launch's `when` is false, or its loop is empty, so nothing would run");
   }
-  if (plan.launches().empty())
-    throw BadInput("every launch's `when` is false, so nothing would run");
   return plan;
 }
 
-}  // namespace
-
-v1::Plan make_plan(const Task& task, const Config& config) { return plan_of(task, config, false); }
-
-std::optional<v1::Plan> make_reference_plan(const Task& task, const Config& default_config) {
-  if (!task.spec().has_reference()) return std::nullopt;
-  return plan_of(task, default_config, true);
-}
-
-std::vector<Memory> memories(const Task& task) {
+std::vector<Memory> lay_out(const std::vector<BoundArgument>& arguments) {
   std::vector<Memory> all;
   Frame frame;
-  for (const BoundArgument& argument : task.compiled().memories) {
+  for (const BoundArgument& argument : arguments) {
     if (auto layout = plan_argument(argument, frame)) {
       all.push_back({std::move(*layout), argument.spec});
     }
   }
   return all;
+}
+
+}  // namespace
+
+v1::Plan make_plan(const Task& task, const Config& config) {
+  return plan_of(task, config, &BoundVariant::program, "");
+}
+
+std::optional<v1::Plan> make_reference_plan(const Task& task, const Config& default_config) {
+  if (!task.spec().has_reference()) return std::nullopt;
+  return plan_of(task, default_config, &BoundVariant::reference, task.spec().reference().source());
+}
+
+std::optional<v1::Plan> make_setup_plan(const Task& task, const Config& default_config) {
+  if (!task.spec().has_setup()) return std::nullopt;
+  return plan_of(task, default_config, &BoundVariant::setup, task.spec().setup().source());
+}
+
+std::optional<v1::Plan> make_check_plan(const Task& task, const Config& config) {
+  if (!task.spec().has_check()) return std::nullopt;
+  return plan_of(task, config, &BoundVariant::check, task.spec().check().source());
+}
+
+bool check_follows_reference(const Task& task) {
+  return task.spec().has_check() && !reference_writes_check(task.spec());
+}
+
+std::vector<Memory> memories(const Task& task) { return lay_out(task.compiled().memories); }
+
+std::vector<Memory> check_memories(const Task& task) {
+  return lay_out(task.compiled().check_memories);
 }
 
 }  // namespace shortlist::kernels

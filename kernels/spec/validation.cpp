@@ -9,7 +9,9 @@
 
 #include "kernels/base/did_you_mean.h"
 #include "kernels/spec/compiled_task.h"
+#include "kernels/spec/data_flow.h"
 #include "kernels/spec/includes.h"
+#include "kernels/spec/loops.h"
 
 namespace shortlist::kernels {
 namespace {
@@ -56,6 +58,27 @@ void check_option(const std::string& option) {
          "is not allowed; each must be one word: -DNAME=value, -cl-..., -w or -Werror");
 }
 
+void check_fills(const Argument& argument) {
+  const auto need = [&](bool met, std::string_view otherwise) {
+    demand(met, "argument", argument.name(), otherwise);
+  };
+  for (const v1::Fill* fill : {&argument.fill(), &argument.expected()}) {
+    need(!fill->has_raw() || !fill->raw().empty(), "has no bytes to be filled with");
+    need(!fill->has_expression() || !fill->expression().empty(), "has an empty value");
+    need(!fill->has_blob() ||
+             (fill->blob().size() == 64 &&
+              fill->blob().find_first_not_of("0123456789abcdef") == std::string::npos),
+         "names its data by something other than a SHA-256");
+    need(v1::Fill::Transform_IsValid(fill->transform()),
+         "has a `then` that this version does not know");
+    if (fill->transform() == v1::Fill::NONE) continue;
+    need(argument.kind() == Argument::BUFFER, "has a `then`, which only a buffer may have");
+    const bool is_random = fill == &argument.fill() && argument.access() != Argument::OUT;
+    need(is_random || fill->kind_case() != v1::Fill::KIND_NOT_SET,
+         "has a `then` with nothing to work on; add value, random, file, hex or copy_of");
+  }
+}
+
 void check_argument(const Argument& argument, bool may_be_memory) {
   const auto need = [&](bool met, std::string_view otherwise) {
     demand(met, "argument", argument.name(), otherwise);
@@ -74,9 +97,9 @@ void check_argument(const Argument& argument, bool may_be_memory) {
        "is no buffer or image, so it has no access");
   need(kind == Argument::BUFFER || argument.access() != Argument::SCRATCH,
        "cannot be scratch, since it is no buffer");
-  need(
-      may_be_memory || !is_apps_memory(argument),
-      "belongs at the top level, since only a scratch buffer may belong to a variant or reference");
+  need(may_be_memory || !is_apps_memory(argument),
+       "belongs at the top level, since only a scratch buffer may belong to a variant, a reference "
+       "or a set-up");
   need(kind != Argument::SCALAR || !argument.fill().expression().empty() ||
            argument.fill().has_raw(),
        "needs a value, or a size if it is a buffer");
@@ -86,14 +109,9 @@ void check_argument(const Argument& argument, bool may_be_memory) {
       argument.access() == Argument::OUT || argument.access() == Argument::IN_OUT;
   need(is_output || !(argument.has_expected() || argument.has_tolerance()),
        "has expected data or a tolerance, so its access must be out or in_out");
-  for (const v1::Fill* fill : {&argument.fill(), &argument.expected()}) {
-    need(!fill->has_raw() || !fill->raw().empty(), "has no bytes to be filled with");
-    need(!fill->has_expression() || !fill->expression().empty(), "has an empty value");
-    need(!fill->has_blob() ||
-             (fill->blob().size() == 64 &&
-              fill->blob().find_first_not_of("0123456789abcdef") == std::string::npos),
-         "names its data by something other than a SHA-256");
-  }
+  need(is_output || argument.compare().empty(),
+       "has a `compare`, so its access must be out or in_out");
+  check_fills(argument);
 }
 
 template <typename Part>
@@ -106,26 +124,52 @@ void check_arguments(const Part& part, bool may_be_memory) {
   }
 }
 
-template <typename Part>
-void check_program(const Part& part, bool runnable) {
-  check_arguments(part, false);
-  limit(part.launches_size(), 64, "launches");
-  if (runnable && part.launches().empty()) {
-    throw BadInput("the spec, each variant and any reference need a launch");
-  }
-  for (const v1::Launch& launch : part.launches()) {
+void check_launch(const v1::Launch& launch, bool runnable) {
+  const auto need = [&](bool met, std::string_view otherwise) {
+    demand(met, "the launch of", launch.kernel(), otherwise);
+  };
+  limit(launch.arguments_size(), 256, "arguments in a launch");
+  need(launch.global_size() <= 3 && launch.local_size() <= 3, "has more than 3 dimensions");
+  need(std::ranges::count(launch.global(), "") + std::ranges::count(launch.local(), "") == 0,
+       "has an empty size");
+  if (!runnable) return;
+  need(!launch.kernel().empty(), "needs the name of a kernel");
+  need(!launch.global().empty(), "needs a global size");
+  need(launch.local().empty() || launch.local_size() == launch.global_size(),
+       "needs as many local sizes as global sizes");
+}
+
+// Returns how many launches and loops are written.
+size_t check_launches(const google::protobuf::RepeatedPtrField<v1::Launch>& launches, bool runnable,
+                      size_t depth) {
+  limit(depth, kMaxLoopDepth, "loops inside each other");
+  size_t count = launches.size();
+  for (const v1::Launch& launch : launches) {
+    if (!launch.has_loop()) {
+      check_launch(launch, runnable);
+      continue;
+    }
+    const v1::Loop& loop = launch.loop();
     const auto need = [&](bool met, std::string_view otherwise) {
-      demand(met, "the launch of", launch.kernel(), otherwise);
+      demand(met, "the loop over", loop.counter(), otherwise);
     };
-    limit(launch.arguments_size(), 256, "arguments in a launch");
-    need(launch.global_size() <= 3 && launch.local_size() <= 3, "has more than 3 dimensions");
-    need(std::ranges::count(launch.global(), "") + std::ranges::count(launch.local(), "") == 0,
-         "has an empty size");
-    if (!runnable) continue;
-    need(!launch.kernel().empty(), "needs the name of a kernel");
-    need(!launch.global().empty(), "needs a global size");
-    need(launch.local().empty() || launch.local_size() == launch.global_size(),
-         "needs as many local sizes as global sizes");
+    need(launch.kernel().empty() && launch.global().empty() && launch.local().empty() &&
+             launch.arguments().empty(),
+         "has a kernel, sizes or arguments, which belong to its launches");
+    need(!loop.values().empty(), "needs a list of values");
+    need(!loop.launches().empty(), "needs a launch");
+    limit(loop.swaps_size(), 64, "swaps in a loop");
+    count += check_launches(loop.launches(), runnable, depth + 1);
+  }
+  return count;
+}
+
+template <typename Part>
+void check_program(const Part& part, bool runnable, bool may_have_memory = false) {
+  check_arguments(part, may_have_memory);
+  limit(check_launches(part.launches(), runnable, 0), 64, "launches");
+  if (runnable && part.launches().empty()) {
+    throw BadInput("the spec, each variant and any reference, set-up or check need a launch");
   }
 }
 
@@ -146,7 +190,10 @@ void check_variant(const v1::Variant& variant, Names names, bool runnable) {
   for (const v1::Parameter& parameter : variant.parameters()) {
     names.add("parameter", parameter.name());
     parameters.push_back(parameter.name());
-    demand(!parameter.values().empty(), "parameter", parameter.name(), "has no values");
+    demand(parameter.values().empty() != parameter.values_expression().empty(), "parameter",
+           parameter.name(),
+           parameter.values().empty() ? "has no values"
+                                      : "has both values and an expression for them");
     for (const v1::Value& value : parameter.values()) {
       demand(value.kind_case() != v1::Value::KIND_NOT_SET && std::isfinite(value.real()),
              "parameter", parameter.name(), "has a value that is None or not finite");
@@ -198,6 +245,7 @@ void check_spec(const v1::Spec& spec) {
   limit(spec.problem_size(), 256, "problem keys");
   limit(spec.requirements_size(), 256, "requirements");
   limit(spec.build_options_size(), 256, "build options");
+  limit(spec.tested_drivers_size(), 256, "tested drivers");
   if (spec.variants().empty()) throw BadInput("the spec needs at least one variant");
   const bool runnable = spec.cannot_run().empty();
   const bool named = spec.variants_size() > 1 || !spec.variants(0).name().empty();
@@ -205,6 +253,8 @@ void check_spec(const v1::Spec& spec) {
   Names keys(!runnable);
   if (named) keys.add("name", kVariantKey);
   for (const v1::ProblemKey& key : spec.problem()) keys.add("problem key", key.name());
+  // Every variant sees every counter, since the spec's scalars may use them.
+  for (const std::string& counter : counter_names(spec)) keys.add("loop counter", counter);
   Names top_level = keys;
   check_definitions(spec, top_level);
   check_arguments(spec, true);
@@ -215,8 +265,13 @@ void check_spec(const v1::Spec& spec) {
     if (runnable) check_source(spec.source() + "\n" + variant.source());
   }
   if (spec.has_reference()) check_program(spec.reference(), runnable);
+  if (spec.has_setup()) check_program(spec.setup(), runnable);
+  if (spec.has_check()) check_program(spec.check(), runnable, /*may_have_memory=*/true);
+  check_data_flow(spec);
   if (!runnable) return;
   check_source(spec.reference().source());
+  check_source(spec.setup().source());
+  check_source(spec.check().source());
   for (const std::string& option : spec.build_options()) check_option(option);
 }
 

@@ -12,6 +12,7 @@
 #include "kernels/spec/loading/field.h"
 #include "kernels/spec/loading/load.h"
 #include "kernels/spec/loading/loader.h"
+#include "kernels/spec/loops.h"
 
 namespace shortlist::kernels {
 namespace {
@@ -28,6 +29,20 @@ std::vector<std::string> with_variant_keys(std::vector<std::string> keys) {
   return keys;
 }
 
+bool uses_names(const std::string& expression) {
+  bool uses = false;
+  Compiler().compile(expression, [&](const std::string& name) {
+    uses = true;
+    return Expression::absent(name);
+  });
+  return uses;
+}
+
+const std::string& first_kernel(const Records<v1::Launch>& launches) {
+  const v1::Launch& first = launches.empty() ? v1::Launch::default_instance() : launches[0];
+  return first.has_loop() ? first_kernel(first.loop().launches()) : first.kernel();
+}
+
 class Reader {
  public:
   explicit Reader(Loader& loader) : loader_(loader), spec_(loader.spec()) {}
@@ -38,11 +53,16 @@ class Reader {
                                 format.value().repr(), kFormat));
     }
     root.allow(with_variant_keys({"format", "name", "description", "include", "options", "problem",
-                                  "require", "all_configs_correct", "reference", "variant"}));
+                                  "require", "all_configs_correct", "tested_drivers", "reference",
+                                  "setup", "check", "variant"}));
     for (const Field* folder : root["include"].items()) loader_.add_include_folder(folder->text());
     for (const Field* option : root["options"].items()) spec_.add_build_options(word(*option));
     if (root["description"]) spec_.set_description(root["description"].text());
     spec_.set_all_configs_correct(root["all_configs_correct"].flag());
+    for (const Field* driver : root["tested_drivers"].items()) {
+      if (driver->text().empty()) driver->refuse("has an empty entry, which every driver matches");
+      spec_.add_tested_drivers(driver->text());
+    }
     spec_.set_source(loader_.source_text(source));
     append_sources(root["source"], *spec_.mutable_source());
     for (const Field& key : root["problem"].entries()) read_problem_key(key);
@@ -55,11 +75,13 @@ class Reader {
     read_definitions(root, *spec_.mutable_definitions());
     read_arguments(root["arguments"], *spec_.mutable_arguments());
     read_variants(root);
-    if (const Field& reference = root["reference"]) read_reference(reference);
+    if (const Field& table = root["reference"]) read_kernels(table, *spec_.mutable_reference());
+    if (const Field& table = root["setup"]) read_kernels(table, *spec_.mutable_setup());
+    if (const Field& table = root["check"]) read_kernels(table, *spec_.mutable_check());
 
     const v1::Variant& first = spec_.variants(0);
     if (first.launches().empty()) root.refuse("needs a [[launch]]");
-    spec_.set_name(root["name"] ? root["name"].text() : first.launches(0).kernel());
+    spec_.set_name(root["name"] ? root["name"].text() : first_kernel(first.launches()));
     if (spec_.source().empty() && first.source().empty()) {
       loader_.cannot_run(loader_.name() + " has no `source`");
     }
@@ -114,11 +136,27 @@ class Reader {
     const Field& values = is_table ? field.need("values") : field;
     const Value written = values.value();
     try {
-      set_values(values.is_text() ? evaluate_constant(values.text()) : written, parameter);
+      if (values.is_text() && uses_names(values.text())) {
+        parameter.set_values_expression(expression(values));
+      } else {
+        set_values(values.is_text() ? evaluate_constant(values.text()) : written, parameter);
+      }
     } catch (const BadInput& error) {
       field.refuse(fmt::format("is wrong: {}", error.what()));
     }
-    if (parameter.values().empty()) field.refuse("has no values");
+    const bool is_computed = !parameter.values_expression().empty();
+    if (!is_computed && parameter.values().empty()) field.refuse("has no values");
+    const Field& given = field["default"];
+    // Beside a list of words, text is one of those words.
+    if (is_computed ||
+        (given.is_text() && std::ranges::none_of(parameter.values(), &v1::Value::has_text))) {
+      parameter.set_default_expression(expression(given));
+    } else {
+      read_default(field, parameter);
+    }
+  }
+
+  static void read_default(const Field& field, v1::Parameter& parameter) {
     const Value preferred =
         field["default"] ? field["default"].value() : from_proto(parameter.values(0));
     const auto found = std::ranges::find_if(
@@ -141,11 +179,17 @@ class Reader {
     }
   }
 
-  // False if the table has none of the four keys.
+  // False if the table has none of a fill's keys.
   bool read_fill(const Field& table, v1::Fill& fill) {
-    const int count = static_cast<int>(std::ranges::count_if(
-        std::array{"value", "random", "file", "hex"}, [&](auto key) { return !!table[key]; }));
-    if (count > 1) table.refuse("may have only one of value, random, file and hex");
+    const auto count =
+        std::ranges::count_if(std::array{"value", "random", "file", "hex", "copy_of"},
+                              [&](auto key) { return !!table[key]; });
+    if (count > 1) table.refuse("may have only one of value, random, file, hex and copy_of");
+    if (const Field& other = table["copy_of"]) fill.set_copy_of(word(other));
+    if (const Field& then = table["then"]) {
+      fill.set_transform(static_cast<v1::Fill::Transform>(
+          v1::Fill::SORT + then.one_of({"sort", "shuffle", "prefix_sum"})));
+    }
     if (const Field& value = table["value"]) fill.set_expression(expression(value));
     if (const Field& file = table["file"]) loader_.fill_from_file(file.text(), file.place, fill);
     if (const Field& random = table["random"]) {
@@ -162,7 +206,7 @@ class Reader {
         hex.refuse("must be pairs of hexadecimal digits");
       }
     }
-    return count > 0;
+    return count > 0 || table["then"];
   }
 
   static void read_sampler(const Field& field, v1::Sampler& sampler) {
@@ -177,7 +221,7 @@ class Reader {
 
   void read_argument(const Field& field, Argument& argument) {
     field.allow({"type", "size", "local", "image", "sampler", "access", "value", "random", "file",
-                 "hex", "expected", "tolerance", "when"});
+                 "hex", "copy_of", "then", "expected", "tolerance", "compare", "when"});
     for (const auto& [key, kind] :
          {std::pair("size", Argument::BUFFER), std::pair("local", Argument::LOCAL),
           std::pair("image", Argument::IMAGE), std::pair("sampler", Argument::SAMPLER)}) {
@@ -198,9 +242,10 @@ class Reader {
           static_cast<Argument::Access>(access.one_of({"in", "out", "in_out", "scratch"})));
     }
     argument.set_when(expression(field["when"]));
+    argument.set_compare(expression(field["compare"]));
     if (v1::Fill fill; read_fill(field, fill)) *argument.mutable_fill() = std::move(fill);
     if (const Field& expected = field["expected"]) {
-      expected.allow({"value", "random", "file", "hex"});
+      expected.allow({"value", "random", "file", "hex", "copy_of", "then"});
       if (!read_fill(expected, *argument.mutable_expected())) expected.refuse("is empty");
     }
     if (const Field& tolerance = field["tolerance"]) {
@@ -219,14 +264,62 @@ class Reader {
     if (list) launches.Clear();
     for (const Field* item : list.items()) {
       const Field& field = *item;
-      field.allow({"kernel", "global", "local", "arguments", "when"});
+      const bool has_body = field["for"] && field["launch"];
+      if (has_body) {
+        field.allow({"for", "swap", "launch", "when"});
+      } else {
+        field.allow({"kernel", "global", "local", "arguments", "when", "for", "swap", "launch"});
+      }
+      for (const char* key : {"swap", "launch"}) {
+        if (field[key] && !field["for"])
+          field[key].refuse("belongs to a loop, so it needs a `for` beside it");
+      }
       v1::Launch& launch = *launches.Add();
-      launch.set_kernel(word(field.need("kernel")));
-      for (const Field* size : field.need("global").items()) launch.add_global(expression(*size));
-      for (const Field* size : field["local"].items()) launch.add_local(expression(*size));
-      for (const Field* name : field["arguments"].items()) launch.add_arguments(word(*name));
-      launch.set_when(expression(field["when"]));
+      if (!field["for"]) {
+        read_launch(field, launch);
+      } else if (has_body) {
+        launch.set_when(expression(field["when"]));
+        read_launches(field["launch"], *read_loops(field, launch).mutable_launches());
+      } else {
+        read_launch(field, *read_loops(field, launch).add_launches());
+      }
     }
+  }
+
+  void read_launch(const Field& field, v1::Launch& launch) {
+    launch.set_kernel(word(field.need("kernel")));
+    for (const Field* size : field.need("global").items()) launch.add_global(expression(*size));
+    for (const Field* size : field["local"].items()) launch.add_local(expression(*size));
+    for (const Field* name : field["arguments"].items()) launch.add_arguments(word(*name));
+    launch.set_when(expression(field["when"]));
+  }
+
+  // Makes one loop for each counter, and returns the innermost.
+  v1::Loop& read_loops(const Field& field, v1::Launch& launch) {
+    const Field& counters = field["for"];
+    if (counters.kind != Field::Kind::kTable || counters.children.empty() ||
+        counters.children.size() > kMaxLoopDepth) {
+      counters.refuse(
+          fmt::format("must be a table of 1 to {} counters and their values, such as "
+                      "{{ step = \"range(10)\" }}",
+                      kMaxLoopDepth));
+    }
+    v1::Loop* loop = launch.mutable_loop();
+    for (const Field& counter : counters.children) {
+      if (&counter != counters.children.data()) loop = loop->add_launches()->mutable_loop();
+      loop->set_counter(loader_.remember(counter.key, counter.place));
+      loop->set_values(expression(counter));
+    }
+    const Field& swap = field["swap"];
+    const bool is_one_pair = swap && (swap.children.empty() || swap.children[0].is_text());
+    for (const Field* pair : is_one_pair ? std::vector{&swap} : swap.items()) {
+      if (pair->items().size() != 2)
+        pair->refuse("must be two buffers' names, or a list of such pairs");
+      v1::Loop::Pair& record = *loop->add_swaps();
+      record.set_first(word(*pair->items()[0]));
+      record.set_second(word(*pair->items()[1]));
+    }
+    return *loop;
   }
 
   void read_hints(const Field& table, v1::Hints& hints) {
@@ -275,12 +368,13 @@ class Reader {
     if (names.empty()) *spec_.add_variants() = std::move(base);
   }
 
-  void read_reference(const Field& section) {
+  // The reference, the set-up or the check.
+  template <typename Part>
+  void read_kernels(const Field& section, Part& part) {
     section.allow({"source", "arguments", "launch"});
-    v1::Reference& reference = *spec_.mutable_reference();
-    append_sources(section["source"], *reference.mutable_source());
-    read_arguments(section["arguments"], *reference.mutable_arguments());
-    read_launches(section.need("launch"), *reference.mutable_launches());
+    append_sources(section["source"], *part.mutable_source());
+    read_arguments(section["arguments"], *part.mutable_arguments());
+    read_launches(section.need("launch"), *part.mutable_launches());
   }
 
   Loader& loader_;
