@@ -7,9 +7,12 @@ file(GLOB opencl_sources CONFIGURE_DEPENDS worker/opencl/*.cpp)
 add_library(shortlist_worker STATIC
   worker/buffer_comparator.cpp
   worker/fill.cpp
+  worker/poison.cpp
+  worker/tolerance.cpp
+  worker/transform.cpp
   ${opencl_sources})
 shortlist_embed(shortlist_worker shortlist::worker::worker_files
-  ${CMAKE_CURRENT_SOURCE_DIR}/worker/opencl probe.cl)
+  ${CMAKE_CURRENT_SOURCE_DIR}/worker/opencl compare.cl probe.cl)
 target_link_libraries(shortlist_worker
   PUBLIC shortlist_device shortlist_kernels shortlist_worker_protocol
   PRIVATE shortlist_settings OpenCL::OpenCL OpenMP::OpenMP_CXX)

@@ -3,29 +3,27 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
-#include "server/worker/timing.h"
+#include "server/worker/poison.h"
 
 namespace shortlist::worker {
 namespace {
 
-using Kind = kernels::ElementType::Kind;
+// Components that the quick passes take at a time. One that they cannot settle sends only its own
+// chunk down the slow path.
+constexpr size_t kChunk = 1024;
 
-double default_tolerance(const kernels::ElementType& type) {
-  if (type.kind != Kind::kFloat) return 0;
-  return type.component_bytes == 2 ? 1e-2 : type.component_bytes == 4 ? 1e-4 : 1e-10;
-}
-
-// A quick pass for large outputs. It leaves NaNs and infinities to the exact one.
+// It leaves NaNs, infinities and padding to the slow path.
 template <typename T>
 bool all_near(const std::byte* got_bytes, const std::byte* expected_bytes, size_t count, T absolute,
               T relative) {
   const auto* got = reinterpret_cast<const T*>(got_bytes);
   const auto* expected = reinterpret_cast<const T*>(expected_bytes);
   int far = 0;
-#pragma omp parallel for simd reduction(| : far) if (parallel : count > 1 << 18)
+#pragma omp simd reduction(| : far)
   for (size_t i = 0; i < count; ++i) {
     const T slack = absolute + relative * std::abs(expected[i]) - std::abs(got[i] - expected[i]);
     far |= slack >= 0 ? 0 : 1;
@@ -33,81 +31,164 @@ bool all_near(const std::byte* got_bytes, const std::byte* expected_bytes, size_
   return far == 0;
 }
 
+bool is_same(const Components& first, const Components& second, size_t begin, size_t end) {
+  return std::memcmp(first.at(begin), second.at(begin),
+                     (end - begin) * first.type.component_bytes) == 0;
+}
+
 }  // namespace
 
-BufferComparator::BufferComparator(const kernels::Task& task, const kernels::Memory& memory,
-                                   std::span<const std::byte> bytes)
-    : name_(memory.layout.name()),
-      type_(kernels::parse_type(memory.layout.type()).value()),
-      components_(bytes.size() / type_.component_bytes),
-      padded_(memory.layout.type().ends_with('3')),
-      bytes_(std::make_unique_for_overwrite<std::byte[]>(bytes.size())) {
-  std::memcpy(bytes_.get(), bytes.data(), bytes.size());
-  const v1::Tolerance& tolerance = memory.argument->tolerance();
-  const auto given_or = [&](const std::string& expression, double otherwise) {
-    return expression.empty() ? otherwise : task.evaluate(expression).real();
-  };
-  relative_ = given_or(tolerance.relative(), default_tolerance(type_));
-  // An element that cancels to near 0 still carries the rounding errors of its neighbours' size.
-  absolute_ = given_or(tolerance.absolute(), relative_ * typical_magnitude());
-  if (!tolerance.total().empty()) total_ = task.evaluate(tolerance.total()).real();
-}
-
-double BufferComparator::typical_magnitude() const {
-  std::vector<double> magnitudes;
-  for (size_t i = 0; i < components_; i += components_ / 4096 | 1) {
-    const double value = kernels::decode(type_, &bytes_[i * type_.component_bytes]);
-    if (std::isnormal(value)) magnitudes.push_back(std::abs(value));
+BufferComparator::BufferComparator(Comparison comparison, std::vector<std::byte> expected)
+    : comparison_(std::move(comparison)),
+      bytes_(std::move(expected)),
+      relative_(comparison_.relative.value_or(default_relative_tolerance(comparison_.type))) {
+  const size_t size = comparison_.type.component_bytes;
+  for (size_t i = 0; i < comparison_.roles.size(); ++i) {
+    if (comparison_.roles[i] == Role::kPadding) std::memset(&bytes_[i * size], kCanary, size);
   }
-  return magnitudes.empty() ? 0 : median(magnitudes);
-}
-
-bool BufferComparator::is_all_nan() const {
-  for (size_t i = 0; i < components_; ++i) {
-    if (!std::isnan(kernels::decode(type_, &bytes_[i * type_.component_bytes]))) return false;
+  if (comparison_.absolute) {
+    absolute_ = *comparison_.absolute;
+  } else if (relative_ > 0) {
+    std::vector<double> operands = comparison_.operands;
+    // A kernel without such inputs computes from constants and indexes.
+    if (operands.empty()) operands.push_back(1);
+    // Whoever gives a relative bound has said how much rounding to allow.
+    if (comparison_.relative) operands.clear();
+    absolute_ = estimate_.emplace(this->expected(), relative_, std::move(operands)).everywhere();
   }
-  return true;
-}
-
-bool BufferComparator::passes(const std::byte* got, size_t component) const {
-  const std::byte* expected = &bytes_[component * type_.component_bytes];
-  if (std::memcmp(got, expected, type_.component_bytes) == 0) return true;
-  const double is = kernels::decode(type_, got);
-  const double should = kernels::decode(type_, expected);
-  if (!std::isfinite(is) || !std::isfinite(should)) return std::isnan(is) && std::isnan(should);
-  // Two 64-bit integers can differ and still be one double.
-  const double least = type_.kind == Kind::kFloat ? 0 : 1;
-  return std::max(std::abs(is - should), least) <= absolute_ + relative_ * std::abs(should);
-}
-
-bool BufferComparator::surely_passes(std::span<const std::byte> got) const {
-  if (std::memcmp(got.data(), bytes_.get(), got.size()) == 0) return true;
-  if (total_ || type_.kind != Kind::kFloat) return false;
-  if (type_.component_bytes == sizeof(float)) {
-    return all_near<float>(got.data(), bytes_.get(), components_, absolute_, relative_);
-  }
-  return type_.component_bytes == sizeof(double) &&
-         all_near<double>(got.data(), bytes_.get(), components_, absolute_, relative_);
 }
 
 std::optional<std::string> BufferComparator::mismatch(std::span<const std::byte> got) const {
-  if (surely_passes(got)) return std::nullopt;
-  const size_t size = type_.component_bytes;
+  return compare({comparison_.type, got}, true);
+}
+
+std::optional<std::string> BufferComparator::mismatch_outside_padding(
+    std::span<const std::byte> got) const {
+  return compare({comparison_.type, got}, false);
+}
+
+std::optional<std::string> BufferComparator::compare(const Components& got,
+                                                     bool checks_padding) const {
+  const Components wanted = expected();
+  const size_t count = wanted.size();
+  size_t first_wrong = count;
   double total = 0;
-  for (size_t i = 0; i < components_; ++i) {
-    if (padded_ && i % 4 == 3) continue;
-    const double is = kernels::decode(type_, &got[i * size]);
-    const double should = kernels::decode(type_, &bytes_[i * size]);
-    if (!passes(&got[i * size], i)) {
-      return fmt::format("{}[{}] is {:.9g} but should be {:.9g}, within {:.2g}", name_, i, is,
-                         should, std::isnan(should) ? 0 : absolute_ + relative_ * std::abs(should));
+#pragma omp parallel for reduction(min : first_wrong) \
+    reduction(+ : total) if (count > kParallelComponents)
+  for (size_t begin = 0; begin < count; begin += kChunk) {
+    const size_t end = std::min(begin + kChunk, count);
+    if (first_wrong < begin || surely_passes(got, begin, end)) continue;
+    for (size_t i = begin; i < end && i < first_wrong; ++i) {
+      if (wanted.role(i) == Role::kCompared) {
+        if (!passes(got, i)) first_wrong = i;
+        if (comparison_.total && std::isfinite(wanted.value(i))) {
+          total += std::abs(got.value(i) - wanted.value(i));
+        }
+      } else if (wanted.role(i) == Role::kPadding && checks_padding) {
+        if (!is_same(got, wanted, i, i + 1)) first_wrong = i;
+      }
     }
-    if (std::isfinite(should)) total += std::abs(is - should);
   }
-  if (total_ && total > *total_) {
-    return fmt::format("the errors in {} add up to {:.3g}, over {:.3g}", name_, total, *total_);
+  if (first_wrong < count) return describe(got, first_wrong);
+  if (comparison_.total && total > *comparison_.total) {
+    return fmt::format("the errors in {} add up to {:.3g}, over {:.3g}", comparison_.name, total,
+                       *comparison_.total);
   }
   return std::nullopt;
+}
+
+bool BufferComparator::surely_passes(const Components& got, size_t begin, size_t end) const {
+  const Components wanted = expected();
+  if (is_same(got, wanted, begin, end)) return true;
+  const size_t count = end - begin;
+  if (comparison_.total || !wanted.is_float() ||
+      (!wanted.roles.empty() &&
+       std::memchr(&wanted.roles[begin], static_cast<int>(Role::kPadding), count) != nullptr)) {
+    return false;
+  }
+  if (wanted.type.component_bytes == sizeof(float)) {
+    return all_near<float>(got.at(begin), wanted.at(begin), count, absolute_, relative_);
+  }
+  return wanted.type.component_bytes == sizeof(double) &&
+         all_near<double>(got.at(begin), wanted.at(begin), count, absolute_, relative_);
+}
+
+bool BufferComparator::passes(const Components& got, size_t i) const {
+  const Components wanted = expected();
+  const double is = got.value(i);
+  const double should = wanted.value(i);
+  if (!std::isfinite(is) || !std::isfinite(should)) {
+    return is == should || (std::isnan(is) && std::isnan(should));
+  }
+  double error = std::abs(is - should);
+  // Two 64-bit integers can differ and still be one double.
+  if (error == 0 && !wanted.is_float() && !is_same(got, wanted, i, i + 1)) error = 1;
+  const double share = relative_ * std::abs(should);
+  return error <= absolute_ + share || (estimate_ && error <= estimate_->at(wanted, i) + share);
+}
+
+std::string BufferComparator::describe(const Components& got, size_t i) const {
+  const Components wanted = expected();
+  const std::string is = fmt::format("{}[{}] is {:.9g}", comparison_.name, i, got.value(i));
+  if (wanted.role(i) == Role::kPadding) {
+    return is +
+           " but should be left alone, as the reference leaves it; if it is padding that may hold "
+           "anything, exclude it with `compare`";
+  }
+  const double should = wanted.value(i);
+  const double absolute = estimate_ ? estimate_->at(wanted, i) : absolute_;
+  SecondPoison::Pattern poison{};
+  write_poison(i, poison.data());
+  const bool is_unwritten = comparison_.is_poisoned &&
+                            std::memcmp(got.at(i), poison.data(), got.type.component_bytes) == 0;
+  return fmt::format("{} but should be {:.9g}, within {:.2g}{}", is, should,
+                     std::isfinite(should) ? absolute + relative_ * std::abs(should) : 0,
+                     is_unwritten ? "; it seems to be unwritten" : "");
+}
+
+bool BufferComparator::resembles_poison(size_t i) const {
+  const Components wanted = expected();
+  if (wanted.is_float()) return std::isnan(wanted.value(i));
+  if (absolute_ == 0 && relative_ == 0) return is_poison(wanted.at(i), wanted.type.component_bytes);
+  const uint64_t poison = UINT64_MAX;
+  const double should = wanted.value(i);
+  return std::abs(kernels::decode(wanted.type, &poison) - should) <=
+         absolute_ + relative_ * std::abs(should);
+}
+
+void BufferComparator::write_poison(size_t i, std::byte* component) const {
+  const Components wanted = expected();
+  const size_t size = wanted.type.component_bytes;
+  if (wanted.role(i) != Role::kPadding && !resembles_poison(i)) {
+    std::memset(component, kPoison, size);
+  } else if (wanted.role(i) == Role::kPadding || wanted.is_float()) {
+    std::memset(component, kCanary, size);
+  } else {
+    // With its top bit flipped, an integer is half its type's range away.
+    static_assert(std::endian::native == std::endian::little);
+    std::memcpy(component, wanted.at(i), size);
+    component[size - 1] ^= std::byte{0x80};
+  }
+}
+
+std::optional<std::vector<std::byte>> BufferComparator::poison() const {
+  const Components wanted = expected();
+  const size_t count = wanted.size();
+  const auto is_special = [&](size_t i) {
+    return wanted.role(i) == Role::kCompared ? resembles_poison(i)
+                                             : wanted.role(i) == Role::kPadding;
+  };
+  bool has_special = false;
+#pragma omp parallel for reduction(|| : has_special) if (count > kParallelComponents)
+  for (size_t i = 0; i < count; ++i) has_special = has_special || is_special(i);
+  if (!has_special) return std::nullopt;
+
+  std::vector<std::byte> bytes(bytes_.size(), std::byte{kPoison});
+#pragma omp parallel for if (count > kParallelComponents)
+  for (size_t i = 0; i < count; ++i) {
+    if (is_special(i)) write_poison(i, &bytes[i * wanted.type.component_bytes]);
+  }
+  return bytes;
 }
 
 }  // namespace shortlist::worker

@@ -1,1 +1,2 @@
 shortlist_test(server_test FOLDERS storage devices measure jobs LIBRARIES shortlist_server)
+shortlist_test(worker_test FOLDERS worker LIBRARIES shortlist_worker)

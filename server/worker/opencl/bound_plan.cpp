@@ -55,8 +55,9 @@ cl::Kernel make_kernel(const Context& context, const cl::Program& program,
 }  // namespace
 
 BoundPlan::BoundPlan(const Context& context, const v1::Plan& plan, const cl::Program& program,
-                     const std::map<std::string, DeviceMemory>& memories)
+                     const std::map<std::string, DeviceMemory>& memories, const BoundPlan* earlier)
     : context_(&context), plan_(&plan) {
+  if (earlier != nullptr) scratch_ = earlier->scratch_;
   if (plan.launches().empty()) throw LaunchError("every launch's `when` is false");
   for (const v1::PlanLaunch& launch : plan.launches()) {
     cl::Kernel& kernel = kernels_.emplace_back(make_kernel(context, program, launch));
@@ -82,9 +83,14 @@ void BoundPlan::set_argument(cl::Kernel& kernel, cl_uint position, const v1::Pla
   } else if (argument.kind() == v1::Argument::SAMPLER) {
     kernel.setArg(position, samplers_.emplace_back(make_sampler(*context_, argument.sampler())));
   } else if (argument.access() == v1::Argument::SCRATCH) {
-    kernel.setArg(
-        position,
-        scratch_.try_emplace(argument.name(), *context_, argument).first->second.handle());
+    const DeviceMemory& scratch =
+        scratch_.try_emplace(argument.name(), *context_, argument).first->second;
+    if (scratch.layout().size_bytes() < argument.size_bytes()) {
+      throw LaunchError(fmt::format("it takes {} bytes of '{}', but the kernels before it have {}",
+                                    argument.size_bytes(), argument.name(),
+                                    scratch.layout().size_bytes()));
+    }
+    kernel.setArg(position, scratch.handle());
   } else {
     kernel.setArg(position, memories.at(argument.name()).handle());
   }

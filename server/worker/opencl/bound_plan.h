@@ -23,9 +23,11 @@ class BoundPlan {
     cl::Event last;
   };
 
-  // `memories` are the problem's, by name. This and `enqueue` throw LaunchError.
+  // `memories` are the problem's, by name. It shares the scratch buffers of `earlier` that have the
+  // names of its own. This and `enqueue` throw LaunchError.
   BoundPlan(const Context& context, const v1::Plan& plan, const cl::Program& program,
-            const std::map<std::string, DeviceMemory>& memories);
+            const std::map<std::string, DeviceMemory>& memories,
+            const BoundPlan* earlier = nullptr);
 
   Run enqueue() const;
 

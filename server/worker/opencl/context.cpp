@@ -11,6 +11,9 @@
 #include "server/worker/opencl/build_log.h"
 
 namespace shortlist::worker {
+
+const std::map<std::string_view, std::string_view>& worker_files();
+
 namespace {
 
 // Of the kernels whose names start with `prefix`.
@@ -100,6 +103,12 @@ cl::Program Context::load(const v1::Program& program) const {
   } catch (const cl::Error&) {
     return compile(program.source(), program.build_options());
   }
+}
+
+const cl::Program& Context::embedded(std::string_view file, const std::string& options) const {
+  cl::Program& program = embedded_[fmt::format("{} {}", file, options)];
+  if (program() == nullptr) program = compile(std::string(worker_files().at(file)), options);
+  return program;
 }
 
 void build(const Context& context, const Build& request, Response& response) {

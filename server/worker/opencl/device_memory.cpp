@@ -7,13 +7,12 @@
 
 #include "kernels/base/error.h"
 #include "kernels/expression/element_type.h"
-#include "server/worker/fill.h"
 
 namespace shortlist::worker {
 namespace {
 
-// Unlike poison, this changes when a kernel adds to it, or copies poison over it.
-constexpr unsigned char kGuard = 0xA5;
+// It covers a whole stray work-group, of 1024 items that each write 16 bytes, and is still read
+// back in microseconds.
 constexpr size_t kGuardBytes = 16 << 10;
 
 cl::ImageFormat image_format(const v1::PlanArgument& layout) {
@@ -48,9 +47,9 @@ DeviceMemory::DeviceMemory(const Context& context, v1::PlanArgument layout)
   }
   const cl_buffer_region inside{guard_bytes_, layout_.size_bytes()};
   guarded_ = cl::Buffer(context.context, CL_MEM_READ_WRITE, inside.size + 2 * guard_bytes_);
-  context.queue.enqueueFillBuffer(guarded_, kGuard, 0, guard_bytes_);
+  context.queue.enqueueFillBuffer(guarded_, kCanary, 0, guard_bytes_);
   context.queue.enqueueFillBuffer(guarded_, kPoison, inside.origin, inside.size);
-  context.queue.enqueueFillBuffer(guarded_, kGuard, inside.origin + inside.size, guard_bytes_);
+  context.queue.enqueueFillBuffer(guarded_, kCanary, inside.origin + inside.size, guard_bytes_);
   buffer_ = guarded_.createSubBuffer(CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &inside);
 }
 
@@ -59,9 +58,56 @@ const cl::Memory& DeviceMemory::handle() const {
   return buffer_;
 }
 
+void DeviceMemory::make_initial() {
+  if (initial_() != nullptr) return;
+  initial_ = cl::Buffer(context_->context, CL_MEM_READ_ONLY, layout_.size_bytes());
+}
+
 void DeviceMemory::load(std::span<const std::byte> initial) {
-  initial_ = cl::Buffer(context_->context, CL_MEM_READ_ONLY, initial.size());
+  make_initial();
   context_->queue.enqueueWriteBuffer(initial_, CL_TRUE, 0, initial.size(), initial.data());
+}
+
+void DeviceMemory::load_poison() {
+  make_initial();
+  context_->queue.enqueueFillBuffer(initial_, kPoison, 0, layout_.size_bytes());
+}
+
+void DeviceMemory::load_present_contents() {
+  make_initial();
+  context_->queue.enqueueCopyBuffer(contents(), initial_, 0, 0, layout_.size_bytes());
+}
+
+const cl::Buffer& DeviceMemory::linear() const {
+  if (buffer_() == nullptr) {
+    buffer_ = cl::Buffer(context_->context, CL_MEM_READ_WRITE, layout_.size_bytes());
+  }
+  return buffer_;
+}
+
+const cl::Buffer& DeviceMemory::contents() const {
+  if (is_image())
+    context_->queue.enqueueCopyImageToBuffer(image_, linear(), {0, 0, 0}, region(), 0);
+  return buffer_;
+}
+
+void DeviceMemory::overwrite_with_poison() const {
+  context_->queue.enqueueFillBuffer(linear(), kPoison, 0, layout_.size_bytes());
+  if (is_image()) context_->queue.enqueueCopyBufferToImage(buffer_, image_, 0, {0, 0, 0}, region());
+}
+
+void DeviceMemory::overwrite(const SecondPoison& poison) const {
+  const auto fill_range = [&](const SecondPoison::Pattern& pattern, size_t begin, size_t end) {
+    if (begin == end) return;
+    // The C call, since the C++ one takes the pattern's size from its type.
+    const cl_int status =
+        clEnqueueFillBuffer(context_->queue(), linear()(), pattern.data(), poison.component_bytes,
+                            begin, end - begin, 0, nullptr, nullptr);
+    if (status != CL_SUCCESS) throw cl::Error(status, "clEnqueueFillBuffer");
+  };
+  fill_range(poison.high, 0, poison.middle_bytes);
+  fill_range(poison.low, poison.middle_bytes, layout_.size_bytes());
+  if (is_image()) context_->queue.enqueueCopyBufferToImage(buffer_, image_, 0, {0, 0, 0}, region());
 }
 
 void DeviceMemory::restore() const {
@@ -85,7 +131,7 @@ std::optional<std::string> DeviceMemory::guard_damage() const {
   std::vector<unsigned char> guard(guard_bytes_);
   for (const size_t start : {size_t{0}, guard_bytes_ + layout_.size_bytes()}) {
     context_->queue.enqueueReadBuffer(guarded_, CL_TRUE, start, guard.size(), guard.data());
-    const auto changed = std::ranges::find_if(guard, [](auto byte) { return byte != kGuard; });
+    const auto changed = std::ranges::find_if(guard, [](auto byte) { return byte != kCanary; });
     if (changed == guard.end()) continue;
     const auto offset = static_cast<int64_t>(start - guard_bytes_) + (changed - guard.begin());
     return fmt::format("it wrote outside '{}': at byte {} of a buffer of {} bytes", layout_.name(),

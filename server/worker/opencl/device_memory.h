@@ -6,10 +6,12 @@
 #include <string>
 
 #include "server/worker/opencl/context.h"
+#include "server/worker/poison.h"
 
 namespace shortlist::worker {
 
-// A buffer between two guard zones, or an image. Commands go to the context's queue.
+// A buffer between two guard zones, or an image. Commands go to the context's queue. A copy
+// refers to the same memory.
 class DeviceMemory {
  public:
   // Its contents are poisoned until it is loaded.
@@ -18,9 +20,19 @@ class DeviceMemory {
   const v1::PlanArgument& layout() const { return layout_; }
   const cl::Memory& handle() const;
 
-  // Keeps a copy on the device, which `restore` brings back.
+  // These set the initial contents: a copy on the device, which `restore` brings back.
   void load(std::span<const std::byte> initial);
+  void load_poison();
+  void load_present_contents();
+  const cl::Buffer& initial() const { return initial_; }
   void restore() const;
+
+  // These leave the initial contents as they are.
+  void overwrite_with_poison() const;
+  void overwrite(const SecondPoison& poison) const;
+
+  // The present contents. An image's are copied to a buffer.
+  const cl::Buffer& contents() const;
   void read(std::span<std::byte> into) const;
 
   // Where a kernel wrote outside the buffer, if it did.
@@ -29,12 +41,15 @@ class DeviceMemory {
  private:
   bool is_image() const { return layout_.kind() == v1::Argument::IMAGE; }
   cl::array<size_t, 3> region() const { return {layout_.width(), layout_.height(), 1}; }
+  void make_initial();
+  const cl::Buffer& linear() const;
 
   const Context* context_;
   v1::PlanArgument layout_;
   size_t guard_bytes_;
   cl::Buffer guarded_;
-  cl::Buffer buffer_;
+  // For an image, it is made on first use and holds copies of the pixels.
+  mutable cl::Buffer buffer_;
   cl::Image2D image_;
   cl::Buffer initial_;
 };

@@ -6,14 +6,10 @@
 #include <bit>
 #include <chrono>
 #include <cmath>
-#include <map>
 
 #include "server/worker/timing.h"
 
 namespace shortlist::worker {
-
-const std::map<std::string_view, std::string_view>& worker_files();
-
 namespace {
 
 class Probe {
@@ -29,9 +25,9 @@ class Probe {
         bytes_(std::bit_floor(
             std::min<size_t>(is_cpu_ ? 128 << 20 : 512 << 20,
                              context.device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>() / 2))),
-        program_(context.compile(std::string(worker_files().at("probe.cl")),
-                                 fmt::format("-DVECTOR=float{} -DLANES=float{}", vector_bytes_ / 4,
-                                             lanes_ == 1 ? "" : std::to_string(lanes_)))),
+        program_(context.embedded("probe.cl",
+                                  fmt::format("-DVECTOR=float{} -DLANES=float{}", vector_bytes_ / 4,
+                                              lanes_ == 1 ? "" : std::to_string(lanes_)))),
         from_(context.context, CL_MEM_READ_WRITE, bytes_),
         to_(context.context, CL_MEM_READ_WRITE, bytes_) {
     context.queue.enqueueFillBuffer(from_, 0.7F, 0, bytes_);

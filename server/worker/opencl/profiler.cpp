@@ -1,54 +1,57 @@
 #include "server/worker/opencl/profiler.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/base/error.h"
+#include "kernels/base/records.h"
 #include "kernels/program/plan.h"
-#include "server/worker/outputs.h"
 #include "server/worker/timing.h"
 
 namespace shortlist::worker {
 namespace {
 
-constexpr size_t kMaxLoadedPrograms = 32;
-// A first run this long has no start-up cost worth repeating it for.
-constexpr double kLongRunMs = 10;
+// Runs under a millisecond are queued back to back, so that their launches do not wait for the
+// host. A batch is just enough for a median.
+constexpr double kShortRunMs = 1;
+constexpr size_t kBatch = kRobustRuns;
+// Short kernels vary by more than the finalists of a search differ, and more runs cost little.
+constexpr size_t kMostRacedRuns = 120;
+constexpr double kRaceMs = 6;
+
+// The check's program does not build for a config.
+class CheckBuildError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 void fail(v1::Trial& trial, v1::Trial::Status status, const std::string& message) {
   trial.set_status(status);
   trial.set_message(message);
 }
 
-// Short kernels vary by more than the finalists of a search differ, and more runs cost little.
-constexpr size_t kMostRacedRuns = 120;
-constexpr double kRaceMs = 6;
+bool is_same_program(const v1::Program& first, const v1::Program& second) {
+  return first.build_options() == second.build_options() && first.source() == second.source();
+}
 
 }  // namespace
 
-// A plan that has passed verification.
+// A plan that has passed verification, and has run at least once.
 struct Profiler::Entry {
   size_t index;
   BoundPlan plan;
-  double first_run_ms;
+  bool is_short;
   std::vector<double> times_ms;
 };
 
 Profiler::Profiler(const Context& context, const Prepare& request, Announce announce)
-    : context_(context), announce_(std::move(announce)), task_(request.group()), staging_(context) {
-  const BlobFiles blobs(request.blobs().begin(), request.blobs().end());
-  outputs_ = server::outputs(task_);
-  for (const kernels::Memory& memory : kernels::memories(task_)) {
-    announce_(Step::OWN, 0, 0);
-    const std::span<std::byte> bytes = staging_.bytes(memory.layout.size_bytes());
-    fill_initial(task_, memory, blobs, bytes);
-    memories_.try_emplace(memory.layout.name(), context, memory.layout).first->second.load(bytes);
-    if (server::has_expected_data(memory)) {
-      fill(task_, memory, memory.argument->expected(), blobs, bytes);
-      comparators_.try_emplace(memory.layout.name(), task_, memory, bytes);
-    }
-  }
-  context.queue.finish();
-}
+    : context_(context),
+      announce_(std::move(announce)),
+      programs_(context),
+      buffers_(context, request, announce_),
+      verifier_(context, buffers_, announce_) {}
 
 void Profiler::measure(const Measure& request, Response& response) {
   for (int i = 0; i < request.plans_size(); ++i) response.add_trials();
@@ -78,14 +81,6 @@ void Profiler::measure(const Measure& request, Response& response) {
   }
 }
 
-const cl::Program& Profiler::program(const v1::Program& program) {
-  if (const auto found = programs_.find(program.id()); found != programs_.end()) {
-    return found->second;
-  }
-  if (programs_.size() == kMaxLoadedPrograms) programs_.clear();
-  return programs_.emplace(program.id(), context_.load(program)).first->second;
-}
-
 std::optional<Profiler::Entry> Profiler::try_out(const Measure& request, size_t index,
                                                  Response& response) {
   running_ = index;
@@ -93,25 +88,23 @@ std::optional<Profiler::Entry> Profiler::try_out(const Measure& request, size_t 
   v1::Trial& trial = *response.mutable_trials(static_cast<int>(index));
   try {
     announce_(Step::COMPILE, index, 0);
-    BoundPlan bound(context_, plan, program(plan.program()), memories_);
-
-    // Inputs too, in case an earlier config wrote where it should only read.
-    announce_(Step::FIRST_RUN, index, 1);
-    for (const auto& [name, memory] : memories_) memory.restore();
-    const BoundPlan::Run run = bound.enqueue();
-    context_.queue.finish();
-    const double first_run_ms = elapsed_ms(run.first, run.last);
-
-    if (request.skip_checks()) return Entry{index, std::move(bound), first_run_ms};
-
-    announce_(Step::OWN, index, 0);
-    std::optional<std::string> fault = guard_damage(bound);
-    // There is no telling how far a stray write reached.
-    response.set_spoilt(fault.has_value());
-    if (!fault && request.adopt()) adopt_outputs(response);
-    if (!fault) fault = mismatch();
-    if (!fault) return Entry{index, std::move(bound), first_run_ms};
-    fail(trial, v1::Trial::WRONG_RESULT, *fault);
+    BoundPlan bound(context_, plan, programs_.load(plan.program()), buffers_.memories());
+    Verifier::Verdict verdict{};
+    if (request.skip_checks()) {
+      announce_(Step::FIRST_RUN, index, 1);
+      verdict.first_run_ms = time(bound, 1).front();
+    } else {
+      verdict = verify(request, index, bound);
+    }
+    for (const std::string& doubt : verdict.doubts) response.add_doubts(doubt);
+    return Entry{index, std::move(bound), verdict.first_run_ms < kShortRunMs};
+  } catch (const StrayWrite& error) {
+    fail(trial, v1::Trial::WRONG_RESULT, error.what());
+    response.set_spoilt(true);
+  } catch (const WrongResult& error) {
+    fail(trial, v1::Trial::WRONG_RESULT, error.what());
+  } catch (const CheckBuildError& error) {
+    fail(trial, v1::Trial::COMPILE_FAILED, error.what());
   } catch (const cl::BuildError& error) {
     if (!is_programs_fault(error)) throw;
     fail(trial, v1::Trial::COMPILE_FAILED, build_log(error));
@@ -123,51 +116,38 @@ std::optional<Profiler::Entry> Profiler::try_out(const Measure& request, size_t 
   return std::nullopt;
 }
 
-std::optional<std::string> Profiler::guard_damage(const BoundPlan& plan) const {
-  for (const auto* memories : {&memories_, &plan.scratch()}) {
-    for (const auto& [name, memory] : *memories) {
-      if (auto damage = memory.guard_damage()) return damage;
+Verifier::Verdict Profiler::verify(const Measure& request, size_t index, const BoundPlan& plan) {
+  const kernels::Task& task = buffers_.task();
+  std::optional<v1::Plan> check_plan;
+  std::optional<BoundPlan> check;
+  if (request.is_reference() ? kernels::check_follows_reference(task) : task.spec().has_check()) {
+    const int place = static_cast<int>(index);
+    if (place >= request.configs_size()) throw std::logic_error("a plan came without its config");
+    try {
+      check_plan =
+          kernels::make_check_plan(task, kernels::from_proto(request.configs(place).values()));
+      // A check in the config's own source is in the binary that is already loaded.
+      const v1::Program& own = request.plans(place).program();
+      const v1::Program& needed = check_plan->program();
+      check.emplace(context_, *check_plan,
+                    programs_.load(is_same_program(own, needed) ? own : needed),
+                    buffers_.memories(), &plan);
+    } catch (const cl::BuildError& error) {
+      if (!is_programs_fault(error)) throw;
+      throw CheckBuildError("the checking kernels do not compile: " + build_log(error));
+    } catch (const kernels::BadInput& error) {
+      throw LaunchError(fmt::format("in the check, {}", error.what()));
+    } catch (const LaunchError& error) {
+      throw LaunchError(fmt::format("in the check, {}", error.what()));
     }
   }
-  return std::nullopt;
+  const Candidate candidate{index, plan, check ? &*check : nullptr, request.is_reference()};
+  return request.adopt() ? verifier_.adopt(candidate) : verifier_.verify(candidate);
 }
 
-std::span<std::byte> Profiler::read(const std::string& name) {
-  const DeviceMemory& memory = memories_.at(name);
-  const std::span<std::byte> bytes = staging_.bytes(memory.layout().size_bytes());
-  memory.read(bytes);
-  return bytes;
-}
-
-std::optional<std::string> Profiler::mismatch() {
-  for (const auto& [name, comparator] : comparators_) {
-    if (auto fault = comparator.mismatch(read(name))) return fault;
-  }
-  return std::nullopt;
-}
-
-void Profiler::adopt_outputs(Response& response) {
-  for (const kernels::Memory& output : outputs_) {
-    if (server::has_expected_data(output)) continue;
-    const std::string& name = output.layout.name();
-    const BufferComparator& comparator =
-        comparators_.insert_or_assign(name, BufferComparator(task_, output, read(name)))
-            .first->second;
-    if (comparator.is_all_nan()) {
-      response.add_notes("the reference leaves '" + name +
-                         "' unwritten or all NaN, so checking it shows little: look at the "
-                         "arguments' order, access and fills");
-    }
-  }
-}
-
+// No first run is among the times, since a driver may compile a kernel when it is first launched.
 void Profiler::time_in_turns(std::vector<Entry>& entries, const Measure& request) {
   if (request.min_runs() == 0) return;
-  for (Entry& entry : entries) {
-    if (request.best_ms() > 0 && entry.first_run_ms > std::max(kLongRunMs, 3 * request.best_ms())) {
-      entry.times_ms.push_back(entry.first_run_ms);
-    }
-  }
   const auto needs_more = [&](const Entry& entry) {
     const bool is_cheap_to_race =
         entries.size() > 1 && entry.times_ms.size() < kMostRacedRuns &&
@@ -177,21 +157,31 @@ void Profiler::time_in_turns(std::vector<Entry>& entries, const Measure& request
   };
   while (std::ranges::any_of(entries, needs_more)) {
     for (Entry& entry : entries) {
-      // Short runs are queued back to back, so that none waits for the host.
-      const size_t count = entry.first_run_ms < 1 ? 3 : 1;
+      const size_t runs = entry.is_short ? kBatch : 1;
       running_ = entry.index;
-      announce_(Step::RUNS, entry.index, count);
-      std::vector<BoundPlan::Run> runs;
-      for (size_t i = 0; i < count; ++i) {
-        for (const kernels::Memory& output : outputs_) memories_.at(output.layout.name()).restore();
-        runs.push_back(entry.plan.enqueue());
-      }
-      context_.queue.finish();
-      for (const BoundPlan::Run& run : runs) {
-        entry.times_ms.push_back(elapsed_ms(run.first, run.last));
+      announce_(Step::RUNS, entry.index, runs);
+      const std::vector<double> times_ms = time(entry.plan, runs);
+      if (!entry.is_short && entry.times_ms.empty() && times_ms.front() < kShortRunMs) {
+        // Its first run was long only by a compile. It starts again, in batches like its rivals.
+        entry.is_short = true;
+      } else {
+        entry.times_ms.insert(entry.times_ms.end(), times_ms.begin(), times_ms.end());
       }
     }
   }
+}
+
+std::vector<double> Profiler::time(const BoundPlan& plan, size_t runs) {
+  std::vector<BoundPlan::Run> events;
+  for (size_t i = 0; i < runs; ++i) {
+    buffers_.start_run();
+    events.push_back(plan.enqueue());
+  }
+  context_.queue.finish();
+  std::vector<double> times_ms(runs);
+  std::ranges::transform(events, times_ms.begin(),
+                         [](const BoundPlan::Run& run) { return elapsed_ms(run.first, run.last); });
+  return times_ms;
 }
 
 }  // namespace shortlist::worker

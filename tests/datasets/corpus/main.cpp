@@ -25,12 +25,13 @@ bool passes(worker::Profiler& profiler, v1::Plan plan, const std::string& name, 
   worker::Measure measure;
   *measure.add_plans() = std::move(plan);
   measure.set_adopt(is_reference);
+  measure.set_is_reference(is_reference);
   worker::Response response;
   profiler.measure(measure, response);
-  for (const std::string& note : response.notes()) fmt::print("{}\n", note);
+  for (const std::string& note : response.doubts()) fmt::print("{}\n", note);
   const v1::Trial& trial = response.trials(0);
   if (trial.status() != v1::Trial::OK) fmt::print("{}: {}\n", name, trial.message());
-  return trial.status() == v1::Trial::OK && response.notes().empty();
+  return trial.status() == v1::Trial::OK && response.doubts().empty();
 }
 
 // Greedily, so that few configs have every value of every parameter among them.
