@@ -97,6 +97,10 @@ auto inspect(const shortlist_plan* plan, const Read& read) noexcept {
   return result;
 }
 
+std::string lines(const std::vector<std::string>& sentences) {
+  return fmt::format("{}", fmt::join(sentences, "\n"));
+}
+
 size_t copy_out(const std::string& whole, char* text, size_t size) {
   if (text != nullptr && size > 0) text[whole.copy(text, size - 1)] = '\0';
   return whole.size();
@@ -204,10 +208,11 @@ size_t shortlist_plan_config(const shortlist_plan* plan, char* text, size_t size
 }
 
 size_t shortlist_plan_notes(const shortlist_plan* plan, char* text, size_t size) {
-  const auto join = [](const shortlist::Plan& held) {
-    return fmt::format("{}", fmt::join(held.notes(), "\n"));
-  };
-  return copy_out(inspect(plan, join), text, size);
+  return copy_out(inspect(plan, [](const auto& held) { return lines(held.notes()); }), text, size);
+}
+
+size_t shortlist_plan_doubts(const shortlist_plan* plan, char* text, size_t size) {
+  return copy_out(inspect(plan, [](const auto& held) { return lines(held.doubts()); }), text, size);
 }
 
 void shortlist_plan_release(shortlist_plan* plan) { delete plan; }

@@ -19,7 +19,7 @@ namespace shortlist::client {
 struct Question {
   // The spec, bound to the problem and the device with no help from the daemon.
   kernels::Task task() const;
-  // Whether the spec vouches for configs that were not checked.
+  // Whether the spec vouches for configs that were not checked. The daemon must agree, too.
   bool all_configs_correct() const;
 
   std::shared_ptr<std::remove_pointer_t<cl_context>> context;
@@ -35,6 +35,8 @@ struct BuiltChoice {
   v1::Choice choice;
   std::shared_ptr<std::remove_pointer_t<cl_program>> program;
   std::vector<std::string> notes;
+  // Enough for a buffer whose alignment the plan does not give.
+  size_t alignment_bound = 1;
 };
 using Built = std::shared_ptr<const BuiltChoice>;
 

@@ -78,6 +78,7 @@ Built nearest_timed(const std::vector<std::shared_ptr<Answer>>& answers,
     Built built = answer->built();
     if (!built->choice.has_time_ms()) continue;
     const double apart = distance(task.problem(), kernels::from_proto(built->choice.problem()));
+    if (apart > 0 && !built->choice.doubts().empty()) continue;
     if (apart < least && task.is_valid(kernels::from_proto(built->choice.config()))) {
       nearest = std::move(built);
       least = apart;

@@ -38,7 +38,7 @@ class AnswerCache {
 };
 
 // Of the timed answers, the one whose problem is most like the task's and whose config is valid for
-// it. Null if none has the same options.
+// it. One in doubt serves only its own problem. Null if none has the same options.
 Built nearest_timed(const std::vector<std::shared_ptr<Answer>>& answers, const kernels::Task& task);
 
 }  // namespace shortlist::client

@@ -104,6 +104,8 @@ bool BackgroundTuner::tune(Answer& answer, const std::stop_token& stop) {
       }
     }
     Built built = sources_->tuned(question, bounds);
+    // Now, so that the app's next problem need not wait to learn whether this choice may serve it.
+    if (question.all_configs_correct()) sources_->ask_about_unchecked(question, bounds);
     answer.settle(built->choice.has_time_ms()
                       ? std::move(built)
                       : with_note(answer.built(), "nothing was measured before the deadline"));

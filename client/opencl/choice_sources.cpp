@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "client/opencl/host_memory.h"
 #include "kernels/base/identity.h"
 #include "kernels/base/records.h"
 #include "kernels/device/query.h"
@@ -109,13 +112,16 @@ Built ChoiceSources::tuned(const Question& question, const Bounds& bounds) {
       choice = daemon.tune(aimed.request(), [&notes](const v1::TuneResponse& event) {
         if (event.has_note()) notes.push_back(event.note());
       });
+      // Its trials may have changed the daemon's mind, either way.
+      const std::lock_guard lock(mutex_);
+      may_run_unchecked_.erase({question.kernel->id, question.device});
     }
     aimed.fit_to_app(choice, notes);
   });
   return build(question, std::move(choice), std::move(notes));
 }
 
-Built ChoiceSources::predicted(const Question& question, const Bounds& bounds) {
+v1::PredictResponse ChoiceSources::predict(const Question& question, const Bounds& bounds) {
   v1::PredictResponse response;
   with_daemon(bounds, [&](const Connection& daemon) {
     v1::PredictRequest request;
@@ -123,6 +129,34 @@ Built ChoiceSources::predicted(const Question& question, const Bounds& bounds) {
     request.set_top_k(1);
     response = daemon.predict(request);
   });
+  const std::lock_guard lock(mutex_);
+  may_run_unchecked_[{question.kernel->id, question.device}] = response.may_run_unchecked();
+  return response;
+}
+
+bool ChoiceSources::may_run_unchecked(const Question& question) {
+  if (!question.all_configs_correct()) return false;
+  std::unique_lock lock(mutex_);
+  const auto known = may_run_unchecked_.find({question.kernel->id, question.device});
+  if (known != may_run_unchecked_.end()) return known->second;
+  if (std::chrono::steady_clock::now() < no_lookups_until_) return false;
+  lock.unlock();
+  return ask_about_unchecked(question, Bounds::within(kLookupSeconds));
+}
+
+bool ChoiceSources::ask_about_unchecked(const Question& question, const Bounds& bounds) {
+  try {
+    return predict(question, bounds).may_run_unchecked();
+  } catch (const std::runtime_error&) {
+    const std::lock_guard lock(mutex_);
+    may_run_unchecked_[{question.kernel->id, question.device}] = false;
+    return false;
+  }
+}
+
+Built ChoiceSources::predicted(const Question& question, const Bounds& bounds) {
+  const v1::PredictResponse response = predict(question, bounds);
+  if (!response.may_run_unchecked()) return nullptr;
   if (response.shortlist().empty()) throw Error(Error::Code::kFailed, "nothing was predicted");
   return untimed(question, question.task(), kernels::from_proto(response.shortlist(0).config()),
                  v1::Choice::PREDICTED);
@@ -163,10 +197,14 @@ Built ChoiceSources::build(const Question& question, v1::Choice choice,
     programs_[key] = program;
     lock.unlock();
   }
+  const size_t bound = alignment_bound(record);
   choice.mutable_plan()->clear_program();
   notes.insert(notes.begin(), question.kernel->notes.begin(), question.kernel->notes.end());
+  for (const std::string& doubt : choice.doubts()) {
+    if (std::ranges::count(notes, doubt) == 0) notes.push_back(doubt);
+  }
   return std::make_shared<const BuiltChoice>(
-      BuiltChoice{std::move(choice), std::move(program), std::move(notes)});
+      BuiltChoice{std::move(choice), std::move(program), std::move(notes), bound});
 }
 
 }  // namespace shortlist::client

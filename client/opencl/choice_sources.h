@@ -28,8 +28,13 @@ class ChoiceSources {
   Built stored(const Question& question);
   // The same, or else measured while the call blocks.
   Built tuned(const Question& question, const Bounds& bounds);
-  // The model's first pick.
+  // The model's first pick. Null unless the daemon lets configs run unchecked.
   Built predicted(const Question& question, const Bounds& bounds);
+  // What the daemon last said of that. If it has not been asked since the kernel's last tuning, it
+  // has a moment to answer.
+  bool may_run_unchecked(const Question& question);
+  // Asks again, for a caller who can wait. No answer counts as a no.
+  bool ask_about_unchecked(const Question& question, const Bounds& bounds);
   // These need no daemon.
   Built by_default(const Question& question, const kernels::Task& task);
   Built untimed(const Question& question, const kernels::Task& task, const kernels::Config& config,
@@ -39,12 +44,15 @@ class ChoiceSources {
   void with_daemon(const Bounds& bounds, const std::function<void(const Connection&)>& calls);
 
  private:
+  v1::PredictResponse predict(const Question& question, const Bounds& bounds);
   Built build(const Question& question, v1::Choice choice, std::vector<std::string> notes);
 
   const Endpoint endpoint_;
   std::mutex mutex_;
   std::optional<Connection> connection_;
   std::chrono::steady_clock::time_point no_lookups_until_;
+  // By the kernel's id and the device.
+  std::map<std::pair<std::string, cl_device_id>, bool> may_run_unchecked_;
   // Problems that differ only in their arguments share a program.
   std::map<std::string, std::weak_ptr<std::remove_pointer_t<cl_program>>> programs_;
 };

@@ -161,7 +161,7 @@ class Client::State {
         known.choice.set_origin(v1::Choice::CACHED);
         return std::make_shared<const client::BuiltChoice>(std::move(known));
       }
-      if (may_guess && question.all_configs_correct()) {
+      if (may_guess && sources_->may_run_unchecked(question)) {
         const kernels::Config config = kernels::from_proto(nearest->choice.config());
         const auto guess = [&] {
           return sources_->untimed(question, task, config, v1::Choice::PREDICTED);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "kernels/base/did_you_mean.h"
 #include "shortlist/error.h"
@@ -29,13 +30,6 @@ cl_addressing_mode addressing_mode(v1::Sampler::Addressing addressing) {
   }
 }
 
-template <typename Info>
-Info memory_info(decltype(clGetMemObjectInfo)* query, cl_mem memory, cl_uint name) {
-  Info info{};
-  check(query(memory, name, sizeof info, &info, nullptr), "looking at a buffer or image");
-  return info;
-}
-
 void check_memory(const v1::PlanArgument& argument, cl_mem memory) {
   if (memory == nullptr) refuse(fmt::format("'{}' is null", argument.name()));
   const bool is_image = argument.kind() == v1::Argument::IMAGE;
@@ -55,12 +49,6 @@ void check_memory(const v1::PlanArgument& argument, cl_mem memory) {
     refuse(fmt::format("the buffer '{}' has {} bytes, and this problem needs {}", argument.name(),
                        size, argument.size_bytes()));
   }
-}
-
-// OpenCL takes no other pointer for an empty list.
-template <typename List>
-auto data_or_null(const List& list) {
-  return list.empty() ? nullptr : list.data();
 }
 
 }  // namespace
@@ -168,6 +156,28 @@ void Launcher::check_memories(std::span<const cl_mem> memories) const {
     check_memory(*app_memories_[i].argument, memories[i]);
 }
 
+AlignedCopies Launcher::check_alignments(std::span<const cl_mem> memories) const {
+  AlignedCopies copies(queue_);
+  for (size_t i = 0; queue_.shares_memory && i < memories.size(); ++i) {
+    const v1::PlanArgument& argument = *app_memories_[i].argument;
+    if (argument.kind() != v1::Argument::BUFFER) continue;
+    const size_t needed = argument.alignment_bytes();
+    const size_t excess = misalignment(memories[i], needed != 0 ? needed : built_->alignment_bound);
+    if (excess != 0 && needed != 0) {
+      refuse(fmt::format(
+          "the buffer '{0}' must be aligned to {1} bytes, and its host memory starts {2} bytes "
+          "past a multiple of {1}: align that memory, or do without CL_MEM_USE_HOST_PTR",
+          argument.name(), needed, excess));
+    }
+    if (excess != 0) copies.add(memories[i]);
+  }
+  // A buffer that is passed twice is written back if either argument is written.
+  for (size_t i = 0; !copies.empty() && i < memories.size(); ++i) {
+    if (app_memories_[i].argument->access() != v1::Argument::IN) copies.mark_written(memories[i]);
+  }
+  return copies;
+}
+
 Event Launcher::enqueue(const Step& step, std::span<const cl_event> wait_for,
                         bool with_event) const {
   cl_event event = nullptr;
@@ -177,6 +187,13 @@ Event Launcher::enqueue(const Step& step, std::span<const cl_event> wait_for,
                              data_or_null(wait_for), with_event ? &event : nullptr);
   if (status != CL_SUCCESS) throw_opencl_error(status, "launching " + step.launch->kernel());
   return Event(event);
+}
+
+Event Launcher::launch_in_order(std::span<const cl_event> wait_for) const {
+  for (size_t i = 0; i + 1 < steps_.size(); ++i) {
+    enqueue(steps_[i], std::exchange(wait_for, {}), /*with_event=*/false);
+  }
+  return enqueue(steps_.back(), wait_for, /*with_event=*/true);
 }
 
 Event Launcher::launch_out_of_order(std::span<const cl_event> wait_for) {
@@ -204,14 +221,17 @@ Event Launcher::launch(std::span<const cl_mem> memories, std::span<const cl_even
           "clEnqueueMarkerWithWaitList");
     return Event(marker);
   }
+  const AlignedCopies copies = check_alignments(memories);
   for (size_t i = 0; i < memories.size(); ++i) {
-    bind(app_memories_[i], sizeof(cl_mem), static_cast<const void*>(&memories[i]));
+    cl_mem memory = copies.in_place_of(memories[i]);
+    bind(app_memories_[i], sizeof(cl_mem), static_cast<const void*>(&memory));
   }
-  if (queue_.out_of_order) return launch_out_of_order(wait_for);
-  for (size_t i = 0; i + 1 < steps_.size(); ++i) {
-    enqueue(steps_[i], std::exchange(wait_for, {}), /*with_event=*/false);
-  }
-  return enqueue(steps_.back(), wait_for, /*with_event=*/true);
+  const auto run = [this](std::span<const cl_event> before) {
+    return queue_.out_of_order ? launch_out_of_order(before) : launch_in_order(before);
+  };
+  if (copies.empty()) return run(wait_for);
+  const Event filled = copies.fill(wait_for);
+  return copies.write_back(run(std::array{filled.get()}));
 }
 
 }  // namespace shortlist::client

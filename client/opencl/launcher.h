@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/opencl/answer.h"
+#include "client/opencl/host_memory.h"
 #include "client/opencl/opencl.h"
 #include "shortlist/plan.h"
 
@@ -46,7 +47,10 @@ class Launcher {
   void bind_own(const Slot& slot);
   const Slot& scalar_slot(const std::string& name) const;
   void check_memories(std::span<const cl_mem> memories) const;
+  // Throws for a buffer that is known to be misaligned, and copies one that only may be.
+  AlignedCopies check_alignments(std::span<const cl_mem> memories) const;
   Event enqueue(const Step& step, std::span<const cl_event> wait_for, bool with_event) const;
+  Event launch_in_order(std::span<const cl_event> wait_for) const;
   Event launch_out_of_order(std::span<const cl_event> wait_for);
 
   const Queue& queue_;

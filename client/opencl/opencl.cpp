@@ -74,6 +74,12 @@ Queue::Queue(cl_command_queue queue) {
   read(CL_QUEUE_DEVICE, sizeof(cl_device_id), static_cast<void*>(&device));
   read(CL_QUEUE_PROPERTIES, sizeof properties, &properties);
   out_of_order = (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0;
+  cl_device_type type = 0;
+  cl_bool is_unified = CL_FALSE;
+  check(clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof type, &type, nullptr), "clGetDeviceInfo");
+  // A driver of OpenCL 2 or later need not answer.
+  clGetDeviceInfo(device, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof is_unified, &is_unified, nullptr);
+  shares_memory = (type & CL_DEVICE_TYPE_CPU) != 0 || is_unified == CL_TRUE;
 }
 
 const v1::Device& match_device(const v1::Device& own, const v1::ListDevicesResponse& daemon) {

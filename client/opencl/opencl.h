@@ -39,6 +39,20 @@ auto create(std::string_view what, Function function, Arguments... arguments) {
   return Owned<std::remove_const_t<decltype(handle)>>(handle);
 }
 
+template <typename Info>
+Info memory_info(decltype(clGetMemObjectInfo)* query, cl_mem memory, cl_uint name) {
+  Info info{};
+  check(query(memory, name, sizeof(Info), static_cast<void*>(&info), nullptr),
+        "looking at a buffer or image");
+  return info;
+}
+
+// OpenCL takes no other pointer for an empty list.
+template <typename List>
+auto data_or_null(const List& list) {
+  return list.empty() ? nullptr : list.data();
+}
+
 // The app's queue.
 struct Queue {
   explicit Queue(cl_command_queue queue);
@@ -47,6 +61,8 @@ struct Queue {
   cl_context context = nullptr;
   cl_device_id device = nullptr;
   bool out_of_order = false;
+  // Whether kernels may work on the app's memory in place. Other devices get a copy of it.
+  bool shares_memory = false;
 };
 
 // The daemon's entry for the app's device, or else for one of the same name. Throws if it has none.

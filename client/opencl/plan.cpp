@@ -71,4 +71,9 @@ std::optional<double> Plan::default_time_ms() const {
 
 std::vector<std::string> Plan::notes() const { return live_->snapshot().built->notes; }
 
+std::vector<std::string> Plan::doubts() const {
+  const client::Built built = live_->snapshot().built;
+  return {built->choice.doubts().begin(), built->choice.doubts().end()};
+}
+
 }  // namespace shortlist

@@ -79,6 +79,20 @@ inline Spec axpy() {
       .launch({.kernel = "axpy", .global = {"round_up(n, GROUP)"}, .local = {"GROUP"}});
 }
 
+// Its default config disagrees with the three others, and it has no reference.
+inline constexpr const char* kDisputedToml = R"(
+  format = 1
+  problem.n = 64
+  parameters.MODE = [0, 1, 2, 3]
+  launch = [{ kernel = "twice", global = "n" }]
+  [arguments]
+  y = { type = "float", size = "n", access = "out" }
+  x = { type = "float", size = "n" })";
+inline constexpr const char* kDisputedSource = R"(
+  __kernel void twice(__global float* y, __global const float* x) {
+    y[get_global_id(0)] = (MODE == 0 ? 1 : 2) * x[get_global_id(0)];
+  })";
+
 // The context has two devices, and the queue is on the second.
 class App : public ::testing::Test {
  protected:

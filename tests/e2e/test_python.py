@@ -105,6 +105,70 @@ def test_a_client_keeps_its_answers_when_the_daemon_is_gone(
             client.tune(place, "reduce", {"n": size}, top_k=top_k)
 
 
+def hosted(queue: cl.CommandQueue, offset_bytes: int) -> cl.Buffer:
+    """512 ones in the app's memory, which start that far past a multiple of 128."""
+    whole = np.ones(1024, np.float32)
+    start = (-whole.ctypes.data % 128 + offset_bytes) // 4
+    return cl.Buffer(queue.context, cl.mem_flags.USE_HOST_PTR, hostbuf=whole[start:][:512])
+
+
+def contents(queue: cl.CommandQueue, buffer: cl.Buffer) -> set[float]:
+    first = np.empty(64, np.float32)
+    cl.enqueue_copy(queue, first, buffer)
+    return set(first.tolist())
+
+
+def add_by_eights(last_words: str = "") -> shortlist.Kernel:
+    source = f"""__kernel void add(__global float* y, __global const float* x) {{
+      ((__global float8*)y)[get_global_id(0)] += vload8(get_global_id(0), x); {last_words}
+    }}"""
+    ones = np.ones(64, np.float32)
+    return shortlist.Kernel(
+        "add", source, parameters={}, arguments=[ones, ones], global_size=8, local_size=1
+    )
+
+
+def test_misaligned_host_memory_is_refused(
+    client: shortlist.Client, queue: cl.CommandQueue
+) -> None:
+    plan = client.tune(queue, add_by_eights())
+    y, x = hosted(queue, 32), hosted(queue, 4)
+    plan(queue, y, x).wait()
+    assert contents(queue, y) == {2}
+    for misaligned in (hosted(queue, 16), x.get_sub_region(1024, 1024)):
+        with pytest.raises(shortlist.BadInputError, match="argument0 must be aligned to 32 bytes"):
+            plan(queue, misaligned, x)
+
+
+def test_host_memory_is_copied_if_the_alignment_is_not_known(
+    client: shortlist.Client, queue: cl.CommandQueue
+) -> None:
+    plan = client.tune(queue, add_by_eights("goto end; end:;"))
+    x, whole = hosted(queue, 4), hosted(queue, 8)
+    for y in (hosted(queue, 4), whole.get_sub_region(1024, 1024), x):
+        plan(queue, y, x, wait_for=[plan(queue, y, x)]).wait()
+        assert contents(queue, y) == {4 if y is x else 3}
+
+
+def test_doubts_are_raised_as_warnings(
+    cli: Shortlist, client: shortlist.Client, queue: cl.CommandQueue
+) -> None:
+    kernel = shortlist.Kernel(
+        "twice",
+        "__kernel void twice(__global float* x) { x[get_global_id(0)] *= MODE == 0 ? 1 : 2; }",
+        parameters={"MODE": [0, 1, 2, 3]},
+        arguments=[np.ones(8, np.float32)],
+        global_size=8,
+    )
+    other = shortlist.Client(f"unix:{cli.socket}")
+    for asker, origin in ((client, "measured"), (client, "cached"), (other, "cached")):
+        with pytest.warns(shortlist.DoubtWarning, match="disagree") as caught:
+            plan = asker.tune(queue, kernel)
+        assert caught.pop(shortlist.DoubtWarning).filename == __file__
+        assert plan.origin == origin
+        assert {plan.notes.count(doubt) for doubt in plan.doubts} == {1}
+
+
 def test_mistakes_are_named(cli: Shortlist, queue: cl.CommandQueue) -> None:
     with pytest.raises(shortlist.UnavailableError, match="start shortlistd"):
         shortlist.Client(f"unix:{cli.socket}").tune(queue, "gemm")

@@ -87,14 +87,15 @@ enum {
   SHORTLIST_PREDICTED = 3,
   SHORTLIST_DEFAULT = 4
 };
-/* These four return 0 for a plan that is NULL. */
+/* These five return 0 for a plan that is NULL. */
 int32_t shortlist_plan_origin(const shortlist_plan* plan);
 /* 0 if the config was not timed. */
 double shortlist_plan_time_ms(const shortlist_plan* plan);
-/* "NAME=value,..." and one note a line. Like snprintf, they write at most `size` bytes and return
- * the whole text's length. */
+/* "NAME=value,...", one note a line, and one doubt a line. Like snprintf, they write at most `size`
+ * bytes and return the whole text's length. */
 size_t shortlist_plan_config(const shortlist_plan* plan, char* text, size_t size);
 size_t shortlist_plan_notes(const shortlist_plan* plan, char* text, size_t size);
+size_t shortlist_plan_doubts(const shortlist_plan* plan, char* text, size_t size);
 void shortlist_plan_release(shortlist_plan* plan);
 
 /* NOLINTEND(modernize-*,readability-identifier-naming,performance-enum-size) */

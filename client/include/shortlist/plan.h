@@ -61,7 +61,8 @@ class Plan {
 
   // Enqueues the work to start after `wait_for`, and returns the event of its end. `memories` are
   // the spec's buffers and images in its order, less the scratch ones. A buffer may be larger than
-  // the problem needs. Launches of a plan with scratch buffers never overlap.
+  // the problem needs. One that uses the app's memory must be aligned as the config's loads need,
+  // for which 128 bytes are enough. Launches of a plan with scratch buffers never overlap.
   Event launch(const std::vector<cl_mem>& memories,
                const std::vector<cl_event>& wait_for = {}) const;
 
@@ -84,6 +85,8 @@ class Plan {
   std::optional<double> default_time_ms() const;
   // What the user should know, such as why the config is not a measured one.
   std::vector<std::string> notes() const;
+  // Reasons why the config's results may be wrong. They are among the notes too.
+  std::vector<std::string> doubts() const;
 
  private:
   friend class Client;

@@ -5,7 +5,7 @@ plan(queue, a, b, c).wait()
 """
 
 from ._client import Client
-from ._errors import BadInputError, Error, UnavailableError
+from ._errors import BadInputError, DoubtWarning, Error, UnavailableError
 from ._kernel import Kernel, Local
 from ._plan import Plan
 from ._search import Best, Search
@@ -14,6 +14,7 @@ __all__ = [
     "BadInputError",
     "Best",
     "Client",
+    "DoubtWarning",
     "Error",
     "Kernel",
     "Local",

@@ -8,3 +8,7 @@ class BadInputError(Error, ValueError):
 
 class UnavailableError(Error):
     """The daemon cannot be reached, or cannot take the request now."""
+
+
+class DoubtWarning(UserWarning):
+    """The chosen config's results may be wrong. The message says why."""

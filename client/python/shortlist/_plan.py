@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import warnings
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, cast
 
@@ -9,7 +10,8 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.array
 
-from ._errors import BadInputError
+from ._errors import BadInputError, DoubtWarning
+from ._host_memory import AlignedCopies, misaligned, shares_memory
 from ._values import DTYPES, Value, from_records
 from .v1 import choice_pb2
 from .v1.spec_pb2 import Argument
@@ -30,7 +32,8 @@ class Answer(NamedTuple):
         program = _build(queue, choice.plan.program)
         choice.plan.ClearField("program")
         origin = cast(Origin, choice_pb2.Choice.Origin.Name(choice.origin).lower())
-        return cls(choice, program, origin, tuple(notes))
+        doubts = [doubt for doubt in choice.doubts if doubt not in notes]
+        return cls(choice, program, origin, (*notes, *doubts))
 
 
 def _build(queue: cl.CommandQueue, program: choice_pb2.Program) -> cl.Program:
@@ -85,6 +88,7 @@ class Plan:
     time_ms: float | None
     default_time_ms: float | None
     notes: list[str]
+    doubts: list[str]
 
     def __init__(self, queue: cl.CommandQueue, answer: Answer, built_in: bool) -> None:
         choice, program, self.origin, notes = answer
@@ -92,6 +96,10 @@ class Plan:
         self.time_ms = choice.time_ms or None
         self.default_time_ms = choice.default_time_ms or None
         self.notes = list(notes)
+        self.doubts = list(choice.doubts)
+        for doubt in self.doubts:
+            # It is blamed on the caller of Client.tune.
+            warnings.warn(f"{choice.kernel}: {doubt}", DoubtWarning, stacklevel=3)
         self._place = (queue.context, queue.device)
         self._plan = choice.plan
         self._kernels = [cl.Kernel(program, launch.kernel) for launch in choice.plan.launches]
@@ -111,6 +119,11 @@ class Plan:
                 self._scalars[argument.name] = index
             else:
                 self._positional.append(index)
+        self._may_be_hosted = [
+            (index, choice.plan.arguments[index])
+            for index in (self._positional if shares_memory(queue.device) else ())
+            if choice.plan.arguments[index].kind == Argument.BUFFER
+        ]
         self._lock = threading.Lock()
         self._scratch_free: list[cl.Event] = []
 
@@ -140,8 +153,18 @@ class Plan:
         if (queue.context, queue.device) != self._place:
             raise BadInputError("the plan was made for another context or device")
         values = self._bind(arguments, scalars)
+        if suspects := misaligned(self._may_be_hosted, values):
+            copies = AlignedCopies(queue, suspects, wait_for or ())
+            launched = self._launch(queue, copies.in_place_of(values), copies.filled)
+            written = [values[i] for i, held in self._may_be_hosted if held.access != Argument.IN]
+            return copies.write_back(written, launched)
+        return self._launch(queue, values, wait_for or ())
+
+    def _launch(
+        self, queue: cl.CommandQueue, values: Sequence[Any], wait_for: Sequence[cl.Event]
+    ) -> cl.Event:
         with self._lock:
-            before = [*(wait_for or ()), *self._scratch_free]
+            before = [*wait_for, *self._scratch_free]
             for kernel, launch in zip(self._kernels, self._plan.launches, strict=True):
                 for position, index in enumerate(launch.arguments):
                     kernel.set_arg(position, values[index])

@@ -52,6 +52,7 @@ TEST_F(App, TunesAndLaunchesFromC) {
   std::array<char, 5> text{};
   EXPECT_EQ(shortlist_plan_config(plan, text.data(), text.size()), std::string("SIGN=1").size());
   EXPECT_STREQ(text.data(), "SIGN");
+  EXPECT_EQ(shortlist_plan_doubts(plan, nullptr, 0), 0);
 
   const float step = 5;
   cl_mem x = buffer({1, 2});
@@ -62,6 +63,24 @@ TEST_F(App, TunesAndLaunchesFromC) {
   Event(event).wait();
   EXPECT_THAT(read(x, 2), ElementsAre(6, 7));
   shortlist_plan_release(plan);
+}
+
+TEST_F(App, ShowsDoubtsInC) {
+  const RunningDaemon daemon;
+  shortlist_client* client = nullptr;
+  shortlist_kernel* kernel = nullptr;
+  shortlist_plan* plan = nullptr;
+  ASSERT_EQ(shortlist_client_create(nullptr, &client), SHORTLIST_OK);
+  ASSERT_EQ(shortlist_kernel_from_text(kDisputedToml, kDisputedSource, &kernel), SHORTLIST_OK);
+  ASSERT_EQ(shortlist_tune(client, queue(), kernel, nullptr, nullptr, &plan), SHORTLIST_OK);
+  for (const auto read_text : {shortlist_plan_doubts, shortlist_plan_notes}) {
+    std::string text(read_text(plan, nullptr, 0), ' ');
+    read_text(plan, text.data(), text.size() + 1);
+    EXPECT_THAT(text, HasSubstr("disagree"));
+  }
+  shortlist_plan_release(plan);
+  shortlist_kernel_release(kernel);
+  shortlist_client_release(client);
 }
 
 }  // namespace

@@ -3,8 +3,9 @@
 #include <fstream>
 #include <future>
 
-#include "client/opencl/answer.h"
+#include "client/opencl/answer_cache.h"
 #include "tests/client/app.h"
+#include "tests/support/tasks.h"
 
 namespace shortlist::testing {
 namespace {
@@ -147,6 +148,53 @@ TEST_F(App, MeasuresOnlyTheProblemsInRealUse) {
   const Kernel plain = axpy();
   client.tune(queue(), plain);
   EXPECT_EQ(client.tune(queue(), plain, {{"n", 99}}, kBackground).origin(), Origin::kDefault);
+}
+
+TEST_F(App, RunsAnUncheckedConfigOnlyOnceThePromiseIsTested) {
+  const RunningDaemon daemon;
+  const Client client;
+  const Kernel vouched = axpy().all_configs_correct().parameter("GROUP", {8, 16, 32});
+  const Plan first = client.tune(queue(), vouched, {}, {.top_k = 1, .background = true});
+  while (!first.wait_for_tuning(0.002)) EXPECT_NE(first.origin(), Origin::kPredicted);
+  EXPECT_EQ(client.tune(queue(), vouched, {{"n", 1}}, kBackground).origin(), Origin::kDefault);
+
+  // This verifies the rest of the space.
+  ASSERT_TRUE(client.tune(queue(), vouched, {{"n", 2}}, kBackground).wait_for_tuning(kPatience));
+  EXPECT_EQ(client.tune(queue(), vouched, {{"n", 3}}, kBackground).origin(), Origin::kPredicted);
+}
+
+TEST_F(App, ShowsDoubtsWhereverAChoiceComesFrom) {
+  const RunningDaemon daemon;
+  const Kernel kernel = Kernel::from_toml(kDisputedToml, kDisputedSource);
+  const Client client;
+  const auto expect_doubted = [](const Plan& plan, Origin origin) {
+    ASSERT_TRUE(plan.wait_for_tuning(kPatience));
+    EXPECT_EQ(plan.origin(), origin);
+    EXPECT_THAT(plan.doubts(), Contains(HasSubstr("disagree")));
+    for (const std::string& doubt : plan.doubts()) {
+      EXPECT_THAT(plan.notes(), Contains(doubt).Times(1));
+    }
+  };
+  expect_doubted(client.tune(queue(), kernel), Origin::kMeasured);
+  expect_doubted(client.tune(queue(), kernel), Origin::kCached);
+  expect_doubted(Client().tune(queue(), kernel), Origin::kCached);
+  expect_doubted(Client().tune(queue(), kernel, {}, kBackground), Origin::kCached);
+  expect_doubted(client.tune(queue(), kernel, {{"n", 32}}, kBackground), Origin::kMeasured);
+}
+
+TEST(AnswerCache, LendsNoDoubtedChoiceToAnotherProblem) {
+  const std::string toml = "format = 1\nproblem.n = 1\nparameters.A = [1]";
+  const auto answer = [](int n, bool is_doubted) {
+    client::BuiltChoice built;
+    *built.choice.mutable_problem() = kernels::to_proto(kernels::Problem{{"n", n}});
+    *built.choice.mutable_config() = kernels::to_proto(kernels::Config{{"A", 1}});
+    built.choice.set_time_ms(1);
+    if (is_doubted) built.choice.add_doubts("the configs disagree");
+    return std::make_shared<client::Answer>(std::make_shared<client::BuiltChoice>(built));
+  };
+  const std::vector answers{answer(10, true), answer(1000, false)};
+  EXPECT_EQ(client::nearest_timed(answers, task_of(toml, {{"n", 10}})), answers[0]->built());
+  EXPECT_EQ(client::nearest_timed(answers, task_of(toml, {{"n", 11}})), answers[1]->built());
 }
 
 TEST_F(App, KeepsTheDefaultIfTuningFails) {
