@@ -30,6 +30,16 @@ const Function* kernel_of(const Program& program, const v1::PlanLaunch& launch) 
   return std::ssize(found->parameters) == launch.arguments_size() ? &*found : nullptr;
 }
 
+// The text up to where its first parenthesis closes.
+std::string_view through_brackets(std::string_view text) {
+  int depth = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '(') ++depth;
+    if (text[i] == ')' && --depth == 0) return text.substr(0, i);
+  }
+  return text;
+}
+
 // Whether an attribute that the parser drops, with one of these words, may be part of a type. One
 // on a local array is not.
 bool has_type_attribute(std::string_view source, std::initializer_list<std::string_view> words) {
@@ -41,8 +51,7 @@ bool has_type_attribute(std::string_view source, std::initializer_list<std::stri
     std::string_view before = source.substr(at - std::min(at, kReach), std::min(at, kReach));
     before.remove_prefix(before.find_last_of(";{}\n") + 1);
     if (boost::contains(before, "local ") && before.ends_with("] ")) continue;
-    std::string_view attribute = source.substr(at, kReach);
-    attribute = attribute.substr(0, attribute.find_first_of(";{"));
+    const std::string_view attribute = through_brackets(source.substr(at, kReach));
     if (std::ranges::any_of(words, [&](auto word) { return boost::contains(attribute, word); })) {
       return true;
     }

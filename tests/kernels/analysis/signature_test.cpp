@@ -163,7 +163,8 @@ TEST(Signature, SaysNothingWhereItCannotTell) {
   EXPECT_EQ(of("#ifdef cl_khr_fp16\n#define T float2\n#else\n#define T int\n#endif\n"
                "kernel void k(T x) {}"),
             "");
-  // Neither a body nor a driver's macro elsewhere hides a declaration.
+  // No other attribute, no body and no driver's macro elsewhere hides a declaration.
+  EXPECT_NE(of("kernel __attribute__((vec_type_hint(int))) void k(int vector_size) {}"), "");
   EXPECT_NE(of("kernel void k(int x) { end: goto end; }"), "");
   EXPECT_NE(of("#ifdef cl_khr_fp16\n#define H half\n#endif\nkernel void k(int x) {}"), "");
 }
