@@ -145,30 +145,6 @@ void predict(const Options& options, Daemon& daemon) {
   table.print();
 }
 
-void explain(const Options& options, Daemon& daemon) {
-  v1::ExplainRequest request;
-  *request.mutable_target() = load_subject(options, merged_problem(options)).target;
-  *request.mutable_config() = kernels::to_proto(options.config);
-  const v1::Explanation explanation = daemon.connect().explain(request);
-  print_notes(explanation.notes());
-  if (options.json) {
-    print_json(record_to_json(explanation));
-    return;
-  }
-  print_line((options.config.empty() ? "first pick  " : "config      ") +
-             describe(explanation.config()));
-  print_line("pattern     " + (explanation.pattern().empty() ? "unknown" : explanation.pattern()));
-  print_line();
-  Table table({{"effect", kRight}, {"feature"}, {"value", kRight}, {"unit"}, {"meaning"}});
-  for (const v1::FeatureEffect& feature : explanation.features()) {
-    table.add({fmt::format("{:+.3f}", feature.effect()), feature.name(),
-               feature.has_value() ? fmt::format("{:.5g}", feature.value()) : "missing",
-               feature.unit(), feature.meaning()});
-  }
-  table.print();
-  print_line("\nAn effect above 0 ranks this config as faster than an average one of its space.");
-}
-
 void tune(const Options& options, Daemon& daemon) {
   const Subject subject = load_subject(options, merged_problem(options));
   v1::TuneRequest request;
