@@ -11,6 +11,7 @@
 #include "model/features/features.h"
 #include "model/features/rules_of_thumb.h"
 #include "model/search/candidate_set.h"
+#include "model/search/leading_features.h"
 #include "model/search/prediction.h"
 
 namespace shortlist::model {
@@ -78,10 +79,13 @@ void add_setting(v1::Explanation& explanation, const std::string& name,
 }
 
 void explain_family(const CostModel& cost_model, const SpaceSummary& space, Rows rows,
-                    v1::Explanation& explanation) {
+                    v1::Explanation& explanation, FeatureValues& values) {
   const Family& family = *cost_model.family();
   const kernels::Task& task = cost_model.task();
   for (const std::string& axis : family.columns.axes) {
+    for (const kernels::Point& point : rows) {
+      values[explanation.features_size()].push_back(task.config(point)[axis]);
+    }
     add_setting(explanation, axis, task.config(rows[0]), "A parameter");
   }
   for (const std::string& key : family.columns.problem_keys) {
@@ -175,9 +179,10 @@ v1::Explanation explain(const Model& model, const kernels::Task& task,
                feature->value({space, first}));
   }
 
+  FeatureValues values;
   double general_weight = 1;
   if (const Family* family = cost_model.family()) {
-    explain_family(cost_model, space, rows, explanation);
+    explain_family(cost_model, space, rows, explanation, values);
     general_weight -= cost_model.family_weight() * (1 - family->prior_weight);
   } else {
     explanation.add_notes(
@@ -190,8 +195,13 @@ v1::Explanation explain(const Model& model, const kernels::Task& task,
   Table table{.columns = general ? general->features.size() : 0};
   for (const kernels::Point& point : rows) {
     const Workload workload = extractor.workload(point);
-    append_rule_parts({space, workload}, rule_parts);
-    if (general) append_cells(general->features, {space, workload}, table.cells);
+    const ConfigEstimates estimates{space, workload};
+    append_rule_parts(estimates, rule_parts);
+    if (general) append_cells(general->features, estimates, table.cells);
+    for (int place = 0; place < std::ssize(features()); ++place) {
+      const double value = features()[place]->value(estimates);
+      values[place].push_back(std::isfinite(value) ? kernels::Value(value) : kernels::Value());
+    }
   }
   add_effects(rule_parts, features(), general_weight, explanation);
   if (general) {
@@ -199,6 +209,9 @@ v1::Explanation explain(const Model& model, const kernels::Task& task,
                 general_weight * general->weight, explanation);
   }
   explain_source(task, rows[0], explanation);
+  for (const std::string& sentence : describe_leading_features(explanation, values)) {
+    explanation.add_notes(sentence);
+  }
   auto& all = *explanation.mutable_features();
   std::stable_sort(all.pointer_begin(), all.pointer_end(), [](const auto* one, const auto* other) {
     return std::abs(one->effect()) > std::abs(other->effect());

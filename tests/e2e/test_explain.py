@@ -1,9 +1,11 @@
 """What `explain --config` shows, against counts worked out on paper."""
 
 import itertools
+import re
 from pathlib import Path
 
-from harness import SPECS, Shortlist
+import pytest
+from harness import SCALE, SPECS, Shortlist, Word
 
 SOURCE = """
 kernel void stage(global float* y, global const float* x, local float* extra) {
@@ -50,7 +52,13 @@ arguments = ["y"]
 
 def words(cli: Shortlist) -> tuple[str | Path, ...]:
     cli.write("stage.cl", SOURCE)
-    return ("explain", cli.write("stage.toml", SPEC), "--device-file", SPECS / "gpu.json", "--config")
+    return (
+        "explain",
+        cli.write("stage.toml", SPEC),
+        "--device-file",
+        SPECS / "gpu.json",
+        "--config",
+    )
 
 
 def test_counts_follow_switches_and_thresholds_over_every_launch(cli: Shortlist) -> None:
@@ -75,3 +83,32 @@ def test_a_config_is_completed_or_refused_by_name(cli: Shortlist) -> None:
     assert "a config is KEY=VALUE" in cli.error(*words(cli), "TILE")
     direct = cli.json("explain", "transpose", "--config", "variant=direct")
     assert direct["config"]["variant"] == "direct"
+
+
+def test_the_features_that_mattered_lead_in_words(cli: Shortlist) -> None:
+    asked: list[Word] = [
+        "explain",
+        SCALE,
+        "--device-file",
+        SPECS / "gpu.json",
+        "--problem",
+        "n=1048576",
+    ]
+    with cli.daemon():
+        for group, verdict in ((1, "hurts"), (32, "helps")):
+            shown = cli.run(*asked, "--config", f"GROUP={group}")
+            found = cli.json(*asked, "--config", f"GROUP={group}")
+            lead, _, table = shown.stdout.partition("effect  feature")
+            sentences = re.findall(
+                r"^- (\w+) \((.+)\) is (\S+), (.+), which (helps|hurts)\.$", lead, re.M
+            )
+            assert 1 <= len(sentences) <= 4
+            assert sentences[0][-1] == verdict
+            assert "which" not in shown.stderr
+            features = {feature["name"]: feature for feature in found["features"]}
+            assert sentences[0][0] == found["features"][0]["name"]
+            for name, meaning, value, _, helps in sentences:
+                assert meaning.lower().startswith(features[name]["meaning"].lower())
+                assert float(value) == pytest.approx(features[name]["value"], rel=0.01)
+                assert (helps == "helps") == (features[name]["effect"] > 0)
+            assert all(f" {name} " in table for name in features)
