@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "kernels/base/value.h"
-#include "shortlist/v1/choice.pb.h"
 #include "shortlist/v1/trial.pb.h"
 
 namespace shortlist::datasets {
@@ -35,8 +34,5 @@ Imported read_timings(const std::filesystem::path& file, const Overrides& overri
 // read_timings gets back all that these write.
 void write_t4(std::ostream& out, std::span<const v1::Timings> timings);
 void write_csv(std::ostream& out, std::span<const v1::Timings> timings);
-
-// A C header of choices, for apps that ship without the daemon.
-void write_header(std::ostream& out, std::span<const v1::Choice> choices);
 
 }  // namespace shortlist::datasets

@@ -13,6 +13,7 @@
 #include "client/cli/json.h"
 #include "client/cli/target.h"
 #include "client/cli/terminal.h"
+#include "datasets/formats/header/header_writer.h"
 #include "datasets/formats/timing_files.h"
 #include "kernels/analysis/draft/draft.h"
 #include "kernels/base/error.h"
@@ -49,9 +50,31 @@ std::string point_at_source(std::string draft, const fs::path& source, const fs:
                        Json((folder / source.filename()).string()).dump());
 }
 
+// A kernel's name may be that of a program in the folder, so the ending counts too.
+bool is_spec_file(const fs::path& path) {
+  std::error_code ignored;
+  return (path.extension() == ".toml" || path.extension() == ".json") &&
+         fs::is_regular_file(path, ignored);
+}
+
+void export_header(std::ostream& out, const Options& options,
+                   const client::Connection& connection) {
+  datasets::Present present;
+  if (is_spec_file(options.kernel)) present.spec = load_spec(options).spec;
+  const std::vector<v1::ListChoicesResponse> stored =
+      connection.list_choices_with_groups(present.spec ? present.spec->name() : options.kernel);
+  if (stored.empty()) {
+    print_note("no choice is stored" + (options.kernel.empty() ? "" : " for " + options.kernel));
+  } else {
+    const v1::ListDevicesResponse listed = connection.list_devices(/*skip_probe=*/true);
+    present.devices.assign(listed.devices().begin(), listed.devices().end());
+  }
+  print_notes(datasets::write_header(out, stored, present));
+}
+
 void write_export(std::ostream& out, const Options& options, const client::Connection& connection) {
   if (options.format == "header") {
-    datasets::write_header(out, connection.list_choices(options.kernel));
+    export_header(out, options, connection);
     return;
   }
   const std::vector<v1::Timings> timings = connection.export_timings(options.kernel);

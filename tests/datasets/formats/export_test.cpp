@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 #include <random>
 
@@ -190,62 +188,6 @@ TEST(T4Export, MeetsTheSchema) {
                   measurement.at("unit").is_string());
     }
   }
-}
-
-// Builds a program around the header as C99 and as C++, and expects both to print the same.
-void expect_output(std::span<const v1::Choice> choices, const std::string& body,
-                   const std::string& expected) {
-  const testing::TemporaryFolder folder;
-  std::ostringstream header;
-  write_header(header, choices);
-  folder.write("choices.h", header.str());
-  folder.write("app.c",
-               "#include \"choices.h\"\n#include <stdio.h>\nint main(void) {" + body + "}\n");
-  for (const char* compiler : {C_COMPILER " -std=c99", CXX_COMPILER " -x c++ -std=c++11"}) {
-    const std::string command =
-        fmt::format("cd '{}' && {} -Wall -Wextra -pedantic -Werror app.c && ./a.out > out",
-                    folder.path().string(), compiler);
-    ASSERT_EQ(std::system(command.c_str()), 0) << compiler;
-    EXPECT_EQ(testing::contents(folder.path() / "out"), expected);
-  }
-}
-
-TEST(HeaderExport, HoldsThePlanAndKeepsTextAsText) {
-  std::vector choices(3, record<v1::Choice>(R"(
-      kernel: "scale" device: "Card" time_ms: 1.5
-      problem { key: "n" value { integer: 64 } } config { key: "T" value { integer: 2 } }
-      plan {
-        arguments { name: "a" kind: SCALAR type: "float" value: "\x00\x00\x20\x40" }
-        arguments { name: "sums" kind: BUFFER access: SCRATCH size_bytes: 5000000000 }
-        arguments { name: "s" kind: SAMPLER sampler { addressing: REPEAT linear: true } }
-        launches { kernel: "first" global: [64, 8] local: [16, 2] arguments: [1, 0] }
-        launches { kernel: "second" global: 4 }
-      })"));
-  const std::string awkward = "\"; */ \\ ?\?/ é\0017\n#error";
-  const std::string source = awkward + std::string(5000, 'x');
-  choices[1].mutable_plan()->mutable_program()->set_build_options(awkward);
-  choices[1].mutable_plan()->mutable_program()->set_source(source);
-  choices[2].set_device(awkward);
-  expect_output(choices, R"(
-      const shortlist_saved_choice* c = shortlist_saved_find("scale", "Card", "n=64");
-      const shortlist_saved_launch* l = c->launches;
-      float a;
-      memcpy(&a, c->arguments[l->arguments[1]].value, c->arguments[0].size_bytes);
-      printf("%s %g %g %llu %d %x %x|", c->config, c->time_ms, a, c->arguments[1].size_bytes,
-             c->arguments[1].access == SHORTLIST_SAVED_SCRATCH, c->arguments[2].sampler[1],
-             c->arguments[2].sampler[2]);
-      for (; l < c->launches + c->launch_count; ++l)
-        printf("%s %u %zu %zu %zu %u|", l->kernel, l->dimensions, l->global_size[0],
-               l->global_size[1], l->local_size[0], l->argument_count);
-      printf("%d|%s|%s|", !shortlist_saved_find("scale", NULL, "n=6"),
-             shortlist_saved_find("scale", NULL, NULL)->device, c->build_options);
-      for (unsigned i = 0; i < c->source_count; ++i) fputs(c->source[i], stdout);)",
-                "T=2 1.5 2.5 5000000000 1 1133 1141|first 2 64 8 16 2|second 1 4 1 0 0|1|" +
-                    awkward + "|" + awkward + "|" + source);
-}
-
-TEST(HeaderExport, CompilesWithNoChoices) {
-  expect_output({}, R"(printf("%d", SHORTLIST_SAVED_COUNT);)", "0");
 }
 
 }  // namespace

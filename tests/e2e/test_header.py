@@ -1,0 +1,149 @@
+"""An app that is built from the exported header alone."""
+
+import subprocess
+
+from harness import HERE, PATIENCE_SECONDS, SMALL_GEMM, Shortlist, Word
+
+FILES = {
+    "stage.cl": """\ufeff/* #include "old.h"
+*/ #include "sum.h" /* It includes gain.h,
+   which includes it. */
+#ifdef __CUDACC__
+#include <cuda_runtime.h>
+#endif
+#ifndef BIAS
+#define BIAS 0
+#endif
+kernel void stage(global float* staged, global const float* x, local float* tile) {
+  tile[get_local_id(0)] = SUM(GAIN * x[get_global_id(0)], (BIAS));  // It's exact.
+  staged[get_global_id(0)] = tile[get_local_id(0)] + sizeof("\\" // a  b") * 0;
+}""",
+    "finish.cl": """#  include "gain.h"\r
+kernel void finish(global float* y, global const float* staged, float last) {\r
+  y[get_global_id(0)] = TWICE(staged[get_global_id(0)]) + last;\r
+}\r
+""",
+    "sum.h": '#pragma once\n#include "gain.h"\n#define SUM(a, b) \\\n  ((a) + (b))\n',
+    "gain.h": '#ifndef SEEN\n#define SEEN\n#include "sum.h"\n#define TWICE(a) (2 * (a))\n#endif\n',
+    "other.h": "#define TWICE(a) (3 * (a))\n",
+}
+SPEC = """format = 1
+name = "shift"
+source = ["stage.cl", "finish.cl"]
+options = ["-cl-mad-enable"]
+problem.n = 16
+parameters.GROUP = [4]
+define = { GAIN = 77, BIAS = "'1000 + 234'" }
+[arguments]
+y = { type = "float", size = "n", access = "out" }
+x = { type = "float", size = "n" }
+staged = { type = "float", size = "n", access = "scratch" }
+tile = { type = "float", local = "GROUP" }
+last = { type = "float", value = "n / 32" }
+[[launch]]
+kernel = "stage"
+global = "n"
+local = "GROUP"
+arguments = ["staged", "x", "tile"]
+[[launch]]
+kernel = "finish"
+global = "n"
+arguments = ["y", "staged", "last"]
+"""
+
+
+def build_app(cli: Shortlist, *words: Word) -> str:
+    """Returns the export's notes."""
+    exported = cli.run("export", "--format", "header", *words)
+    cli.write("choices.h", exported.stdout)
+    command: list[Word] = [
+        "cc",
+        "-std=c99",
+        "-Wall",
+        "-Werror",
+        "-I.",
+        HERE / "header_app.c",
+        "-lOpenCL",
+    ]
+    subprocess.run([str(word) for word in command], cwd=cli.folder, check=True)
+    return exported.stderr
+
+
+def app(cli: Shortlist, *words: str) -> list[str]:
+    command = [str(cli.folder / "a.out"), *words]
+    return subprocess.check_output(
+        command, cwd=cli.folder, text=True, timeout=PATIENCE_SECONDS
+    ).split()
+
+
+def write_kernel(cli: Shortlist) -> None:
+    for name, text in (FILES | {"shift.toml": SPEC}).items():
+        cli.write(name, text)
+
+
+def shifted(factor: int) -> list[float]:
+    return [factor * (77 * (i % 7) + 1234) + 0.5 for i in range(16)]
+
+
+def results(cli: Shortlist, kernel: str, problem: str) -> list[float]:
+    return [float(word) for word in app(cli, "run", kernel, problem)]
+
+
+def test_an_app_gets_the_tuned_programs_results(cli: Shortlist) -> None:
+    write_kernel(cli)
+    with cli.daemon():
+        cli.json("tune", "shift.toml")
+        cli.json("tune", *SMALL_GEMM, "--top-k", 1)
+        build_app(cli)
+    for name in FILES:
+        (cli.folder / name).unlink()
+    assert results(cli, "shift", "n=16") == shifted(2)
+    m, n, k = 33, 20, 17
+    product = [
+        sum((row + m * i) % 7 * ((i + k * column) % 7) for i in range(k))
+        for column in range(n)
+        for row in range(m)
+    ]
+    assert results(cli, "gemm", SMALL_GEMM[-1]) == product
+    # This spec makes no promise about configs that were not verified.
+    assert app(cli, "run", "shift", "n=32") == ["none"]
+
+
+def test_a_stale_source_is_detected(cli: Shortlist) -> None:
+    def verdict(*files: str) -> str:
+        return app(cli, "check", "shift", "", *(files or ("stage.cl", "finish.cl")))[0]
+
+    write_kernel(cli)
+    cli.json("tune", "shift.toml")
+    build_app(cli)
+    assert verdict() == "fresh"
+    assert verdict("stage.cl") == verdict("finish.cl", "stage.cl") == "stale"
+    for name, old, new, expected in [
+        ("stage.cl", "It's exact.", "Another comment.", "fresh"),
+        ("sum.h", "\n", "\r\n", "fresh"),
+        ("stage.cl", "GAIN * x", "GAIN + x", "stale"),
+        ("stage.cl", "a  b", "a b", "stale"),
+        ("finish.cl", "gain.h", "other.h", "stale"),
+        ("gain.h", "2 *", "3 *", "stale"),
+        ("sum.h", "SUM(a", "SUM (a", "stale"),
+    ]:
+        cli.write(name, FILES[name].replace(old, new))
+        assert verdict() == expected, (name, old)
+        cli.write(name, FILES[name])
+
+
+def test_the_header_follows_an_edit_and_its_undoing(cli: Shortlist) -> None:
+    write_kernel(cli)
+    with cli.daemon():
+        cli.json("tune", "shift.toml")
+        cli.json("tune", "shift.toml", "--problem", "n=32")
+        cli.write("gain.h", FILES["gain.h"].replace("2 *", "3 *"))
+        cli.json("tune", "shift.toml")
+        assert "shift n=32" in build_app(cli)
+        assert results(cli, "shift", "n=16") == shifted(3)
+        assert app(cli, "run", "shift", "n=32") == ["none"]
+
+        write_kernel(cli)
+        assert cli.json("tune", "shift.toml")["origin"] == "cached"
+        assert "left out" not in build_app(cli, "--kernel", "shift.toml")
+        assert results(cli, "shift", "n=16") == shifted(2)
