@@ -115,7 +115,10 @@ def test_a_stale_source_is_detected(cli: Shortlist) -> None:
 
     write_kernel(cli)
     cli.json("tune", "shift.toml")
-    build_app(cli)
+    # The export itself needs no device.
+    (cli.folder / "vendors").mkdir()
+    cli.env["OCL_ICD_VENDORS"] = str(cli.folder / "vendors")
+    assert "drivers were not checked" in build_app(cli)
     assert verdict() == "fresh"
     assert verdict("stage.cl") == verdict("finish.cl", "stage.cl") == "stale"
     for name, old, new, expected in [

@@ -1,6 +1,8 @@
 import json
 import re
+import sqlite3
 import subprocess
+from contextlib import closing
 from html import unescape
 
 import pytest
@@ -23,6 +25,11 @@ def render(cli: Shortlist) -> str:
     )
     assert "CONSOLE" not in browser.stderr
     return re.sub(r"<script.*?</script>", "", browser.stdout, flags=re.DOTALL)
+
+
+def table_rows(page: str) -> list[list[str]]:
+    rows = [re.findall(r"<td>(.*?)</td>", row) for row in re.findall(r"<tr>(.*?)</tr>", page)]
+    return [[unescape(re.sub(r"<.*?>", "", cell)) for cell in row] for row in rows if row]
 
 
 def test_an_empty_store_gives_a_page_that_says_so(cli: Shortlist) -> None:
@@ -72,3 +79,39 @@ launch = [{{ kernel = "scale", global = 1 }}]""",
     steps = [(step["x"], round(step["y"], 3)) for step in section["best_so_far"][0]["data"]]
     assert steps == [(1, 0.333), (4, 1), (6, 1)]
     assert [(point["x"], point["y"]) for point in section["speeds"]["points"]] == [(1, 1)]
+
+
+def test_configs_and_doubts_are_listed_and_spread_times_get_a_log_axis(cli: Shortlist) -> None:
+    tuned = cli.json("tune", SCALE, "--top-k", 1)
+    # Choice's fields 14, 15 and 17: a doubt, pinned and challenged.
+    marks = b"\x72" + bytes([len(MARKUP)]) + MARKUP.encode() + b"\x78\x01\x88\x01\x01"
+    with closing(sqlite3.connect(cli.home / "store.sqlite")) as store, store:
+        (record,) = store.execute("SELECT record FROM choices").fetchone()
+        store.execute("UPDATE choices SET record = ?", [record + marks])
+    for kernel, slowest in (("wide", 300), ("narrow", 3)):
+        rows = f"kernel,A,time_ms\n{kernel},1,{slowest}\n{kernel},2,failed\n{kernel},3,1.5\n"
+        cli.json("import", cli.write("times.csv", rows))
+    page = render(cli)
+    assert "<img" not in page
+    overview, narrow, scale, wide = page.split("<h2")
+
+    chosen = f"GROUP={tuned['config']['GROUP']}"
+    ((_, _, problem, config, remarks),) = table_rows(overview)
+    assert (problem, config) == ("n=1024", chosen)
+    assert (
+        remarks
+        == f"Pinned by a user.In doubt: {MARKUP}A later trial speaks against it: tune it again."
+    )
+    assert f"In doubt: {MARKUP}" in unescape(scale)
+    expected = {f"GROUP={trial['config']['GROUP']}": "" for trial in tuned["trials"]} | {
+        chosen: "chosen"
+    }
+    assert {
+        row[1]: row[2].removesuffix("disturbed").strip(", ") for row in table_rows(scale)
+    } == expected
+    assert [row[1:] for row in table_rows(wide)] == [
+        [f"A={a}", "not verified here"] for a in (3, 1, 2)
+    ]
+    assert [row[0] for row in table_rows(wide)[:2]] == ["1.5 ms", "300 ms"]
+    assert "share of the best, log scale" in wide
+    assert "log scale" not in narrow

@@ -17,6 +17,7 @@
 #include "datasets/formats/timing_files.h"
 #include "kernels/analysis/draft/draft.h"
 #include "kernels/base/error.h"
+#include "shortlist/error.h"
 
 namespace shortlist::cli {
 namespace {
@@ -57,6 +58,18 @@ bool is_spec_file(const fs::path& path) {
          fs::is_regular_file(path, ignored);
 }
 
+// A header can be exported on a machine without OpenCL.
+std::vector<v1::Device> devices_if_any(const client::Connection& connection) {
+  try {
+    const v1::ListDevicesResponse listed = connection.list_devices(/*skip_probe=*/true);
+    return {listed.devices().begin(), listed.devices().end()};
+  } catch (const Error& error) {
+    if (error.code() == Error::Code::kUnavailable) throw;
+    print_note("the daemon lists no device, so the choices' drivers were not checked");
+    return {};
+  }
+}
+
 void export_header(std::ostream& out, const Options& options,
                    const client::Connection& connection) {
   datasets::Present present;
@@ -66,8 +79,7 @@ void export_header(std::ostream& out, const Options& options,
   if (stored.empty()) {
     print_note("no choice is stored" + (options.kernel.empty() ? "" : " for " + options.kernel));
   } else {
-    const v1::ListDevicesResponse listed = connection.list_devices(/*skip_probe=*/true);
-    present.devices.assign(listed.devices().begin(), listed.devices().end());
+    present.devices = devices_if_any(connection);
   }
   print_notes(datasets::write_header(out, stored, present));
 }

@@ -10,8 +10,10 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/json.h"
 #include "client/cli/new_file.h"
+#include "client/cli/report/listings.h"
 #include "client/cli/report/summary.h"
 #include "client/cli/terminal.h"
+#include "kernels/base/identity.h"
 #include "kernels/base/records.h"
 #include "shortlist/error.h"
 
@@ -52,6 +54,12 @@ Json gather(const client::Connection& daemon, const std::string& kernel) {
   for (const v1::Timings& one : timings) {
     subjects[{one.group().spec().name(), one.group().device().name()}].push_back(&one);
   }
+  std::vector<v1::Choice> choices;
+  ChoicesByGroup choices_by_group;
+  for (const v1::ListChoicesResponse& listed : daemon.list_choices_with_groups(kernel)) {
+    choices.push_back(listed.choice());
+    choices_by_group[kernels::group_id(listed.group())].push_back(listed.choice());
+  }
   Json sections = Json::array();
   ProgressBar bar;
   v1::Progress progress;
@@ -60,11 +68,12 @@ Json gather(const client::Connection& daemon, const std::string& kernel) {
   for (const auto& [name, groups] : subjects) {
     progress.set_done(sections.size());
     bar.show(progress);
-    sections.push_back(summarise(groups));
+    sections.push_back(summarise(groups, choices_by_group));
     sections.back()["features"] = strongest_features(daemon, groups.back()->group());
   }
   return {{"made", format_date(kernels::unix_ms_now())},
-          {"speed_ups", speed_ups(daemon.list_choices(kernel))},
+          {"speed_ups", speed_ups(choices)},
+          {"choices", choice_rows(choices)},
           {"models", record_to_json(daemon.list_models())["models"]},
           {"sections", std::move(sections)}};
 }

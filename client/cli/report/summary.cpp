@@ -6,8 +6,10 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
+#include "client/cli/report/listings.h"
 #include "client/cli/terminal.h"
 #include "kernels/base/error.h"
+#include "kernels/base/identity.h"
 #include "kernels/base/records.h"
 #include "kernels/program/plan.h"
 
@@ -19,6 +21,7 @@ using Groups = std::span<const v1::Timings* const>;
 
 // Where there are more, the page has the newest.
 constexpr size_t kMostCurves = 6;
+constexpr size_t kMostTunings = 50;
 constexpr size_t kMostPoints = 1000;
 constexpr size_t kMostFailures = 25;
 constexpr size_t kMostLogBytes = 4000;
@@ -172,6 +175,19 @@ Json speeds(Groups groups) {
   return {{"unit", "GFLOP/s"}, {"points", in_operations}};
 }
 
+Json tunings(Groups groups, const ChoicesByGroup& choices) {
+  Json list = Json::array();
+  for (const v1::Timings* timings : groups | std::views::reverse | std::views::take(kMostTunings)) {
+    const auto found = choices.find(kernels::group_id(timings->group()));
+    std::span<const v1::Choice> own;
+    if (found != choices.end()) own = found->second;
+    list.push_back({{"problem", label(*timings, groups)},
+                    {"choices", choice_rows(own)["rows"]},
+                    {"configs", config_rows(*timings, own)}});
+  }
+  return list;
+}
+
 }  // namespace
 
 Json speed_ups(std::span<const v1::Choice> choices) {
@@ -187,12 +203,14 @@ Json speed_ups(std::span<const v1::Choice> choices) {
   return list;
 }
 
-Json summarise(Groups groups) {
+Json summarise(Groups groups, const ChoicesByGroup& choices) {
   size_t trials = 0;
+  size_t first_hand = 0;
   size_t failed = 0;
   Json failures = Json::array();
   for (const v1::Timings* timings : groups | std::views::reverse) {
     trials += timings->trials_size();
+    first_hand += std::ranges::count_if(timings->trials(), kernels::is_first_hand);
     for (const v1::Trial& trial : timings->trials() | std::views::reverse) {
       if (trial.status() == v1::Trial::OK || ++failed > kMostFailures) continue;
       failures.push_back({{"status", kernels::status_name(trial.status())},
@@ -206,6 +224,8 @@ Json summarise(Groups groups) {
           {"device", newest.device().name()},
           {"problems", groups.size()},
           {"trials", trials},
+          {"unverified", trials - first_hand},
+          {"tunings", tunings(groups, choices)},
           {"failed", failed},
           {"failures", std::move(failures)},
           {"best_so_far", best_so_far(groups)},

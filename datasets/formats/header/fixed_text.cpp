@@ -93,7 +93,7 @@ typedef struct {
   const char** program;
   /* So many of those strings, at their start, define the macros that are not in the options. */
   unsigned preamble_count;
-  /* shortlist_saved_hash() of the rest. */
+  /* shortlist_saved_hash() of the kernel's source files. */
   unsigned long long source_hash;
   /* The CL_DRIVER_VERSION that it was tuned with, or "" if that was no longer stored. */
   const char* driver;

@@ -12,6 +12,7 @@
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
 #include "kernels/program/plan.h"
+#include "kernels/spec/compiled_task.h"
 
 namespace shortlist::datasets {
 namespace {
@@ -128,8 +129,10 @@ std::string key_row(const std::string& name, const kernels::Value& value, bool i
 // What a stored choice lacks, and its spec supplies.
 struct Rebuilt {
   std::string build_options;
-  std::string preamble;
-  std::string source;
+  // The program's, and how many of its rows are the preamble.
+  std::vector<std::string> source_rows;
+  size_t preamble_rows = 0;
+  uint64_t source_hash = 0;
   std::vector<std::string> key_rows;
   std::string guard;
 };
@@ -145,9 +148,11 @@ Rebuilt rebuild(const v1::ListChoicesResponse& stored) {
   const size_t end =
       program.source().starts_with("#define ") ? program.source().find(kPreambleEnd) : kNone;
   const size_t split = end == kNone ? 0 : end + kPreambleEnd.size();
+  const v1::Variant& variant = *task.compiled().variant_of(task.point(config))->spec;
   Rebuilt rebuilt{.build_options = program.build_options(),
-                  .preamble = program.source().substr(0, split),
-                  .source = program.source().substr(split),
+                  .source_rows = source_rows(program.source()),
+                  .preamble_rows = source_rows(program.source().substr(0, split)).size(),
+                  .source_hash = source_hash(task.spec().source() + "\n" + variant.source()),
                   .guard = problem_guard(task, config)};
   for (const v1::ProblemKey& key : task.spec().problem()) {
     rebuilt.key_rows.push_back(
@@ -189,21 +194,18 @@ std::string choice_row(const v1::ListChoicesResponse& stored, const v1::Choice& 
   }
   std::vector<std::string> doubts;
   for (const std::string& doubt : choice.doubts()) doubts.push_back(literal(doubt));
-  const std::string program =
-      definitions.add("const char*", source_rows(rebuilt.preamble + rebuilt.source));
+  const std::string program = definitions.add("const char*", rebuilt.source_rows);
   // Braces fix the order in which the definitions are written.
   const std::array<std::string, 10> lines{
       fmt::format("{}, {}, {}", literal(choice.kernel()), literal(choice.device()),
                   settings_literal(choice.problem())),
       fmt::format("{}, {}", settings_literal(choice.config()), choice.time_ms()),
       fmt::format("{}, {}", literal(rebuilt.build_options),
-                  rebuilt.preamble.empty() ? "0, NULL" : program),
+                  rebuilt.preamble_rows == 0 ? "0, NULL" : program),
       definitions.add("const shortlist_saved_argument", arguments),
       definitions.add("const shortlist_saved_launch", launches),
-      fmt::format("{}, {}, /* source_hash */ {:#x}ULL, {}", program,
-                  source_rows(rebuilt.preamble).size(),
-                  rebuilt.source.empty() ? 0 : source_hash(rebuilt.source),
-                  literal(stored.group().device().driver())),
+      fmt::format("{}, {}, /* source_hash */ {:#x}ULL, {}", program, rebuilt.preamble_rows,
+                  rebuilt.source_hash, literal(stored.group().device().driver())),
       definitions.add("const char* const", doubts),
       fmt::format("{:d}, {:d}, {}u, {:d}", choice.pinned(), choice.challenged(),
                   choice.expected_launches(),
