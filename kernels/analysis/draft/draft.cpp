@@ -1,12 +1,13 @@
 #include "kernels/analysis/draft/draft.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>
 #include <iterator>
 
-#include "kernels/analysis/draft/launch_inference.h"
+#include "kernels/analysis/draft/arguments.h"
+#include "kernels/analysis/draft/naming.h"
 #include "kernels/analysis/parser/analysis_error.h"
 #include "kernels/base/did_you_mean.h"
 #include "kernels/base/error.h"
@@ -15,10 +16,10 @@
 namespace shortlist::kernels {
 namespace {
 
-using analysis::AddressSpace;
-using analysis::Function;
+using analysis::GroupSize;
 using analysis::InferredLaunch;
-using analysis::Type;
+using analysis::Knob;
+using analysis::Survey;
 
 // A TOML string.
 std::string quote(std::string_view text) {
@@ -40,159 +41,196 @@ std::string join(const Items& items, std::string_view separator, Text text) {
   return result;
 }
 
-const Function& find_kernel(const analysis::Program& program, const std::string& name,
-                            const std::string& file) {
-  std::vector<std::string> names;
-  for (const Function& function : program.functions) {
-    if (function.is_kernel) names.push_back(function.name);
-  }
+// A line, with what the user should check about it.
+std::string line(const std::string& text, const std::string& doubt = "") {
+  return doubt.empty() ? text + '\n' : fmt::format("{}  # Check: {}.\n", text, doubt);
+}
+
+std::string section(const std::string& heading, const std::string& doubt,
+                    const std::string& lines) {
+  return lines.empty() ? "" : '\n' + line(heading, doubt) + lines;
+}
+
+[[noreturn]] void refuse_kernel(const analysis::OpenSource& source, const std::string& name,
+                                const std::string& file) {
+  const std::vector<std::string> names = kernel_names(*source.readings()[0].program);
   if (names.empty()) throw BadInput(file + " has no __kernel function");
-  if (name.empty() && names.size() > 1) {
-    throw BadInput(fmt::format("{} has several kernels; name one of: {}", file,
-                               join(names, ", ", std::identity())));
-  }
-  if (!name.empty() && std::ranges::count(names, name) == 0) {
-    throw BadInput(
-        fmt::format("{} has no kernel '{}'; {}", file, name, suggest_spelling(name, names)));
-  }
-  return *std::ranges::find(program.functions, name.empty() ? names[0] : name, &Function::name);
+  throw BadInput(
+      fmt::format("{} has no kernel '{}'; {}", file, name, suggest_spelling(name, names)));
 }
 
-// An argument's keys, and what the user should check about them.
-struct Entry {
-  std::string keys;
-  std::string check;
+class Draft {
+ public:
+  Draft(const analysis::OpenSource& source, const Survey& survey)
+      : source_(source), survey_(survey) {
+    for (const Survey::Kernel& kernel : survey.kernels)
+      launches_.push_back(infer_launch(survey, kernel));
+    arguments_ = draft_arguments(survey, launches_);
+    for (const InferredLaunch& launch : launches_) {
+      for (const auto& [name, value] : launch.problem) {
+        if (keys_.insert(name).second) problem_ += fmt::format("{} = {}\n", name, value);
+      }
+    }
+    for (const auto& [name, knob] : survey.knobs) place(name, knob);
+    for (const auto& [name, type] : source.types())
+      defines_ += line(fmt::format("{} = \"'{}'\"", name, type), "the type");
+  }
+
+  std::string text(const std::string& file) const {
+    std::string arguments;
+    for (const auto& [name, keys, doubt] : arguments_.all)
+      arguments += line(fmt::format("{} = {{ {} }}", name, keys), doubt);
+    std::string all = warnings() + "format = 1\nsource = " + quote(file) + '\n' + conditions();
+    all += section("[problem]", "", problem_);
+    all +=
+        parameters_.empty()
+            ? "\n# Add [parameters] to tune.\n"
+            : section("[parameters]",
+                      has_tuned_macro_ ? "a macro that changes the results goes in [define]" : "",
+                      parameters_);
+    all += section("[define]", "", defines_);
+    all += section("[arguments]", "the sizes, which are in elements", arguments);
+    for (size_t i = 0; i < launches_.size(); ++i) all += launch(i);
+    return all + variants();
+  }
+
+ private:
+  void place(const std::string& name, const Knob& knob) {
+    const auto macro = source_.macros().find(name);
+    const bool is_macro = macro != source_.macros().end();
+    const bool has_fallback = is_macro && macro->second.fallback;
+    if (!survey_.relevant.contains(name)) {
+      if (is_macro && !has_fallback)
+        defines_ += line(fmt::format("{} = {}", name, knob.preferred), "the source needs a value");
+    } else if (knob.is_tuned()) {
+      has_tuned_macro_ |= is_macro;
+      const std::string values = fmt::format("[{}]", fmt::join(knob.values, ", "));
+      parameters_ += line(
+          knob.preferred == knob.values[0]
+              ? fmt::format("{} = {}", name, values)
+              : fmt::format("{} = {{ values = {}, default = {} }}", name, values, knob.preferred),
+          knob.doubt);
+    } else if (knob.role == Knob::Role::kCoefficient) {
+      defines_ += line(name + " = \"'1.0f'\"", "the value");
+    } else {
+      std::string key = analysis::lower_case(name);
+      while (survey_.knobs.contains(key) || is_taken(key)) key += "_value";
+      keys_.insert(key);
+      problem_ += line(fmt::format("{} = {}", key, knob.preferred),
+                       fmt::format("{}{} seems to change the results, so it is not tuned",
+                                   has_fallback ? "" : "the value. ", name));
+      defines_ += line(fmt::format("{} = \"{}\"", name, key));
+    }
+  }
+
+  // Whether a problem key of this name would clash with another, or with a word of expressions.
+  bool is_taken(const std::string& key) const {
+    constexpr std::string_view kWords =
+        " abs all and any bool device else float for i if in int is lambda len list math max min "
+        "not "
+        "or pow range round str sum variant ";
+    return keys_.contains(key) || kWords.find(' ' + key + ' ') != std::string_view::npos;
+  }
+
+  std::string warnings() const {
+    std::string text;
+    for (size_t i = 0; i < launches_.size(); ++i) {
+      const std::string& failure = survey_.kernels[i].evidence.failure;
+      const std::string& why = failure.empty() ? launches_[i].failure : failure;
+      if (why.empty()) continue;
+      text += fmt::format("# Check everything: {} could not be read in full ({}).\n",
+                          survey_.kernels[i].name, why);
+    }
+    if (launches_.size() > 1) {
+      text +=
+          "# Check: the kernels run in the file's order, and share the arguments that they name "
+          "alike.\n# To tune just one, draft again with --kernel NAME.\n";
+    }
+    return text;
+  }
+
+  std::string conditions() const {
+    std::string text;
+    for (const std::string& condition : survey_.conditions) text += "  " + quote(condition) + ",\n";
+    for (const InferredLaunch& launch : launches_) {
+      for (const InferredLaunch::Dimension& each : launch.dimensions) {
+        if (each.is_guarded || each.local == "1") continue;
+        const std::string group =
+            each.local.find(' ') == std::string::npos ? each.local : '(' + each.local + ')';
+        const std::string whole = quote(fmt::format("{} % {} == 0", each.work_items, group));
+        if (text.find(whole) == std::string::npos) text += "  " + whole + ",\n";
+      }
+    }
+    if (text.empty()) return "";
+    return line("conditions = [", "the code seems to need these, and may need more") + text + "]\n";
+  }
+
+  std::string launch(size_t index) const {
+    const Survey::Kernel& kernel = survey_.kernels[index];
+    const std::vector<InferredLaunch::Dimension>& dimensions = launches_[index].dimensions;
+    const auto each_dimension = [&](auto expression) {
+      const std::string all =
+          join(dimensions, ", ", [&](auto& dimension) { return quote(expression(dimension)); });
+      return dimensions.size() == 1 ? all : '[' + all + ']';
+    };
+    const std::string global = each_dimension([](const InferredLaunch::Dimension& each) {
+      return each.is_guarded && each.local != "1"
+                 ? fmt::format("round_up({}, {})", each.work_items, each.local)
+                 : each.work_items;
+    });
+    const bool is_guarded = std::ranges::all_of(dimensions, &InferredLaunch::Dimension::is_guarded);
+    const bool is_suggested =
+        std::ranges::count(kernel.group, GroupSize::Basis::kSuggested, &GroupSize::basis) > 0;
+    std::string text = fmt::format("\n[[launch]]\nkernel = \"{}\"\n", kernel.name);
+    text += line("global = " + global,
+                 is_guarded ? "" : "no test of a bound was found, so this is a guess");
+    text += line("local = " + each_dimension([](const auto& each) { return each.local; }),
+                 is_suggested ? "this is what the code's indexes suggest" : "");
+    if (launches_.size() > 1)
+      text += "arguments = [" + join(arguments_.passed[index], ", ", quote) + "]\n";
+    return text;
+  }
+
+  // A parameter is always defined, so what #ifdef tests takes variants to turn on and off.
+  std::string variants() const {
+    // A spec has at most 64 variants. Past four flags, each is tried alone.
+    constexpr size_t kMaxVariants = 64;
+    constexpr size_t kMaxCombined = 4;
+    std::vector<std::vector<std::string>> sets(1);
+    std::vector<std::string> unset;
+    for (const std::string& flag : source_.flags()) {
+      if (std::ranges::count(survey_.flags, flag) == 0 || sets.size() == kMaxVariants) {
+        unset.push_back(flag);
+        continue;
+      }
+      const size_t count = survey_.flags.size() <= kMaxCombined ? sets.size() : 1;
+      for (size_t i = 0; i < count; ++i) sets.emplace_back(std::vector(sets[i])).push_back(flag);
+    }
+    std::string text;
+    if (!unset.empty()) {
+      text += fmt::format("\n# Check: the source also tests {}, which this leaves undefined.\n",
+                          fmt::join(unset, ", "));
+    }
+    if (sets.size() == 1) return text;
+    text += '\n' + line("[variant.plain]", "remove any variant whose macros change the results");
+    for (size_t i = 1; i < sets.size(); ++i) {
+      text += fmt::format("\n[variant.with_{}]\ndefine = {{ {} = 1 }}\n",
+                          fmt::join(sets[i], "_and_"), fmt::join(sets[i], " = 1, "));
+    }
+    return text;
+  }
+
+  const analysis::OpenSource& source_;
+  const Survey& survey_;
+  std::vector<InferredLaunch> launches_;
+  analysis::DraftedArguments arguments_;
+  std::set<std::string> keys_;
+  // The lines of those tables.
+  std::string problem_;
+  std::string parameters_;
+  std::string defines_;
+  bool has_tuned_macro_ = false;
 };
-
-Entry scalar_entry(const analysis::Variable& parameter, const InferredLaunch::Use& use,
-                   const InferredLaunch& inferred) {
-  constexpr double kLargestStruct = 4096;
-  const Type& type = *parameter.type;
-  if (!type.is_number()) {
-    const auto bytes = static_cast<size_t>(std::min(use.element_bytes, kLargestStruct));
-    return {fmt::format(R"(type = "bytes", hex = "{}")", std::string(2 * bytes, '0')),
-            "the struct's bytes"};
-  }
-  if (std::ranges::count(inferred.problem, parameter.name, &InferredLaunch::Size::name) > 0) {
-    return {fmt::format(R"(type = "{}", value = "{}")", type.name, parameter.name)};
-  }
-  const bool is_offset = parameter.name.find("ff") != std::string::npos;
-  return {fmt::format(R"(type = "{}", value = {})", type.name,
-                      type.kind == Type::Kind::kFloat ? "1.0"
-                      : is_offset                     ? "0"
-                                                      : "1"),
-          "the value"};
-}
-
-Entry pointer_entry(const Type& pointer, const InferredLaunch::Use& use,
-                    const InferredLaunch& inferred) {
-  const Type& element = *pointer.element;
-  const std::string type = element.is_number() ? element.name : "bytes";
-  const std::string scale = element.is_number() ? "" : fmt::format("{} * ", use.element_bytes);
-  if (pointer.space == AddressSpace::kLocal) {
-    return {fmt::format(R"(type = "{}", local = "{}{}")", type, scale,
-                        join(inferred.dimensions, " * ", [](auto& each) { return each.local; })),
-            "one element for each work-item"};
-  }
-  Entry entry{fmt::format(R"(type = "{}", size = "{}{}")", type, scale, use.elements)};
-  if (!pointer.read_only && (use.is_written || !use.is_read)) {
-    entry.keys += use.is_written && !use.is_read ? R"(, access = "out")" : R"(, access = "in_out")";
-    if (use.is_shared) entry.check = "it must not depend on the parameters";
-  } else if (use.holds_indexes && element.kind == Type::Kind::kInteger) {
-    entry.keys += ", value = 0";
-    entry.check = "it holds indexes, so give it real ones";
-  }
-  if (!element.is_number()) {
-    entry.keys += ", value = 0";
-    entry.check = "give it real contents";
-  }
-  return entry;
-}
-
-Entry argument_entry(const analysis::Variable& parameter, const InferredLaunch::Use& use,
-                     const InferredLaunch& inferred) {
-  const Type& type = *parameter.type;
-  if (type.kind == Type::Kind::kPointer) return pointer_entry(type, use, inferred);
-  if (type.kind == Type::Kind::kSampler) {
-    return {R"(sampler = { addressing = "clamp_to_edge", filter = "nearest", normalized = false })",
-            "the modes"};
-  }
-  if (type.kind != Type::Kind::kImage) return scalar_entry(parameter, use, inferred);
-  if (type.name != "image2d_t") {
-    throw BadInput(fmt::format("{} is an {}, and the only images in a spec are image2d_t",
-                               parameter.name, type.name));
-  }
-  const auto& dimensions = inferred.dimensions;
-  return {fmt::format(R"(type = "float4", image = ["{}", "{}"]{})", dimensions[0].size,
-                      dimensions.size() > 1 ? dimensions[1].size : "1",
-                      use.is_written ? R"(, access = "out")" : ""),
-          "the pixel's type"};
-}
-
-std::string parameters_text(const analysis::OpenSource& source, const InferredLaunch& inferred) {
-  if (inferred.knobs.empty()) return "\n# Add [parameters] to tune.\n";
-  std::string text = "\n[parameters]";
-  if (!source.knobs.empty())
-    text += "  # Check: a macro that changes the results goes in [define].";
-  text += '\n';
-  for (const auto& [name, knob] : inferred.knobs) {
-    const std::string values = join(knob.values, ", ", [](int v) { return std::to_string(v); });
-    text +=
-        knob.preferred == knob.values[0]
-            ? fmt::format("{} = [{}]\n", name, values)
-            : fmt::format("{} = {{ values = [{}], default = {} }}\n", name, values, knob.preferred);
-  }
-  return text;
-}
-
-std::string launch_text(const std::string& kernel, const InferredLaunch& inferred) {
-  const auto each_dimension = [&](auto expression) {
-    const std::string all = join(inferred.dimensions, ", ",
-                                 [&](auto& dimension) { return quote(expression(dimension)); });
-    return inferred.dimensions.size() == 1 ? all : '[' + all + ']';
-  };
-  const bool guarded =
-      std::ranges::all_of(inferred.dimensions, &InferredLaunch::Dimension::is_guarded);
-  return fmt::format(
-      "\n[[launch]]\nkernel = \"{}\"\nglobal = {}{}\nlocal = {}\n", kernel,
-      each_dimension([](const InferredLaunch::Dimension& each) {
-        return each.is_guarded ? fmt::format("round_up({}, {})", each.work_items, each.local)
-                               : each.work_items;
-      }),
-      guarded ? "" : "  # Check: the kernel tests no bound, so this is a guess.",
-      each_dimension([](const InferredLaunch::Dimension& each) { return each.local; }));
-}
-
-std::string spec_text(const std::filesystem::path& file, const analysis::OpenSource& source,
-                      const Function& kernel) {
-  const InferredLaunch inferred = analysis::infer_launch(source, kernel);
-  std::string text;
-  if (!inferred.failure.empty()) {
-    text += "# Check everything: only the signature could be read (" + inferred.failure + ").\n";
-  }
-  text += "format = 1\nsource = " + quote(file.filename().string()) + '\n';
-  std::vector<std::string> conditions;
-  for (const InferredLaunch::Dimension& each : inferred.dimensions) {
-    if (!each.is_guarded) conditions.push_back(each.work_items + " % " + each.local + " == 0");
-  }
-  if (!conditions.empty()) text += "conditions = [" + join(conditions, ", ", quote) + "]\n";
-
-  text += "\n[problem]\n";
-  for (const auto& [name, value] : inferred.problem) text += fmt::format("{} = {}\n", name, value);
-  text += parameters_text(source, inferred);
-  if (!source.types.empty()) text += "\n[define]  # Check: the types.\n";
-  for (const std::string& name : source.types) text += name + " = \"'float'\"\n";
-
-  text += "\n[arguments]  # Check: the sizes, which are in elements.\n";
-  for (size_t i = 0; i < kernel.parameters.size(); ++i) {
-    const analysis::Variable& parameter = source.program->variables[kernel.parameters[i]];
-    const Entry entry = argument_entry(parameter, inferred.uses[i], inferred);
-    text += fmt::format("{} = {{ {} }}{}\n",
-                        parameter.name.empty() ? fmt::format("unnamed_{}", i) : parameter.name,
-                        entry.keys, entry.check.empty() ? "" : "  # Check: " + entry.check + '.');
-  }
-  return text + launch_text(kernel.name, inferred);
-}
 
 }  // namespace
 
@@ -204,10 +242,10 @@ std::string draft_spec(const std::filesystem::path& source_file, const std::stri
   if (!stream.is_open()) throw BadInput("cannot read " + source_file.string());
   const std::string text(std::istreambuf_iterator<char>(stream), {});
   try {
-    const analysis::OpenSource source =
-        analysis::parse_open_source(expand_includes(text, source_file, {}));
-    return spec_text(source_file, source,
-                     find_kernel(*source.program, kernel, source_file.string()));
+    analysis::OpenSource source(expand_includes(text, source_file, {}));
+    const Survey survey = analysis::survey_source(source, kernel);
+    if (survey.kernels.empty()) refuse_kernel(source, kernel, source_file.string());
+    return Draft(source, survey).text(source_file.filename().string());
   } catch (const analysis::AnalysisError& refusal) {
     throw BadInput(
         fmt::format("cannot read {} as OpenCL C: {}. Mend that, or write the spec by hand",

@@ -4,9 +4,9 @@
 #include "kernels/analysis/draft/launch_inference.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
+#include "kernels/analysis/draft/naming.h"
 #include "kernels/analysis/interpreter/trace.h"
 #include "kernels/analysis/parser/analysis_error.h"
 
@@ -16,20 +16,16 @@ namespace {
 constexpr std::array kPrimes{11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53};
 constexpr double kSizeUnit = 1024;
 constexpr size_t kMaxScalingKnobs = 64;
-
-template <typename... Words>
-bool mentions(std::string name, const Words&... words) {
-  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return ((('^' + name + '$').find(words) != std::string::npos) || ...);
-}
+// Far more work-items than any device takes in a group.
+constexpr double kLargestGroup = 1 << 16;
 
 bool is_named_as_size(const std::string& name) {
-  return mentions(name, "^n$", "^m$", "^k$", "^w$", "^h$", "^n_", "^nx$", "^ny$", "^nz$", "num",
-                  "size", "len", "count", "width", "height", "depth", "rows", "cols");
+  return mentions(
+      name, "^n$ ^m$ ^k$ ^w$ ^h$ ^nx$ ^ny$ ^nz$ num size len count width height depth rows cols");
 }
 
 bool is_named_as_small(const std::string& name) {
-  return mentions(name, "filter", "radius", "mask", "kernel", "ksize", "iter", "steps");
+  return mentions(name, "filter radius mask kernel ksize iter steps");
 }
 
 std::string whole_text(double value) { return std::to_string(std::llround(value)); }
@@ -52,11 +48,13 @@ struct Product {
 
 class LaunchInference {
  public:
-  LaunchInference(const OpenSource& source, const Function& kernel)
-      : program_(*source.program), kernel_(kernel) {
-    inferred_.knobs = source.knobs;
-    inferred_.uses.resize(kernel.parameters.size());
-    for (const int parameter : kernel.parameters) {
+  LaunchInference(const Survey& survey, const Survey::Kernel& kernel)
+      : program_(*kernel.program),
+        kernel_(*kernel.function),
+        group_(kernel.group),
+        knobs_(survey.knobs),
+        defaults_(default_values(survey.knobs)) {
+    for (const int parameter : kernel_.parameters) {
       const auto& [name, type, space] = program_.variables[parameter];
       const bool may_be_size = type->kind == Type::Kind::kInteger && type->lanes == 1 &&
                                type->component_bytes >= 4 && scalars_.size() < kPrimes.size();
@@ -64,22 +62,25 @@ class LaunchInference {
       arguments_.push_back(is_small ? kSmallSize : may_be_size ? add_scalar(name) : kUnknown);
       if (is_small) inferred_.problem.push_back({name, kSmallSize});
     }
+    // A macro that sizes the buffers is traced as a scalar is, unless the work-group needs it.
+    for (const std::string& name : kernel.evidence.macros) {
+      const bool is_in_group = std::ranges::any_of(
+          group_, [&](const GroupSize& axis) { return axis.size.names().contains(name); });
+      if (knobs_.contains(name) && !knobs_.at(name).is_tuned() && !is_in_group &&
+          survey.uses.at(name).has(MacroUses::kPitch | MacroUses::kExtent) &&
+          scalars_.size() < kPrimes.size()) {
+        defaults_[name] = static_cast<int>(add_scalar(name));
+        if (survey.uses.at(name).has(MacroUses::kExtent)) extent_macros_.push_back(name);
+      }
+    }
   }
 
   InferredLaunch run() {
-    const Trace first = trace(inferred_.knobs);
-    int count = 1;
-    for (int axis = 1; axis < 3; ++axis) {
-      if (first.ids & (only(kFirstLocalId + axis) | only(kFirstGroupId + axis))) count = axis + 1;
-    }
-    inferred_.dimensions.resize(count);
-    for (int axis = 0; axis < count; ++axis) {
-      local_.push_back(find_local_size(axis, first.features.local_array_bytes > 0));
-      inferred_.dimensions[axis].local = text_of(*local_.back());
-    }
-    for (int axis = 0; axis < count; ++axis) find_work_items(axis);
-    const Trace last = trace(inferred_.knobs);
-    for (size_t i = 0; i < inferred_.uses.size(); ++i) find_use(last, i);
+    for (const GroupSize& axis : group_)
+      inferred_.dimensions.push_back({.local = axis.size.text()});
+    for (int axis = 0; axis < std::ssize(group_); ++axis) find_work_items(axis);
+    const Trace last = trace(defaults_);
+    for (size_t i = 0; i < kernel_.parameters.size(); ++i) find_use(last, i);
     choose_problem(last);
     return std::move(inferred_);
   }
@@ -111,16 +112,16 @@ class LaunchInference {
     return product;
   }
 
-  Trace trace(const Knobs& knobs) {
+  Trace trace(const MacroValues& values) {
     Launch launch{.arguments = arguments_};
     for (const std::string& symbol : program_.symbols) {
-      const auto knob = knobs.find(symbol);
-      launch.symbols.push_back(knob != knobs.end()
-                                   ? Number{1.0 * knob->second.preferred, int_type()}
-                                   : predefined_constant(symbol));
+      const auto value = values.find(symbol);
+      launch.symbols.push_back(value != values.end() ? Number{1.0 * value->second, int_type()}
+                                                     : predefined_constant(symbol));
     }
     for (size_t axis = 0; axis < 3; ++axis) {
-      launch.local[axis] = axis < local_.size() ? std::max(evaluate(*local_[axis], knobs), 1.0) : 1;
+      launch.local[axis] = axis < group_.size() ? group_[axis].size.at(values).value_or(1) : 1;
+      if (!(launch.local[axis] >= 1 && launch.local[axis] <= kLargestGroup)) launch.local[axis] = 1;
       launch.groups[axis] = std::ceil(work_items_[axis] / launch.local[axis]);
     }
     local_values_ = launch.local;
@@ -130,82 +131,6 @@ class LaunchInference {
       inferred_.failure = refusal.what();
       return {};
     }
-  }
-
-  // Whether a spec can say the same.
-  bool is_plain(const Node& node, int depth = 0) const {
-    if (node.kind == Node::Kind::kNumber) return node.number >= 1 && node.number <= 1 << 16;
-    if (node.kind == Node::Kind::kSymbol) return inferred_.knobs.contains(name_of(node));
-    return node.kind == Node::Kind::kBinary && depth < 4 &&
-           (node.op == Operator::kMultiply || node.op == Operator::kDivide) &&
-           is_plain(*node.children[0], depth + 1) && is_plain(*node.children[1], depth + 1);
-  }
-
-  const std::string& name_of(const Node& symbol) const {
-    return symbol.member.empty() ? program_.symbols[symbol.index] : symbol.member;
-  }
-
-  std::string text_of(const Node& node) const {
-    if (node.kind == Node::Kind::kNumber) return whole_text(node.number);
-    if (node.kind == Node::Kind::kSymbol) return name_of(node);
-    return '(' + text_of(*node.children[0]) + (node.op == Operator::kDivide ? " // " : " * ") +
-           text_of(*node.children[1]) + ')';
-  }
-
-  double evaluate(const Node& node, const Knobs& knobs) const {
-    if (node.kind == Node::Kind::kNumber) return node.number;
-    if (node.kind == Node::Kind::kSymbol) return knobs.at(name_of(node)).preferred;
-    return combine(node.op, uniform(evaluate(*node.children[0], knobs)),
-                   uniform(evaluate(*node.children[1], knobs)))
-        .here();
-  }
-
-  // The length, less any padding, that the kernel's first local array has along an axis.
-  const Node* local_array_length(int axis) const {
-    const int first = kernel_.parameters.empty() ? 0 : kernel_.parameters.back();
-    const auto array = std::find_if(
-        program_.variables.begin() + first, program_.variables.end(),
-        [](const Variable& v) { return v.space == AddressSpace::kLocal && v.type->length; });
-    if (array == program_.variables.end()) return nullptr;
-    std::vector<const Node*> lengths;
-    for (const Type* type = array->type; type->length != nullptr; type = type->element) {
-      lengths.insert(lengths.begin(), type->length);
-    }
-    if (lengths.size() < inferred_.dimensions.size() && lengths[0]->op == Operator::kMultiply) {
-      lengths = {lengths[0]->children[1], lengths[0]->children[0]};
-    }
-    if (lengths.size() < inferred_.dimensions.size()) return nullptr;
-    const Node* length = lengths[axis];
-    while (length->op == Operator::kAdd) length = length->children[0];
-    return length;
-  }
-
-  const Node* find_local_size(int axis, bool has_local_array) {
-    const bool is_flat = inferred_.dimensions.size() == 1;
-    const auto knob_named = [&](const std::string& name) {
-      return &made_.emplace_back(Node{.kind = Node::Kind::kSymbol, .member = name});
-    };
-    const Node* size = axis < std::ssize(kernel_.local_size) ? kernel_.local_size[axis] : nullptr;
-    const char letter = "xyz"[axis];
-    for (const auto& [name, knob] : inferred_.knobs) {
-      if (size == nullptr && mentions(name, "block", "group", "wg", "local_size", "threads") &&
-          (mentions(name, std::string{letter, '$'}) || (is_flat && !mentions(name, "y$", "z$")))) {
-        size = knob_named(name);
-      }
-    }
-    if (size == nullptr && has_local_array) size = local_array_length(axis);
-    if (size == nullptr || !is_plain(*size)) {
-      size = knob_named(is_flat ? "GROUP" : std::string("GROUP_") + "XYZ"[axis]);
-    }
-    if (size->kind != Node::Kind::kSymbol) return size;
-    Knob& knob = inferred_.knobs[name_of(*size)];
-    const bool is_square = axis > 0 && text_of(*local_[0]) == name_of(*size);
-    if (knob.has_fallback) return size;
-    knob = is_flat     ? Knob{{32, 64, 128, 256}, 64}
-           : is_square ? Knob{{4, 8, 16}, 8}
-           : axis == 0 ? Knob{{8, 16, 32, 64}, 16}
-                       : Knob{{1, 2, 4, 8}, axis == 1 ? 4 : 1};
-    return size;
   }
 
   // The bound on the position along an axis, if the kernel has one.
@@ -254,6 +179,9 @@ class LaunchInference {
     const auto is_free = [&](const std::string& name) {
       return !sizes_.contains(name) && std::ranges::count(own, name) == 0;
     };
+    for (const std::string& name : extent_macros_) {
+      if (is_free(name)) return name;
+    }
     for (int other = 0; other < std::ssize(inferred_.dimensions); ++other) {
       for (const std::string& name : item_stride(trace, other).names) {
         if (is_free(name)) return name;
@@ -271,7 +199,7 @@ class LaunchInference {
   }
 
   void find_work_items(int axis) {
-    const Trace base = trace(inferred_.knobs);
+    const Trace base = trace(defaults_);
     const Bound* bound = find_bound(base, axis);
     const Product extent = bound ? factorise(bound->limit) : Product{1, {guess_extent(base, axis)}};
     double share = work_item_share(base, axis);
@@ -285,10 +213,11 @@ class LaunchInference {
     std::string above = extent.names_text();
     std::string below;
     const double base_share = share;
-    for (const auto& [name, knob] : inferred_.knobs) {
-      if (knob.preferred == 0 || inferred_.knobs.size() > kMaxScalingKnobs) continue;
-      Knobs doubled = inferred_.knobs;
-      doubled[name].preferred *= 2;
+    for (const auto& [name, knob] : knobs_) {
+      if (knob.role != Knob::Role::kSize || knob.preferred == 0 || knobs_.size() > kMaxScalingKnobs)
+        continue;
+      MacroValues doubled = defaults_;
+      doubled[name] *= 2;
       const double growth = work_item_share(trace(doubled), axis) / base_share;
       if (growth == 2) {
         above = times(above, name);
@@ -309,7 +238,8 @@ class LaunchInference {
   }
 
   void find_use(const Trace& trace, size_t parameter) {
-    InferredLaunch::Use& use = inferred_.uses[parameter];
+    InferredLaunch::Use& use =
+        inferred_.uses[program_.variables[kernel_.parameters[parameter]].name];
     if (parameter < trace.parameter_bytes.size())
       use.element_bytes = trace.parameter_bytes[parameter];
     double span = 0;
@@ -318,7 +248,6 @@ class LaunchInference {
       const AbstractValue& address = access.address;
       use.holds_indexes |= (address.origin.buffers & buffer_bit(parameter)) != 0;
       if (address.object != trace.first_buffer + static_cast<int>(parameter)) continue;
-      (access.is_store ? use.is_written : use.is_read) = true;
       use.is_shared |= access.is_store && !(address.origin.directions & kLocalIds);
       is_fixed &= address.known != Known::kNever && !(address.origin.directions & kGroupIds);
       if (address.known == Known::kNever) continue;
@@ -358,13 +287,18 @@ class LaunchInference {
                      : order == 2 ? (loops_long ? 512 : 1024)
                                   : (loops_long ? 4096 : 1 << 20);
     for (const std::string& name : scalars_) {
-      if (sizes_.contains(name) || is_named_as_size(name))
+      if (!knobs_.contains(name) && (sizes_.contains(name) || is_named_as_size(name)))
         inferred_.problem.push_back({name, size});
     }
   }
 
   const Program& program_;
   const Function& kernel_;
+  const std::vector<GroupSize>& group_;
+  const Knobs& knobs_;
+  MacroValues defaults_;
+  // Macros that the kernel tests its position against.
+  std::vector<std::string> extent_macros_;
   InferredLaunch inferred_;
   // The kernel's integer scalars, then sizes that it has no scalar for.
   std::vector<std::string> scalars_;
@@ -372,8 +306,6 @@ class LaunchInference {
   std::set<std::string> sizes_;
   size_t order_ = 1;
   std::vector<double> arguments_;
-  std::vector<const Node*> local_;
-  std::deque<Node> made_;
   // Of the latest trace.
   std::array<double, 3> local_values_{};
   std::array<double, 3> work_items_{kSizeUnit, kSizeUnit, kSizeUnit};
@@ -381,8 +313,8 @@ class LaunchInference {
 
 }  // namespace
 
-InferredLaunch infer_launch(const OpenSource& source, const Function& kernel) {
-  return LaunchInference(source, kernel).run();
+InferredLaunch infer_launch(const Survey& survey, const Survey::Kernel& kernel) {
+  return LaunchInference(survey, kernel).run();
 }
 
 }  // namespace shortlist::kernels::analysis

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/analysis/draft/open_source.h"
+#include "kernels/analysis/draft/survey.h"
 
 namespace shortlist::kernels::analysis {
 
@@ -18,8 +18,6 @@ struct InferredLaunch {
     bool is_guarded = false;
   };
   struct Use {
-    bool is_read = false;
-    bool is_written = false;
     bool holds_indexes = false;
     // Whether a work-group or all of them write one element, as in a sum.
     bool is_shared = false;
@@ -32,15 +30,13 @@ struct InferredLaunch {
   };
 
   std::vector<Dimension> dimensions;
-  // One for each of the kernel's parameters.
-  std::vector<Use> uses;
+  // By name, for the parameters that the kernel has in the default config.
+  std::map<std::string, Use> uses;
   std::vector<Size> problem;
-  // The source's, and those for the work-group's size.
-  Knobs knobs;
   // Why all this rests on the signature alone, if it does.
   std::string failure;
 };
 
-InferredLaunch infer_launch(const OpenSource& source, const Function& kernel);
+InferredLaunch infer_launch(const Survey& survey, const Survey::Kernel& kernel);
 
 }  // namespace shortlist::kernels::analysis
