@@ -41,6 +41,10 @@ class Aimed {
     *lookup.mutable_search() = request_.search();
     v1::GetChoiceResponse stored = daemon.get_choice(lookup);
     if (!stored.has_choice()) return std::nullopt;
+    // Only Tune takes the app's limits, under which a config that failed may deserve another try.
+    if (stored.choice().exceeded_size() > 0 && request_.limits().ByteSizeLong() > 0) {
+      return std::nullopt;
+    }
     return std::move(*stored.mutable_choice());
   }
 

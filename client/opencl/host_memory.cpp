@@ -32,10 +32,10 @@ size_t alignment_bound(const v1::Program& program) {
   return bound;
 }
 
-size_t misalignment(cl_mem buffer, size_t alignment) {
+bool is_aligned(cl_mem buffer, size_t alignment) {
   // For a sub-buffer, it includes the offset.
   const void* start = memory_info<void*>(clGetMemObjectInfo, buffer, CL_MEM_HOST_PTR);
-  return reinterpret_cast<uintptr_t>(start) % alignment;
+  return reinterpret_cast<uintptr_t>(start) % alignment == 0;
 }
 
 void AlignedCopies::add(cl_mem buffer) {

@@ -13,9 +13,8 @@ namespace shortlist::client {
 // An alignment that is enough for any buffer of the program, from the words in its source.
 size_t alignment_bound(const v1::Program& program);
 
-// How far past a multiple of `alignment` the app's memory starts. It is 0 for a buffer that the
-// driver allocated.
-size_t misalignment(cl_mem buffer, size_t alignment);
+// A buffer that the driver allocated always is.
+bool is_aligned(cl_mem buffer, size_t alignment);
 
 // Stands in for misaligned buffers during one launch.
 class AlignedCopies {

@@ -156,20 +156,15 @@ void Launcher::check_memories(std::span<const cl_mem> memories) const {
     check_memory(*app_memories_[i].argument, memories[i]);
 }
 
-AlignedCopies Launcher::check_alignments(std::span<const cl_mem> memories) const {
+AlignedCopies Launcher::copy_misaligned(std::span<const cl_mem> memories) const {
   AlignedCopies copies(queue_);
   for (size_t i = 0; queue_.shares_memory && i < memories.size(); ++i) {
     const v1::PlanArgument& argument = *app_memories_[i].argument;
     if (argument.kind() != v1::Argument::BUFFER) continue;
-    const size_t needed = argument.alignment_bytes();
-    const size_t excess = misalignment(memories[i], needed != 0 ? needed : built_->alignment_bound);
-    if (excess != 0 && needed != 0) {
-      refuse(fmt::format(
-          "the buffer '{0}' must be aligned to {1} bytes, and its host memory starts {2} bytes "
-          "past a multiple of {1}: align that memory, or do without CL_MEM_USE_HOST_PTR",
-          argument.name(), needed, excess));
+    const size_t known = argument.alignment_bytes();
+    if (!is_aligned(memories[i], known != 0 ? known : built_->alignment_bound)) {
+      copies.add(memories[i]);
     }
-    if (excess != 0) copies.add(memories[i]);
   }
   // A buffer that is passed twice is written back if either argument is written.
   for (size_t i = 0; !copies.empty() && i < memories.size(); ++i) {
@@ -221,7 +216,7 @@ Event Launcher::launch(std::span<const cl_mem> memories, std::span<const cl_even
           "clEnqueueMarkerWithWaitList");
     return Event(marker);
   }
-  const AlignedCopies copies = check_alignments(memories);
+  const AlignedCopies copies = copy_misaligned(memories);
   for (size_t i = 0; i < memories.size(); ++i) {
     cl_mem memory = copies.in_place_of(memories[i]);
     bind(app_memories_[i], sizeof(cl_mem), static_cast<const void*>(&memory));

@@ -47,8 +47,7 @@ class Launcher {
   void bind_own(const Slot& slot);
   const Slot& scalar_slot(const std::string& name) const;
   void check_memories(std::span<const cl_mem> memories) const;
-  // Throws for a buffer that is known to be misaligned, and copies one that only may be.
-  AlignedCopies check_alignments(std::span<const cl_mem> memories) const;
+  AlignedCopies copy_misaligned(std::span<const cl_mem> memories) const;
   Event enqueue(const Step& step, std::span<const cl_event> wait_for, bool with_event) const;
   Event launch_in_order(std::span<const cl_event> wait_for) const;
   Event launch_out_of_order(std::span<const cl_event> wait_for);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/analysis/signature.h"
 #include "kernels/base/identity.h"
 #include "kernels/base/records.h"
 #include "kernels/program/plan.h"
@@ -74,6 +75,7 @@ v1::Choice best_so_far(const kernels::Task& task, std::optional<v1::Choice> earl
       best.add_doubts(*doubt);
   }
   *best.mutable_plan() = kernels::make_plan(task, kernels::from_proto(best.config()));
+  kernels::set_alignments(*best.mutable_plan(), task.device());
   return best;
 }
 

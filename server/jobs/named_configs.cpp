@@ -58,7 +58,7 @@ v1::Choice pinned_choice(const Measured& measured, const Measurer& measurer) {
   choice.set_time_ms(trial.time_ms());
   if (is_ok(of_default)) choice.set_default_time_ms(of_default.time_ms());
   choice.mutable_doubts()->Assign(measured.doubts.begin(), measured.doubts.end());
-  *choice.mutable_plan() = measurer.plan(config);
+  *choice.mutable_plan() = measurer.plan_for_app(config);
   return choice;
 }
 

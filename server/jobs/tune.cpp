@@ -152,7 +152,7 @@ v1::Choice choose_winner(const v1::Search& search, std::span<const v1::Trial> ra
   if (kernels::from_proto(raced.back().config()) == measurer.default_config().config) {
     choice.set_default_time_ms(raced.back().time_ms());
   }
-  *choice.mutable_plan() = measurer.plan(config);
+  *choice.mutable_plan() = measurer.plan_for_app(config);
   choice.mutable_finalists()->Assign(raced.begin(), raced.end());
   choice.mutable_doubts()->Assign(measurer.doubts().begin(), measurer.doubts().end());
   if (search.has_expected_launches()) choice.set_expected_launches(search.expected_launches());

@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/erase.hpp>
 #include <cmath>
 
+#include "kernels/analysis/signature.h"
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
 #include "kernels/program/packing.h"
@@ -36,6 +37,24 @@ void add_plan(worker::Measure& measure, v1::Plan plan, const kernels::Config& co
   *measure.add_configs()->mutable_values() = kernels::to_proto(config);
 }
 
+// Throws BadInput if the config has no plan, or its kernels would misread an argument.
+v1::Plan checked_plan(const kernels::Task& task, const kernels::Config& config) {
+  v1::Plan plan = kernels::make_plan(task, config);
+  kernels::check_argument_types(plan, task.device());
+  return plan;
+}
+
+// A fault in the default's plan, or in a helper's, is the spec's and not one config's.
+void check_spec(const kernels::Task& task, const kernels::Config& default_config) {
+  checked_plan(task, default_config);
+  for (const auto make :
+       {kernels::make_reference_plan, kernels::make_setup_plan, kernels::make_check_plan}) {
+    if (const auto plan = make(task, default_config)) {
+      kernels::check_argument_types(*plan, task.device());
+    }
+  }
+}
+
 }  // namespace
 
 Measurer::Measurer(Device::Lease& lease, datasets::Store& store, const BlobCache& blobs,
@@ -50,8 +69,7 @@ Measurer::Measurer(Device::Lease& lease, datasets::Store& store, const BlobCache
       caller_(caller),
       default_config_(kernels::default_config(task_)),
       interference_(is_cpu_) {
-  // If even the default has no plan, the spec is at fault and not one config.
-  kernels::make_plan(task_, default_config_.config);
+  check_spec(task_, default_config_.config);
 
   worker::Prepare& prepare = *preparation_.mutable_prepare();
   *prepare.mutable_group() = task_.group();
@@ -79,7 +97,7 @@ Measurer::Measurer(Device::Lease& lease, datasets::Store& store, const BlobCache
 Measurer::Entry Measurer::start_build(const kernels::Config& config) {
   v1::Program program;
   try {
-    program = kernels::make_plan(task_, config).program();
+    program = checked_plan(task_, config).program();
   } catch (const BadInput& error) {
     return {config, nullptr, error.what()};
   }
@@ -95,7 +113,7 @@ std::vector<Measurer::Entry> Measurer::start_builds(std::span<const kernels::Con
   for (const kernels::Config& config : configs) {
     entries.push_back({config});
     try {
-      v1::Plan plan = kernels::make_plan(task_, config);
+      v1::Plan plan = checked_plan(task_, config);
       if (!Packer::suits(task_.device(), plan)) continue;
       compile_pool_.identify(*plan.mutable_program());
       plans.push_back(std::move(plan));
@@ -140,6 +158,12 @@ v1::Plan Measurer::plan(const kernels::Config& config) const {
   compile_pool_.identify(*plan.mutable_program());
   add_binary(*plan.mutable_program());
   return plan;
+}
+
+v1::Plan Measurer::plan_for_app(const kernels::Config& config) const {
+  v1::Plan handed_out = plan(config);
+  kernels::set_alignments(handed_out, task_.device());
+  return handed_out;
 }
 
 void Measurer::add_binary(v1::Program& program) const {

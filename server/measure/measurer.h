@@ -73,10 +73,11 @@ class Measurer {
   // Races those of the configs that are valid here, or else the default. Throws if none works.
   double fastest_ms(std::span<const kernels::Config> configs);
 
-  // With the binary, if it has been built.
-  v1::Plan plan(const kernels::Config& config) const;
+  // With the alignments that its buffers need, and the binary if it has been built.
+  v1::Plan plan_for_app(const kernels::Config& config) const;
 
  private:
+  v1::Plan plan(const kernels::Config& config) const;
   v1::Plan plan(const Entry& entry) const;
   void add_binary(v1::Program& program) const;
   void wait_for(const Build& build);

@@ -146,7 +146,9 @@ def test_imported_times_do_not_stand_in_at_a_deadline(cli: Shortlist, spec: Path
     assert (mode(choice), choice["origin"], choice["time_ms"]) == (0, "default", None)
 
 
-@pytest.mark.parametrize("command", [("collect", "--samples", "4"), ("measure", "--config", "MODE=3")])
+@pytest.mark.parametrize(
+    "command", [("collect", "--samples", "4"), ("measure", "--config", "MODE=3")]
+)
 def test_a_faster_trial_takes_the_choice(
     cli: Shortlist, spec: Path, command: tuple[str, ...]
 ) -> None:

@@ -118,7 +118,7 @@ def contents(queue: cl.CommandQueue, buffer: cl.Buffer) -> set[float]:
     return set(first.tolist())
 
 
-def add_by_eights(last_words: str = "") -> shortlist.Kernel:
+def add_by_eights(last_words: str) -> shortlist.Kernel:
     source = f"""__kernel void add(__global float* y, __global const float* x) {{
       ((__global float8*)y)[get_global_id(0)] += vload8(get_global_id(0), x); {last_words}
     }}"""
@@ -128,24 +128,14 @@ def add_by_eights(last_words: str = "") -> shortlist.Kernel:
     )
 
 
-def test_misaligned_host_memory_is_refused(
-    client: shortlist.Client, queue: cl.CommandQueue
+# The analysis cannot read a `goto`, and then the plan does not know what it needs.
+@pytest.mark.parametrize("last_words", ["", "goto end; end:;"])
+def test_misaligned_host_memory_gives_right_results(
+    client: shortlist.Client, queue: cl.CommandQueue, last_words: str
 ) -> None:
-    plan = client.tune(queue, add_by_eights())
-    y, x = hosted(queue, 32), hosted(queue, 4)
-    plan(queue, y, x).wait()
-    assert contents(queue, y) == {2}
-    for misaligned in (hosted(queue, 16), x.get_sub_region(1024, 1024)):
-        with pytest.raises(shortlist.BadInputError, match="argument0 must be aligned to 32 bytes"):
-            plan(queue, misaligned, x)
-
-
-def test_host_memory_is_copied_if_the_alignment_is_not_known(
-    client: shortlist.Client, queue: cl.CommandQueue
-) -> None:
-    plan = client.tune(queue, add_by_eights("goto end; end:;"))
+    plan = client.tune(queue, add_by_eights(last_words))
     x, whole = hosted(queue, 4), hosted(queue, 8)
-    for y in (hosted(queue, 4), whole.get_sub_region(1024, 1024), x):
+    for y in (hosted(queue, 32), hosted(queue, 16), whole.get_sub_region(1024, 1024), x):
         plan(queue, y, x, wait_for=[plan(queue, y, x)]).wait()
         assert contents(queue, y) == {4 if y is x else 3}
 

@@ -61,8 +61,8 @@ class Plan {
 
   // Enqueues the work to start after `wait_for`, and returns the event of its end. `memories` are
   // the spec's buffers and images in its order, less the scratch ones. A buffer may be larger than
-  // the problem needs. One that uses the app's memory must be aligned as the config's loads need,
-  // for which 128 bytes are enough. Launches of a plan with scratch buffers never overlap.
+  // the problem needs. One in the app's memory is copied if it is less aligned than the config's
+  // loads need, which is at most 128 bytes. Launches of a plan with scratch buffers never overlap.
   Event launch(const std::vector<cl_mem>& memories,
                const std::vector<cl_event>& wait_for = {}) const;
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from ._errors import BadInputError
 from .v1.choice_pb2 import PlanArgument
 
 # Of double16, the largest type of OpenCL C.
@@ -25,23 +24,14 @@ def shares_memory(device: cl.Device) -> bool:
 def misaligned(
     buffers: Sequence[tuple[int, PlanArgument]], values: Sequence[Any]
 ) -> list[cl.MemoryObjectHolder]:
-    """The buffers that may be misaligned. It raises for one that is known to be."""
-    suspects = []
-    for index, argument in buffers:
-        buffer = values[index]
-        if not buffer.flags & cl.mem_flags.USE_HOST_PTR:
-            continue
-        needed = argument.alignment_bytes
-        excess = buffer.get_host_array((1,), np.uint8).ctypes.data % (needed or _LARGEST_ALIGNMENT)
-        if excess and needed:
-            raise BadInputError(
-                f"{argument.name} must be aligned to {needed} bytes, and its host memory starts "
-                f"{excess} bytes past a multiple of {needed}: align that memory, or do without "
-                "USE_HOST_PTR"
-            )
-        if excess:
-            suspects.append(buffer)
-    return suspects
+    """Those of the buffers that are less aligned than the plan needs, or may need."""
+    return [
+        buffer
+        for index, argument in buffers
+        if (buffer := values[index]).flags & cl.mem_flags.USE_HOST_PTR
+        and buffer.get_host_array((1,), np.uint8).ctypes.data
+        % (argument.alignment_bytes or _LARGEST_ALIGNMENT)
+    ]
 
 
 class AlignedCopies:

@@ -89,13 +89,17 @@ def search(file: Path, strategy: str, seed: int, seconds: float, goal_ms: float)
     random.seed(seed)
     np.random.seed(seed)
     arguments = [spec.argument(entry) for entry in spec.table["arguments"].values()]
-    options = [f"-D{name}={spec.value(v, None)}" for name, v in spec.table.get("define", {}).items()]
+    options = [
+        f"-D{name}={spec.value(v, None)}" for name, v in spec.table.get("define", {}).items()
+    ]
     steps: list[Step] = []
     benchmark = core.DeviceInterface.benchmark
 
     def geometry(_size: Any, _divisors: Any, config: dict[str, Any], *_: Any) -> Any:
         local = spec.sizes("local", config)
-        return local, tuple(a // b for a, b in zip(spec.sizes("global", config), local, strict=True))
+        return local, tuple(
+            a // b for a, b in zip(spec.sizes("global", config), local, strict=True)
+        )
 
     def benchmark_in_turn(*words: Any, **named: Any) -> Any:
         nonlocal start

@@ -52,18 +52,15 @@ class HostMemory : public App {
   size_t used_ = 0;
 };
 
-TEST_F(HostMemory, IsRefusedIfTheChoiceNeedsMoreAlignment) {
+TEST_F(HostMemory, IsCopiedIfTheChoiceNeedsMoreAlignment) {
   const RunningDaemon daemon;
   for (const Origin origin : {Origin::kMeasured, Origin::kCached}) {
     const Plan plan = Client().tune(queue(), add());
     EXPECT_EQ(plan.origin(), origin);
     cl_mem x = hosted(4);
-    cl_mem y = hosted(32);
-    plan.launch({y, x}).wait();
-    EXPECT_THAT(read(y, kLength), Each(2));
-    for (cl_mem misaligned : {hosted(16), second_half(hosted(4))}) {
-      EXPECT_THAT(([&] { plan.launch({misaligned, x}); }),
-                  Fails(Error::Code::kBadInput, "'y' must be aligned to 32 bytes"));
+    for (cl_mem y : {hosted(32), hosted(16), second_half(hosted(4))}) {
+      plan.launch({y, x}).wait();
+      EXPECT_THAT(read(y, kLength), Each(2));
     }
   }
 }

@@ -26,7 +26,8 @@ class UncheckedConfigs : public ::testing::Test {
   }
 
   // Of the configs from `first` to before `end`.
-  void add(const v1::Group& group, int first, int end, Trial trial = with(Trial::OK)) {
+  void add(const v1::Group& group, int first, int end,
+           Trial trial = with(Trial::OK, Trial::COLLECTED)) {
     v1::Timings timings;
     *timings.mutable_group() = group;
     for (int a = first; a < end; ++a) {
