@@ -1,4 +1,4 @@
-"""Checks that each folder includes only the layers below it, and no library that it must not see."""
+"""Checks that each folder includes only the layers below it, and no forbidden library."""
 
 import re
 import sys

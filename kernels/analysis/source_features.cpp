@@ -7,8 +7,8 @@
 
 #include "kernels/analysis/counting/count_launch.h"
 #include "kernels/analysis/parser/analysis_error.h"
-#include "kernels/analysis/parser/parse_cache.h"
 #include "kernels/analysis/parser/predefined.h"
+#include "kernels/analysis/plan_source.h"
 #include "kernels/expression/element_type.h"
 #include "kernels/program/plan.h"
 
@@ -17,34 +17,6 @@ namespace {
 
 using analysis::AnalysisError;
 using analysis::Macros;
-
-// Takes the next word, in which double quotes guard spaces.
-std::string take_option(std::string_view& options) {
-  options.remove_prefix(std::min(options.find_first_not_of(' '), options.size()));
-  std::string word;
-  for (bool quoted = false; !options.empty() && (quoted || options[0] != ' ');
-       options.remove_prefix(1)) {
-    if (options[0] == '"') {
-      quoted = !quoted;
-    } else {
-      word += options[0];
-    }
-  }
-  return word;
-}
-
-Macros macros_of(std::string_view options) {
-  Macros macros;
-  while (!options.empty()) {
-    const std::string option = take_option(options);
-    if (!option.starts_with("-D")) continue;
-    const std::string definition = option == "-D" ? take_option(options) : option.substr(2);
-    const size_t equals = definition.find('=');
-    macros[definition.substr(0, equals)] =
-        equals == std::string::npos ? "1" : definition.substr(equals + 1);
-  }
-  return macros;
-}
 
 const v1::PlanLaunch& main_launch(const v1::Plan& plan, const Shape& shape) {
   if (plan.launches().empty()) throw AnalysisError("the config launches nothing");
@@ -165,28 +137,18 @@ size_t hash_plan(const v1::Plan& plan, const analysis::Program& program, const M
   return hash;
 }
 
-// Preprocessing is most of the cost, and a kernel's tasks have their programs in common.
-analysis::ParseCache& cache_for(const v1::Device& device) {
-  using analysis::ParseCache;
-  using analysis::predefined_macros;
-  static std::array<ParseCache, 4> caches{
-      ParseCache(predefined_macros(false, false)), ParseCache(predefined_macros(false, true)),
-      ParseCache(predefined_macros(true, false)), ParseCache(predefined_macros(true, true))};
-  const bool has_double = !device.has_has_double() || device.has_double();
-  const bool has_images = !device.has_has_images() || device.has_images();
-  return caches.at((has_double ? 2 : 0) + (has_images ? 1 : 0));
-}
-
 }  // namespace
 
 struct SourceAnalyser::State {
   explicit State(const Task& analysed)
-      : task(analysed), cache(cache_for(task.device())), layout(layout_of(task.device())) {}
+      : task(analysed),
+        cache(analysis::cache_for(task.device())),
+        layout(layout_of(task.device())) {}
 
   ConfigAnalysis analyse(std::span<const Value> point) {
     if (!task.spec().cannot_run().empty()) throw AnalysisError(task.spec().cannot_run());
     const v1::Plan plan = make_plan(task, task.config(point));
-    const Macros macros = macros_of(plan.program().build_options());
+    const Macros macros = analysis::macros_of(plan.program().build_options());
     const auto program = cache.parse(plan.program().source(), macros);
     std::vector<std::optional<analysis::Number>> symbols;
     for (const std::string& symbol : program->symbols) {

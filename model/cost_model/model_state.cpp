@@ -89,9 +89,13 @@ void FamilyRows::append(const ConfigEstimates& estimates, std::span<const kernel
 double analytical_share(const ConfigEstimates& estimates) {
   // A sample misses the best configs, but seldom by more than this.
   constexpr double kMostOverSample = 1.25;
+  // Beyond that, a lead counts for just enough to keep the configs in order.
+  constexpr double kMostBeyond = 0.1;
   if (!estimates.time.is_known()) return kShareByRules * estimates.rule_of_thumb;
+  const double lead = estimates.space.least.total_us / estimates.time.total_us;
+  if (lead <= kMostOverSample) return kShareByCounts * lead;
   return kShareByCounts *
-         std::fmin(estimates.space.least.total_us / estimates.time.total_us, kMostOverSample);
+         (kMostOverSample + kMostBeyond * std::fmax(1 - kMostOverSample / lead, 0));
 }
 
 std::vector<float> general_shares(const Model::State& state, const SpaceSummary& space,

@@ -129,11 +129,11 @@ FeatureExtractor::FeatureExtractor(Task task, Inputs inputs)
   workloads_ = workloads(sample_);
 }
 
-void FeatureExtractor::distinguish_host_parameters() {
+void FeatureExtractor::distinguish_unnamed_parameters() {
   std::string source = task_.spec().source();
   for (const v1::Variant& variant : task_.spec().variants()) source += variant.source();
   for (size_t axis = 0; axis < task_.axes().size(); ++axis) {
-    if (source.find(task_.axes()[axis].name) == std::string::npos) host_axes_.push_back(axis);
+    if (source.find(task_.axes()[axis].name) == std::string::npos) unnamed_axes_.push_back(axis);
   }
 }
 
@@ -152,7 +152,7 @@ Workload FeatureExtractor::workload(std::span<const kernels::Value> point) const
   for (const auto& launch : analysis.launches) workload.launches.push_back(launch.counts);
   complete_shape(analysis, workload.shape);
   workload.plan_hash = analysis.plan_hash;
-  for (const size_t axis : host_axes_) {
+  for (const size_t axis : unnamed_axes_) {
     if (workload.plan_hash != 0) boost::hash_combine(workload.plan_hash, point[axis].str());
   }
   return workload;

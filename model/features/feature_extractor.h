@@ -18,9 +18,9 @@ class FeatureExtractor {
 
   explicit FeatureExtractor(kernels::Task task, Inputs inputs = Inputs::kAll);
 
-  // For a caller who times the configs, and whose own code may use parameters that the source does
-  // not name. Configs that differ in those are then no longer taken for the same plan.
-  void distinguish_host_parameters();
+  // Configs that differ in a parameter which the source does not name are then no longer taken for
+  // the same plan. The code of a caller who times them may use it, for one.
+  void distinguish_unnamed_parameters();
 
   bool reads_source() const { return analyser_.has_value(); }
   std::span<const Workload> sample_workloads() const { return workloads_; }
@@ -45,7 +45,7 @@ class FeatureExtractor {
   Inputs inputs_;
   std::vector<kernels::Point> sample_;
   std::optional<kernels::SourceAnalyser> analyser_;
-  std::vector<size_t> host_axes_;
+  std::vector<size_t> unnamed_axes_;
   std::vector<Workload> workloads_;
   double footprint_bytes_;
 };

@@ -10,6 +10,7 @@
 #include "kernels/base/did_you_mean.h"
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
+#include "model/search/budget.h"
 #include "model/search/strategies.h"
 
 namespace shortlist::model {
@@ -64,6 +65,14 @@ class Sweep : public Strategy {
   std::set<Config> told_;
 };
 
+// Then nothing is gained by trusting that a macro which the source never names has no effect,
+// although the driver's own headers may read it.
+bool affords_every_config(const v1::Search& search, const kernels::Task& task) {
+  double combinations = 1;
+  for (const auto& axis : task.axes()) combinations *= static_cast<double>(axis.values.size());
+  return combinations <= full_budget(search).top_k() && !search.budget().has_seconds();
+}
+
 }  // namespace
 
 std::unique_ptr<Strategy> make_top_k(CandidateSet candidates) {
@@ -86,7 +95,8 @@ std::unique_ptr<Strategy> make_strategy(const v1::Search& search, const Model& m
     return std::make_unique<Sweep>(task, search.seed(), name == "random");
   }
   FeatureExtractor extractor(task);
-  if (caller_times) extractor.distinguish_host_parameters();
+  if (caller_times || affords_every_config(search, task))
+    extractor.distinguish_unnamed_parameters();
   CandidateSet candidates({{model, std::move(extractor)}, related}, search.seed());
   if (name == "top-k") return make_top_k(std::move(candidates));
   if (name == "grouped") return make_grouped(search, std::move(candidates));

@@ -14,6 +14,8 @@ constexpr size_t kSampleSize = 4096;
 constexpr size_t kInputSampleSize = 256;
 // On each side of a component. One side then lies within its row, if rows are twice as long.
 constexpr size_t kNeighbours = 64;
+// On each side, where the inputs' size changes within a row. So few have the step of the finest.
+constexpr size_t kNearest = 6;
 // Fewer distinct neighbours could be a few outliers.
 constexpr size_t kFewestNeighbours = 8;
 // How often chance may make an output's scale seem smaller than it is.
@@ -228,12 +230,20 @@ double AbsoluteTolerance::grid_allowance(const std::vector<double>& values) cons
 }
 
 double AbsoluteTolerance::at(const Components& expected, size_t component) const {
-  double most = everywhere_;
-  for (const size_t first : {component - std::min(component, kNeighbours), component}) {
+  const auto values_in = [&](size_t first, size_t last) {
     std::vector<double> values;
-    for (size_t i = first; i <= first + kNeighbours && i < expected.size(); ++i) {
+    for (size_t i = first; i <= last && i < expected.size(); ++i) {
       if (expected.role(i) == Role::kCompared) values.push_back(finite_value(expected, i));
     }
+    return values;
+  };
+  double most = everywhere_;
+  for (const size_t first : {component - std::min(component, kNearest), component}) {
+    const std::vector<double> values = values_in(first, first + kNearest);
+    if (values.size() > kNearest) most = std::max(most, grid_allowance(values));
+  }
+  for (const size_t first : {component - std::min(component, kNeighbours), component}) {
+    std::vector<double> values = values_in(first, first + kNeighbours);
     if (values.size() < kFewestNeighbours) continue;
     most = std::max(most, grid_allowance(values));
     const bool has_zeros = std::ranges::count(values, 0.0) > 0;

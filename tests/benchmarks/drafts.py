@@ -11,9 +11,10 @@ import re
 import shutil
 import subprocess
 import tempfile
-import tomllib
 from pathlib import Path
 from typing import Any
+
+import tomllib
 
 Table = dict[str, Any]
 
@@ -168,7 +169,7 @@ class Trial:
         self.run("tune", spec, self.problem, "--top-k=1")
 
     def count_parameters(self) -> tuple[int, int]:
-        """Of the macros that the real spec tunes: how many the draft does, and how many there are."""
+        """Of the macros that the real spec tunes: how many the draft does, and their number."""
         words = set(re.findall(r"\w+", (self.folder / "kernel.cl").read_text()))
         macros = words & set(self.real["parameters"])
         return len(macros & set(self.draft.get("parameters", {}))), len(macros)

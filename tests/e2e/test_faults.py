@@ -49,7 +49,8 @@ def test_an_instant_kernel_has_times_that_training_can_use(cli: Shortlist) -> No
 def test_a_huge_space_is_sampled(cli: Shortlist) -> None:
     assert cli.json("space", FAULTS / "huge_space.json")["cartesian"] == 4 * 10**24
     trials = cli.json(*tune("huge_space"))["trials"]
-    assert len(trials) in (10, 11)
+    # No other parameter changes the program or the launch.
+    assert sorted(trial["config"]["GROUP"] for trial in trials) == [16, 32, 64, 128]
     assert {trial["status"] for trial in trials} == {"ok"}
 
 

@@ -28,7 +28,9 @@ def render(cli: Shortlist) -> str:
 
 
 def table_rows(page: str) -> list[list[str]]:
-    rows = [re.findall(r"<td>(.*?)</td>", row) for row in re.findall(r"<tr>(.*?)</tr>", page)]
+    rows = [
+        re.findall(r"<td[^>]*>(.*?)</td>", row) for row in re.findall(r"<tr[^>]*>(.*?)</tr>", page)
+    ]
     return [[unescape(re.sub(r"<.*?>", "", cell)) for cell in row] for row in rows if row]
 
 

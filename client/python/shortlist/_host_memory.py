@@ -23,7 +23,7 @@ def shares_memory(device: cl.Device) -> bool:
 
 def misaligned(
     buffers: Sequence[tuple[int, PlanArgument]], values: Sequence[Any]
-) -> list[cl.MemoryObjectHolder]:
+) -> list[cl.Buffer]:
     """Those of the buffers that are less aligned than the plan needs, or may need."""
     return [
         buffer
@@ -40,7 +40,7 @@ class AlignedCopies:
     def __init__(
         self,
         queue: cl.CommandQueue,
-        buffers: Sequence[cl.MemoryObjectHolder],
+        buffers: Sequence[cl.Buffer],
         wait_for: Sequence[cl.Event],
     ) -> None:
         self._queue = queue
@@ -55,11 +55,11 @@ class AlignedCopies:
 
     def in_place_of(self, values: Sequence[Any]) -> list[Any]:
         return [
-            self._copies.get(value, value) if isinstance(value, cl.MemoryObjectHolder) else value
+            self._copies.get(value, value) if isinstance(value, cl.Buffer) else value
             for value in values
         ]
 
-    def write_back(self, written: Sequence[cl.MemoryObjectHolder], last: cl.Event) -> cl.Event:
+    def write_back(self, written: Sequence[cl.Buffer], last: cl.Event) -> cl.Event:
         for buffer in self._copies.keys() & written:
             last = cl.enqueue_copy(self._queue, buffer, self._copies[buffer], wait_for=[last])
         return last

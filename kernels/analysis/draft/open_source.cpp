@@ -241,7 +241,10 @@ bool OpenSource::learn(const Attempt& attempt) {
     return true;
   if (attempt.program == nullptr) return false;
   for (const std::string& name : attempt.program->symbols) {
-    if (!is_misplaced(name) && !flags_.contains(name)) has_learnt |= add(name);
+    // As `float1` is, when a macro is tried at a width that no vector has.
+    const bool has_bad_width = std::isdigit(static_cast<unsigned char>(name.back())) != 0 &&
+                               takes_width(name.substr(0, name.find_last_not_of("0123456789") + 1));
+    if (!is_misplaced(name) && !flags_.contains(name) && !has_bad_width) has_learnt |= add(name);
   }
   return has_learnt;
 }

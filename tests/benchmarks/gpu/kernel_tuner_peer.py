@@ -1,7 +1,7 @@
 """Kernel Tuner on a native spec that has one launch, with the same source, space and sizes.
 
-Its searches spend nearly all their time compiling on one core, so several can run side by side. They
-take turns on the device, and the wait for a turn is not counted.
+Its searches spend nearly all their time compiling on one core, so several can run side by side.
+They take turns on the device, and the wait for a turn is not counted.
 """
 
 import contextlib
@@ -11,11 +11,11 @@ import random
 import re
 import tempfile
 import time
-import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import tomllib
 
 TYPES = {"float": np.float32, "int": np.int32, "uint": np.uint32, "char": np.int8}
 FUNCTIONS = {"ceil_div": lambda a, b: -(-a // b), "round_up": lambda a, b: -(-a // b) * b}
@@ -82,7 +82,7 @@ def search(file: Path, strategy: str, seed: int, seconds: float, goal_ms: float)
     import pyopencl
     from kernel_tuner import core, util
 
-    # Shortlist's daemon has loaded the driver and its compiler by the time it is asked, so this does too.
+    # Shortlist's daemon has loaded the driver and its compiler beforehand, so this does too.
     context = pyopencl.Context(pyopencl.get_platforms()[0].get_devices()[:1])
     pyopencl.Program(context, "kernel void warm_up(global int* x) { *x = 0; }").build()
     spec = Spec(file)

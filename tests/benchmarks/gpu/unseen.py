@@ -11,11 +11,11 @@ import json
 import math
 import multiprocessing
 import time
-import tomllib
 from pathlib import Path
 from statistics import median
 from typing import Any
 
+import tomllib
 from kernel_tuner_peer import Step, search
 from product import Product, report, running
 

@@ -60,7 +60,7 @@ n = 1048576
 
 [parameters]  # Check: a macro that changes the results goes in [define].
 GROUP = { values = [32, 64, 128, 256], default = 64 }
-TILE = { values = [1, 2, 4], default = 2 }
+TILE = { values = [1, 2, 4, 8], default = 2 }
 
 [arguments]  # Check: the sizes, which are in elements.
 y = { type = "float", size = "n", access = "in_out" }
@@ -120,7 +120,6 @@ TEST_F(Drafts, TakeTheGroupFromTheSource) {
                     HasSubstr(R"x(global = "round_up(len, W)")x")));
 }
 
-// A macro that is pasted into names is analysed at its smallest value, which covers the others.
 TEST_F(Drafts, FindOpenMacrosInHeadersToo) {
   folder_.write("names.h",
                 "#ifndef NAMES_H\n#define NAMES_H 1\n#define JOIN(a, b) a##b\n"
@@ -136,8 +135,50 @@ TEST_F(Drafts, FindOpenMacrosInHeadersToo) {
                          NAME(vstore, WIDTH)(x, i, v);
                        })"),
               AllOf(HasSubstr("FAST = [0, 1]"), HasSubstr("WIDTH = [2, 4, 8]"),
-                    HasSubstr("REAL = \"'float'\""), HasSubstr("ceil_div(n, 2)"),
-                    Not(HasSubstr("NAMES_H")), Not(HasSubstr("M_PI"))));
+                    HasSubstr("REAL = \"'float'\""), HasSubstr("ceil_div(n, WIDTH)"),
+                    Not(HasSubstr("float1")), Not(HasSubstr("NAMES_H")), Not(HasSubstr("M_PI"))));
+}
+
+TEST_F(Drafts, TellSwitchesFromSizesThatChangeTheResults) {
+  EXPECT_THAT(draft(R"(#ifndef RADIUS
+                       #define RADIUS 3
+                       #endif
+                       #ifndef STRATEGY
+                       #define STRATEGY 1
+                       #endif
+                       kernel void blur(global float* out, global float* in, int n) {
+                         const int i = get_global_id(0);
+                         if (i >= n) return;
+                         float sum = 0;
+                       #if STRATEGY == 2
+                       #pragma unroll
+                       #elif STRATEGY == 1
+                       #pragma unroll 1
+                       #endif
+                         for (int j = -RADIUS; j <= RADIUS; ++j) sum += in[clamp(i + j, 0, n - 1)];
+                       #ifdef USE_MAD
+                         out[i] = mad(sum, 2.0f, 1.0f);
+                       #else
+                         out[i] = sum * 2.0f + 1.0f;
+                       #endif
+                       })"),
+              AllOf(HasSubstr("STRATEGY = { values = [0, 1, 2], default = 1 }"),
+                    HasSubstr("radius = 3  # Check:"), HasSubstr(R"(RADIUS = "radius")"),
+                    HasSubstr("define = { USE_MAD = 1 }"),
+                    HasSubstr(R"(in = { type = "float", size = "n" })")));
+}
+
+TEST_F(Drafts, RunEveryKernelOfAFileInTurn) {
+  draft(R"(kernel void fill(global float* v, int n) {
+             if (get_global_id(0) < n) v[get_global_id(0)] = 1;
+           }
+           kernel void scale(global float* w, global const float* v, int n) {
+             if (get_global_id(0) < n) w[get_global_id(0)] = 2 * v[get_global_id(0)];
+           })");
+  const auto& launches = group_.spec().variants(0).launches();
+  ASSERT_EQ(launches.size(), 2);
+  EXPECT_THAT(launches[0].arguments(), ElementsAre("v", "n"));
+  EXPECT_THAT(launches[1].arguments(), ElementsAre("w", "v", "n"));
 }
 
 TEST_F(Drafts, ImagesSamplersAndStructs) {
@@ -162,7 +203,6 @@ TEST_F(Drafts, FallBackOnTheSignature) {
 }
 
 TEST_F(Drafts, SayWhatIsWrong) {
-  expect_refusal("kernel void add() {} kernel void scale() {}", "", "add, scale");
   expect_refusal("kernel void add() {} kernel void scale() {}", "scal", "did you mean 'scale'");
   expect_refusal("void helper() {}", "", "no __kernel");
   expect_refusal("kernel void k(global float* v", "", "found the end");

@@ -155,7 +155,7 @@ TEST(Loops, PastTheLimitAreRefused) {
   EXPECT_THAT(refusal(kStencil, 4097), HasSubstr("over 4096 launches"));
   EXPECT_THAT(refusal(kStencil, 2'000'000'000), HasSubstr("the loop over 't'"));
   const std::string idle =
-      edited(kStencil, "{ t", "{ r = 'range(steps)', s = 'range(steps)', t") + "when = 't < 0'";
+      edited(kStencil, "{ t =", "{ r = 'range(steps)', s = 'range(steps)', t =") + "when = 't < 0'";
   EXPECT_THAT(refusal(idle, 10'000), HasSubstr("steps to unroll"));
   const Task task =
       task_of(edited(kStencil, "range(steps)", "range(steps // GROUP)"), {{"steps", 10'000}});

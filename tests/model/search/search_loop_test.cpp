@@ -105,7 +105,8 @@ TEST_F(Loop, EndsAnExtensionNearTheOptimum) {
   } sure(*strategy_);
   CountingRunner runner(4);
   SearchLoop(sure, runner, {.budget = budget_of(10), .extra_until_seconds = 1000}).run();
-  EXPECT_EQ(runner.trials().size(), 10);
+  // It ends with the wave of four that spends the budget, since those are already built.
+  EXPECT_EQ(runner.trials().size(), 12);
 }
 
 TEST_F(Loop, StopsAfterItsSeconds) {
