@@ -23,11 +23,13 @@ def main() -> None:
     parser.add_argument("--samples", type=int, default=500, help="the most for each problem")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", choices=["gpu", "cpu"], default="gpu")
-    parser.add_argument("--kernels", default="*/*", help="a pattern of FIELD/KERNEL")
+    parser.add_argument("--kernels", nargs="+", default=["*/*"], help="patterns of FIELD/KERNEL")
     args = parser.parse_args()
 
     end = time.monotonic() + args.seconds
-    specs = sorted(CORPUS.glob(f"{args.kernels}/spec.toml"))
+    specs = sorted(
+        {spec for kernels in args.kernels for spec in CORPUS.glob(f"{kernels}/spec.toml")}
+    )
     for done, spec in enumerate(specs):
         sizes = json.loads((spec.parents[1] / "problems.json").read_text())[spec.parent.name]
         problems = sizes["gpu"] if args.device == "gpu" else [sizes["cpu"]]
