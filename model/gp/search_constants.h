@@ -46,11 +46,9 @@ struct SearchConstants {
 // For a kernel that the model knows by its counts alone. `model_benchmark fit` and `calibrate`
 // print them, from searches on corpus kernels that the boosters were not trained on.
 inline constexpr SearchConstants kCountedConstants{.blame = 0.05,
-                                                   .rate = 0.35,
-                                                   .size_weight = 0.5,
                                                    .expected_stretch = 0.6,
                                                    .expected_doubt = 0,
-                                                   .low_stretch = 1.2,
-                                                   .low_doubt = 0.017};
+                                                   .low_stretch = 1.6,
+                                                   .low_doubt = 0.013};
 
 }  // namespace shortlist::model

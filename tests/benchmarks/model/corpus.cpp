@@ -133,13 +133,13 @@ std::vector<Replay::Outcome> estimated(const std::vector<Case>& cases,
 // Moves each constant up and down by a factor for as long as that gains more than noise would.
 SearchConstants descend(const std::vector<Case>& cases) {
   constexpr double kLeastGain = 2e-4;
+  // The rates are left out. A sample of a space has few neighbours in it, so it seems smoother than
+  // the space is, and rates that suit it make a search of the whole space give up early.
   constexpr std::array kFitted{&SearchConstants::widest_margin, &SearchConstants::error,
-                               &SearchConstants::rate,          &SearchConstants::blame,
-                               &SearchConstants::count_weight,  &SearchConstants::size_weight,
-                               &SearchConstants::noise,         &SearchConstants::disagreement,
-                               &SearchConstants::slope,         &SearchConstants::offset,
-                               &SearchConstants::least_spread,  &SearchConstants::variance_width,
-                               &SearchConstants::rate_width};
+                               &SearchConstants::blame,         &SearchConstants::noise,
+                               &SearchConstants::disagreement,  &SearchConstants::slope,
+                               &SearchConstants::offset,        &SearchConstants::least_spread,
+                               &SearchConstants::variance_width};
   // The area under the curve is steadier than any point of it.
   const auto score = [&](const SearchConstants& constants) {
     return mean(each(cases, [&](const Case& one) { return one.search(25, constants); }),
@@ -265,11 +265,10 @@ void fit_search_constants(const std::vector<model::GroupSource>& groups) {
   const SearchConstants c = descend(hold_out(infos));
   fmt::print(
       ".error = {:.3g}, .offset = {:.3g}, .noise = {:.3g}, .slope = {:.3g}, .disagreement = "
-      "{:.3g}, .blame = {:.3g}, .least_spread = {:.3g}, .variance_width = {:.3g}, .rate_width = "
-      "{:.3g}, .rate = {:.3g}, .size_weight = {:.3g}, .count_weight = {:.3g}, .widest_margin = "
+      "{:.3g}, .blame = {:.3g}, .least_spread = {:.3g}, .variance_width = {:.3g}, .widest_margin = "
       "{:.3g}\n",
       c.error, c.offset, c.noise, c.slope, c.disagreement, c.blame, c.least_spread,
-      c.variance_width, c.rate_width, c.rate, c.size_weight, c.count_weight, c.widest_margin);
+      c.variance_width, c.widest_margin);
 }
 
 void calibrate_estimate(const std::vector<model::GroupSource>& groups) {
