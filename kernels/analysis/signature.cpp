@@ -125,7 +125,7 @@ bool suits(const v1::PlanArgument& argument, const Type& type) {
 
 std::string describe(const Type& type) {
   const Type& element = innermost(type);
-  const std::string name = element.kind == Type::Kind::kStruct ? "struct" : element.name;
+  std::string name = element.kind == Type::Kind::kStruct ? "struct" : element.name;
   if (!type.is_address()) return name;
   return (type.space == AddressSpace::kLocal ? "__local " : "") + name + "*";
 }

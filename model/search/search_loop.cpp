@@ -73,11 +73,13 @@ bool SearchLoop::is_spent() const {
          runner_.is_out_of_time();
 }
 
-// At least two waves, so that the second is built in the light of the first.
+// At least two waves, so that the second is built in the light of the first. A budget above the
+// default gets up to four, since its user would rather have a better config than save two builds.
 size_t SearchLoop::picks_per_wave() const {
   if (is_extended()) return runner_.compile_workers();
   const size_t picks = options_.budget.automatic() ? kDefaultTopK : options_.budget.top_k();
-  return std::min(runner_.compile_workers(), (picks + 1) / 2);
+  const size_t in_two_waves = (std::min<size_t>(picks, kDefaultTopK) + 1) / 2;
+  return std::min(runner_.compile_workers(), std::max(in_two_waves, (picks + 3) / 4));
 }
 
 void SearchLoop::start_build(const Config& config) {

@@ -176,15 +176,17 @@ v1::Evaluation ModelRegistry::evaluate(const v1::EvaluateRequest& request,
 
 bool ModelRegistry::is_outdated(uint32_t version) {
   if (version == checked_version_) return false;
+  bool lacks_features = false;
   try {
-    if (!load(version).has_every_feature()) return true;
+    lacks_features = !load(version).has_every_feature();
   } catch (const model::OutdatedModel&) {
-    return true;
+    lacks_features = true;
   } catch (const std::runtime_error&) {
     // It may be from a later version of Shortlist, on another node.
+    lacks_features = false;
   }
-  checked_version_ = version;
-  return false;
+  if (!lacks_features) checked_version_ = version;
+  return lacks_features;
 }
 
 bool ModelRegistry::is_stale() {

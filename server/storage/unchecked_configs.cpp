@@ -19,6 +19,10 @@ constexpr size_t kEnoughConfigs = 300;
 // Each takes 10 kB at most.
 constexpr size_t kRememberedGroups = 4096;
 
+// What an entry of `tested_drivers` starts with.
+constexpr std::string_view kPassed;
+constexpr std::string_view kFailed = "!";
+
 // What first-hand trials say of a spec on a device.
 struct Evidence {
   // Hashes of configs that were right. It stops growing when there are enough.
@@ -97,13 +101,16 @@ Evidence gather(datasets::Store& store, const v1::Group& group) {
   return all;
 }
 
-// An entry is the start of the driver's version, with or without the platform's name before it.
-bool is_listed(const v1::Group& group) {
+// An entry is the mark and then the start of the driver's version, with or without the platform's
+// name before it.
+bool is_listed(const v1::Group& group, std::string_view mark) {
   const v1::Device& device = group.device();
   const std::string with_platform = device.platform() + ' ' + device.driver();
-  return std::ranges::any_of(group.spec().tested_drivers(), [&](const std::string& start) {
-    return !start.empty() &&
-           (device.driver().starts_with(start) || with_platform.starts_with(start));
+  return std::ranges::any_of(group.spec().tested_drivers(), [&](std::string_view entry) {
+    if (!entry.starts_with(mark)) return false;
+    entry.remove_prefix(mark.size());
+    return !entry.empty() &&
+           (device.driver().starts_with(entry) || with_platform.starts_with(entry));
   });
 }
 
@@ -121,11 +128,12 @@ bool covers_space(const std::set<size_t>& verified, const v1::Group& group) {
 }  // namespace
 
 bool may_run_unchecked(datasets::Store& store, const v1::Group& group) {
-  if (!group.spec().all_configs_correct()) return false;
+  if (!group.spec().all_configs_correct() || is_listed(group, kFailed)) return false;
   try {
     const Evidence evidence = gather(store, group);
-    return !evidence.has_fault && (is_listed(group) || evidence.verified.size() >= kEnoughConfigs ||
-                                   covers_space(evidence.verified, group));
+    return !evidence.has_fault &&
+           (is_listed(group, kPassed) || evidence.verified.size() >= kEnoughConfigs ||
+            covers_space(evidence.verified, group));
   } catch (const datasets::StoreError&) {
     return false;
   } catch (const kernels::BadInput&) {

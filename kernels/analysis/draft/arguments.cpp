@@ -152,7 +152,8 @@ DraftedArgument buffer(const std::vector<Binding>& bindings) {
     }
   }
   const InferredLaunch::Use use = first.inferred();
-  const double scale = element->is_number() ? declared->lanes / element->lanes : use.element_bytes;
+  const double scale = element->is_number() ? static_cast<double>(declared->lanes) / element->lanes
+                                            : use.element_bytes;
   DraftedArgument argument{.keys = fmt::format(R"(type = "{}", size = "{}{}")",
                                                element->is_number() ? element->name : "bytes",
                                                scale == 1 ? "" : fmt::format("{} * ", scale),
@@ -214,7 +215,7 @@ DraftedArguments draft_arguments(const Survey& survey,
       const Binding binding{&kernel, &parameter, &launches[i]};
       std::string name = parameter.name;
       while (bindings.contains(name) && kind_of(bindings[name][0]) != kind_of(binding))
-        name = kernel.name + '_' + name;
+        name.insert(0, kernel.name + '_');
       if (!bindings.contains(name)) order.push_back(name);
       bindings[name].push_back(binding);
       passed.push_back(name);

@@ -78,12 +78,14 @@ bool is_padding(const std::string& name, const MacroUses& uses) {
 }
 
 Knob size_knob(const std::string& name, const OpenMacro& macro, const MacroUses& uses) {
+  // Vectors of 3 are padded, and those of 16 seldom pay.
+  constexpr std::array kWidths{1, 2, 4, 8};
   const bool has_off = uses.has(kTruth) || uses.equals.contains(0) || uses.thresholds.contains(0);
   const bool is_count = uses.has(kDivisor | kLoopStep | kLoopBound | kLength | kUnrollCount);
   std::set<int> values = uses.equals;
   values.erase(0);
   if (macro.is_width) {
-    values = {1, 2, 4, 8};
+    values = {kWidths.begin(), kWidths.end()};
   } else if (!values.empty() && *values.rbegin() > 1) {
     // The branch that is left is for scalars, or else for the next wider vectors.
     if (!has_chain(uses, uses.equals, false) && (uses.thresholds.empty() || !values.contains(1)))

@@ -38,7 +38,8 @@ Polynomial::Polynomial(double number) { add({}, number); }
 Polynomial::Polynomial(const std::string& name) { add({{name, 1}}, 1); }
 
 void Polynomial::add(const Monomial& monomial, double factor) {
-  if ((terms_[monomial] += factor) == 0) terms_.erase(monomial);
+  terms_[monomial] += factor;
+  if (terms_[monomial] == 0) terms_.erase(monomial);
 }
 
 Polynomial Polynomial::operator+(const Polynomial& other) const {
@@ -57,7 +58,8 @@ Polynomial Polynomial::operator*(const Polynomial& other) const {
     for (const auto& [right, right_factor] : other.terms_) {
       Monomial both = left;
       for (const auto& [name, power] : right) {
-        if ((both[name] += power) == 0) both.erase(name);
+        both[name] += power;
+        if (both[name] == 0) both.erase(name);
       }
       product.add(both, left_factor * right_factor);
     }

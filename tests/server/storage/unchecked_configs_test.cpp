@@ -53,6 +53,15 @@ class UncheckedConfigs : public ::testing::Test {
   int trials_ = 0;
 };
 
+TEST_F(UncheckedConfigs, NeverRunOnADriverThatIsListedAsHavingFailed) {
+  v1::Group group = group_of(3);
+  group.mutable_spec()->add_tested_drivers("!NVIDIA CUDA 58");
+  add(group, 0, 3);
+  EXPECT_FALSE(may_run(group));
+  group.mutable_spec()->set_tested_drivers(0, "!NVIDIA CUDA 57");
+  EXPECT_TRUE(may_run(group));
+}
+
 TEST_F(UncheckedConfigs, RunOnAListedDriverIfTheSpecVouchesForThem) {
   for (const auto& [listed, expected] : std::map<std::string, bool>{{"580.", true},
                                                                     {"NVIDIA CUDA 580.", true},
