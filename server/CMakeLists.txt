@@ -6,6 +6,7 @@ target_link_libraries(shortlist_worker_protocol PUBLIC shortlist_records PRIVATE
 file(GLOB opencl_sources CONFIGURE_DEPENDS worker/opencl/*.cpp)
 add_library(shortlist_worker STATIC
   worker/buffer_comparator.cpp
+  worker/doubts.cpp
   worker/fill.cpp
   worker/poison.cpp
   worker/tolerance.cpp

@@ -63,6 +63,18 @@ size_t bytes_of(const Type& number) {
   return static_cast<size_t>(number.component_bytes) * (number.lanes == 3 ? 4 : number.lanes);
 }
 
+// Without its padding, and with one element for each array, whose length may be a macro's.
+size_t least_bytes(const Type& type) {
+  if (type.is_number()) return bytes_of(type);
+  if (type.kind == Type::Kind::kArray) return least_bytes(*type.element);
+  size_t bytes = 0;
+  for (const Type::Field& field : type.fields) {
+    bytes = type.is_union ? std::max(bytes, least_bytes(*field.type))
+                          : bytes + least_bytes(*field.type);
+  }
+  return bytes;
+}
+
 // Whether a kernel that declares one number makes sense of the other's bits.
 bool is_readable_as(const ElementType& given, const Type& declared) {
   constexpr size_t kHalfBytes = 2;
@@ -86,7 +98,9 @@ bool is_readable_as(const ElementType& given, const Type& declared) {
 bool suits_scalar(const v1::PlanArgument& argument, const ElementType& given, const Type& type) {
   // That is how OpenCL takes a null pointer.
   if (type.kind == Type::Kind::kPointer) return argument.value() == std::string(8, '\0');
-  if (!type.is_number()) return type.kind == Type::Kind::kStruct;
+  if (!type.is_number()) {
+    return type.kind == Type::Kind::kStruct && argument.value().size() >= least_bytes(type);
+  }
   return argument.value().size() == bytes_of(type) &&
          (given.kind == ElementType::Kind::kBytes || is_readable_as(given, type));
 }
@@ -104,6 +118,18 @@ bool suits_buffer(const v1::PlanArgument& argument, const ElementType& given, co
          !element.is_number() || bytes_of(element) == 1 || is_readable_as(given, element);
 }
 
+bool suits_local(const ElementType& given, const Type& type) {
+  // The parser loses an address space that is in the element's typedef.
+  if (type.kind != Type::Kind::kPointer ||
+      (type.space != AddressSpace::kLocal && type.space != AddressSpace::kPrivate)) {
+    return false;
+  }
+  // It has no contents, so its type matters only where that makes it too short.
+  const Type& element = innermost(type);
+  return given.component_bytes == 1 || !element.is_number() ||
+         given.bytes() >= static_cast<size_t>(element.component_bytes);
+}
+
 bool suits(const v1::PlanArgument& argument, const Type& type) {
   if (type.kind == Type::Kind::kOpaque) return true;
   const ElementType given = parse_type(argument.type()).value_or(ElementType());
@@ -113,9 +139,7 @@ bool suits(const v1::PlanArgument& argument, const Type& type) {
     case Argument::BUFFER:
       return suits_buffer(argument, given, type);
     case Argument::LOCAL:
-      // The parser loses an address space that is in the element's typedef.
-      return type.kind == Type::Kind::kPointer &&
-             (type.space == AddressSpace::kLocal || type.space == AddressSpace::kPrivate);
+      return suits_local(given, type);
     case Argument::IMAGE:
       return type.kind == Type::Kind::kImage;
     default:
@@ -126,6 +150,8 @@ bool suits(const v1::PlanArgument& argument, const Type& type) {
 std::string describe(const Type& type) {
   const Type& element = innermost(type);
   std::string name = element.kind == Type::Kind::kStruct ? "struct" : element.name;
+  if (type.kind == Type::Kind::kStruct)
+    return fmt::format("struct of {} bytes or more", least_bytes(type));
   if (!type.is_address()) return name;
   return (type.space == AddressSpace::kLocal ? "__local " : "") + name + "*";
 }

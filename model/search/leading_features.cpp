@@ -49,9 +49,8 @@ std::string sentence(const v1::FeatureEffect& feature, const std::vector<Value>&
       meaning.find(feature.unit()) == std::string::npos) {
     meaning += ", in " + feature.unit();
   }
-  return fmt::format("{} ({}) is {}, {}, which {}.", feature.name(), meaning, own,
-                     own == usual ? "as is typical" : "against a typical " + usual,
-                     feature.effect() > 0 ? "helps" : "hurts");
+  return fmt::format("{} ({}) is {}, against a typical {}, which {}.", feature.name(), meaning, own,
+                     usual, feature.effect() > 0 ? "helps" : "hurts");
 }
 
 }  // namespace
@@ -61,7 +60,9 @@ std::vector<std::string> describe_leading_features(const v1::Explanation& explan
   const auto strength = [&](int place) { return std::abs(explanation.features(place).effect()); };
   std::vector<int> places;
   for (const auto& [place, column] : values) {
-    if (std::ranges::count(column, column[0]) < std::ssize(column)) places.push_back(place);
+    // A typical value does not set the config apart.
+    if (spelled(column[0]) != spelled(typical({column.begin() + 1, column.end()})))
+      places.push_back(place);
   }
   std::ranges::stable_sort(places, std::greater(), strength);
   std::vector<std::string> sentences;

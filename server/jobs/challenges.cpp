@@ -1,5 +1,6 @@
 #include "server/jobs/challenges.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "kernels/base/records.h"
@@ -31,6 +32,16 @@ bool challenge(v1::Choice& choice, const v1::Search& search, const v1::Trial& tr
   return true;
 }
 
+v1::Search search_for(uint64_t expected_launches) {
+  v1::Search search;
+  search.mutable_budget()->set_top_k(1);
+  if (expected_launches > 0) search.set_expected_launches(expected_launches);
+  return search;
+}
+
+// What a doubt says before its particulars.
+std::string_view gist(std::string_view doubt) { return doubt.substr(0, doubt.find(':')); }
+
 }  // namespace
 
 Challenges::Challenges(datasets::Store& store, ChoiceCache& choices, const std::string& kernel)
@@ -50,13 +61,25 @@ void Challenges::see(const kernels::Task& task, const v1::Trial& trial) {
     fastest_ms = std::min(fastest_ms, trial.time_ms());
   }
   for (const uint64_t launches : objectives_) {
-    v1::Search search;
-    search.mutable_budget()->set_top_k(1);
-    if (launches > 0) search.set_expected_launches(launches);
+    const v1::Search search = search_for(launches);
     std::optional<v1::Choice> choice = choices_.find(task, search);
     if (!choice || !challenge(*choice, search, trial)) continue;
     choices_.put(task, search, *choice);
     challenged_.try_emplace(ChoiceCache::id(task, search), Challenged{task, search});
+  }
+}
+
+void Challenges::see_doubts(const kernels::Task& task, std::span<const std::string> doubts) {
+  if (doubts.empty()) return;
+  for (const uint64_t launches : objectives_) {
+    std::optional<v1::Choice> choice = choices_.find(task, search_for(launches));
+    if (!choice) continue;
+    for (const std::string& doubt : doubts) {
+      const auto earlier = std::ranges::find(*choice->mutable_doubts(), gist(doubt), gist);
+      *(earlier != choice->mutable_doubts()->end() ? &*earlier : choice->add_doubts()) = doubt;
+    }
+    choice->set_origin(v1::Choice::MEASURED);
+    choices_.put(task, search_for(launches), *choice);
   }
 }
 

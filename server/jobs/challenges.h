@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ class Challenges {
   Challenges(datasets::Store& store, ChoiceCache& choices, const std::string& kernel);
 
   void see(const kernels::Task& task, const v1::Trial& trial);
+  // Adds them to the task's stored choices.
+  void see_doubts(const kernels::Task& task, std::span<const std::string> doubts);
   // By the choice's id.
   const std::map<std::string, Challenged>& challenged() const { return challenged_; }
 

@@ -76,19 +76,21 @@ struct Part {
     return trial;
   }
 
-  // So that a sweep does not store the wrong configs as the right ones.
-  void vote(const RequestContext& caller) {
+  // So that a sweep does not store the wrong configs as the right ones. Returns the doubts.
+  std::vector<std::string> vote(const RequestContext& caller) {
+    std::optional<std::string> doubt;
     if (measurer.reference_config()) {
       const auto measure_again = [&](const kernels::Config& config) {
         best_ms = 0;
         measure(measurer.start_build(config));
       };
-      const auto doubt =
+      doubt =
           vote_on_reference(measurer, by_config(history.first_hand()), measure_again, caller).doubt;
-      if (doubt) caller.note(*doubt);
       measurer.release();
     }
-    for (const std::string& doubt : measurer.doubts()) caller.note(doubt);
+    std::vector<std::string> doubts = measurer.doubts();
+    if (doubt) doubts.push_back(*doubt);
+    return doubts;
   }
 
   void note_time(const v1::Trial& trial) {
@@ -114,7 +116,7 @@ void check(const v1::CollectRequest& request) {
 
 void collect(const CollectJob& job, const model::Model& model, Device& device,
              datasets::Store& store, const BlobCache& blobs, const RequestContext& caller) {
-  const auto& [request, tasks, limits, on_trial] = job;
+  const auto& [request, tasks, limits, on_trial, on_doubts] = job;
   check(request);
   std::vector<std::vector<kernels::Config>> sweeps = plan_sweeps(request, tasks, model);
   Device::Lease lease(device, caller);
@@ -159,7 +161,11 @@ void collect(const CollectJob& job, const model::Model& model, Device& device,
       part.measurer.release();
     }
   }
-  for (Part& part : parts) part.vote(caller);
+  for (Part& part : parts) {
+    const std::vector<std::string> doubts = part.vote(caller);
+    for (const std::string& doubt : doubts) caller.note(doubt);
+    on_doubts(part.measurer.task(), doubts);
+  }
   if (!failures.empty()) {
     caller.note(fmt::format("{} of {} trials failed. The first: {}", failures.size(), added,
                             failures.front()));

@@ -14,6 +14,7 @@ struct CollectJob {
   std::vector<kernels::Task> tasks;
   Limits limits;
   std::function<void(const kernels::Task&, const v1::Trial&)> on_trial;
+  std::function<void(const kernels::Task&, std::span<const std::string>)> on_doubts;
 };
 
 // Times each task's sweep, less the configs that have a trial, storing each trial as it ends.

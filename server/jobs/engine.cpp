@@ -252,9 +252,9 @@ uint64_t Engine::collect(const v1::CollectRequest& request, const RequestContext
   try {
     on_current_devices(caller, [&] {
       const std::shared_ptr<Device> device = own_device(request.target());
-      server::collect(
-          {request, make_runnable_tasks(request, device->profile(caller)), limits, on_trial},
-          current_model(caller), *device, *store_, blobs_, caller);
+      server::collect({request, make_runnable_tasks(request, device->profile(caller)), limits,
+                       on_trial, std::bind_front(&Challenges::see_doubts, &challenges)},
+                      current_model(caller), *device, *store_, blobs_, caller);
     });
     settle(challenges, request.target(), request.limits(), caller);
   } catch (const Late&) {
@@ -305,6 +305,7 @@ Measured Engine::measure(const v1::MeasureRequest& request, const RequestContext
       metrics_.count_trial(finished.trial());
       challenges.see(task, finished.trial());
     }
+    challenges.see_doubts(task, result.doubts);
     return result;
   });
   settle(challenges, request.target(), request.limits(), caller);

@@ -19,6 +19,9 @@ Measured measure_configs(std::span<const Config> configs, Measurer& measurer, Tr
   model::TrialsByConfig trials = by_config(stored);
   const auto measure = [&](const Measurer::Entry& entry) {
     v1::Trial& trial = trials[entry.config] = measurer.measure(entry, 0);
+    if (is_ok(trial)) {
+      if (v1::Trial again = measurer.check_again(entry); !is_ok(again)) trial = std::move(again);
+    }
     if (const auto since = measurer.take_disturbed_since()) history.mark_disturbed(*since);
     history.record(trial, v1::Trial::TUNED);
   };

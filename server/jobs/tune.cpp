@@ -82,6 +82,11 @@ std::vector<v1::Trial> final_round(const TuneJob& job, model::SearchLoop& loop, 
       if (is_ok(trial)) continue;
       history.record(trial, v1::Trial::TUNED);
       loop.learn(trial);
+      v1::FinishedTrial finished;
+      *finished.mutable_trial() = trial;
+      finished.set_is_default(kernels::from_proto(trial.config()) ==
+                              measurer.default_config().config);
+      job.on_trial(finished);
       caller.note("a finalist failed when it was run again, and is dropped: " + describe(trial));
     }
   }

@@ -223,6 +223,12 @@ bool Measurer::passes(const kernels::Config& config) {
   return is_ok(run_alone(start_build(config), {}));
 }
 
+v1::Trial Measurer::check_again(const Entry& entry) {
+  worker::Measure measure;
+  measure.set_is_second_check(true);
+  return run_alone(entry, std::move(measure));
+}
+
 void Measurer::release() {
   is_prepared_ = false;
   runner_.release();
@@ -336,6 +342,7 @@ std::vector<v1::Trial> Measurer::race(std::span<const Entry> entries) {
   for (bool is_whole = false; !is_whole;) {
     worker::Measure measure;
     measure.set_min_runs(kMinRacedRuns);
+    measure.set_is_second_check(true);
     std::vector<v1::Trial*> running;
     for (size_t i = 0; i < entries.size(); ++i) {
       if (trials[i].status() != v1::Trial::OK) continue;
@@ -382,7 +389,11 @@ std::vector<v1::Trial> Measurer::run(worker::Measure measure, const Limits& limi
     const worker::Response response = runner_.call(request, limits, caller_);
     for (const std::string& note : response.notes()) caller_.note(note);
     trials.assign(response.trials().begin(), response.trials().end());
-    if (request.measure().adopt() && is_ok(trials.front())) {
+    const worker::Measure& asked = request.measure();
+    // Where every output has expected data, nothing is ever adopted.
+    const bool has_doubts =
+        asked.adopt() || (!needs_reference_ && asked.plans_size() == 1 && !asked.skip_checks());
+    if (has_doubts && is_ok(trials.front())) {
       doubts_.assign(response.doubts().begin(), response.doubts().end());
     }
     if (response.spoilt()) runner_.stop();

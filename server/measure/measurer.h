@@ -60,6 +60,8 @@ class Measurer {
   bool adopt(const kernels::Config& config);
   // Verifies it, and times nothing.
   bool passes(const kernels::Config& config);
+  // Verifies an entry that has passed, as a race does, and times nothing.
+  v1::Trial check_again(const Entry& entry);
   // What the reference's outputs leave unverified.
   const std::vector<std::string>& doubts() const { return doubts_; }
 

@@ -36,6 +36,10 @@ bool is_same(const Components& first, const Components& second, size_t begin, si
                      (end - begin) * first.type.component_bytes) == 0;
 }
 
+std::string spelled(const Components& all, size_t i) {
+  return all.is_float() ? fmt::format("{:.9g}", all.value(i)) : fmt::format("{:.0f}", all.value(i));
+}
+
 }  // namespace
 
 BufferComparator::BufferComparator(Comparison comparison, std::vector<std::byte> expected)
@@ -129,7 +133,7 @@ bool BufferComparator::passes(const Components& got, size_t i) const {
 
 std::string BufferComparator::describe(const Components& got, size_t i) const {
   const Components wanted = expected();
-  const std::string is = fmt::format("{}[{}] is {:.9g}", comparison_.name, i, got.value(i));
+  const std::string is = fmt::format("{}[{}] is {}", comparison_.name, i, spelled(got, i));
   if (wanted.role(i) == Role::kPadding) {
     return is +
            " but should be left alone, as the reference leaves it; if it is padding that may hold "
@@ -141,9 +145,20 @@ std::string BufferComparator::describe(const Components& got, size_t i) const {
   write_poison(i, poison.data());
   const bool is_unwritten = comparison_.is_poisoned &&
                             std::memcmp(got.at(i), poison.data(), got.type.component_bytes) == 0;
-  return fmt::format("{} but should be {:.9g}, within {:.2g}{}", is, should,
+  return fmt::format("{} but should be {}, within {:.2g}{}", is, spelled(wanted, i),
                      std::isfinite(should) ? absolute + relative_ * std::abs(should) : 0,
                      is_unwritten ? "; it seems to be unwritten" : "");
+}
+
+bool BufferComparator::is_like_zeros() const {
+  const Components wanted = expected();
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    if (wanted.role(i) != Role::kCompared) continue;
+    const double error = std::abs(wanted.value(i)) * (1 - relative_);
+    if (!std::isfinite(error) || error <= absolute_) continue;
+    if (!estimate_ || error > estimate_->at(wanted, i)) return false;
+  }
+  return true;
 }
 
 bool BufferComparator::resembles_poison(size_t i) const {

@@ -41,6 +41,9 @@ class BufferComparator {
   // kPoison throughout will do.
   std::optional<std::vector<std::byte>> poison() const;
 
+  // Whether an output of zeros would pass wherever a finite value is expected.
+  bool is_like_zeros() const;
+
   Components expected() const { return {comparison_.type, bytes_, comparison_.roles}; }
 
  private:

@@ -23,8 +23,8 @@ inline bool is_poison(const std::byte* component, size_t size) {
                      [](std::byte byte) { return byte == std::byte{kPoison}; });
 }
 
-// The poison of a reference's second run. A buffer's first half is high and its second half low, so
-// that a kernel that takes a minimum or a maximum with what was there gets another result.
+// The poison of a second run. A buffer's first half is high and its second half low, so that a
+// kernel that takes a minimum or a maximum with what was there gets another result.
 struct SecondPoison {
   using Pattern = std::array<std::byte, sizeof(double)>;
 

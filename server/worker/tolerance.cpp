@@ -160,6 +160,12 @@ AbsoluteTolerance::AbsoluteTolerance(const Components& expected, double relative
   everywhere_ = std::max({relative_ * scale(magnitudes(rest.values)), noise_, on_grid});
   if (operands_.empty()) return;
 
+  if (expected.size() < kFewestNeighbours && !rest.values.empty()) {
+    // A few results, such as a minimum, a mean and a sum, have nothing in common but their inputs.
+    const double least = magnitudes(rest.values).front();
+    everywhere_ = std::max(relative_ * least,
+                           std::min(kRoundings * epsilon_ * std::ranges::max(operands_), least));
+  }
   if (rest.values.empty()) {
     // Zeros and constants have no scale, but a zero may still be a sum that rounds otherwise.
     double rounding = kRoundings / 4 * epsilon_ * std::ranges::max(operands_);
@@ -219,13 +225,15 @@ double AbsoluteTolerance::grid_allowance(const std::vector<double>& values) cons
   // Half of a grid's points are odd multiples of its step, so any low quantile finds the step.
   const auto step = steps.begin() + std::ssize(steps) / 8;
   std::ranges::nth_element(steps, step);
+  // A partial sum's last place is up to this many of its terms'. A coarser grid is exact fractions.
+  constexpr double kPartialSums = 8;
   // Whole numbers lie on a grid too, and powers of two seem to, though few are near its step.
   const double size = *step;
   const auto near_step = std::ranges::count_if(steps, [&](double own) { return own <= 16 * size; });
   const auto [least, most] = std::ranges::minmax(operands_);
   const bool is_rounding = size < 1 && 2 * near_step > std::ssize(steps) &&
                            size > epsilon_ * least / kRoundings &&
-                           size < epsilon_ * most * kRoundings;
+                           size < epsilon_ * most * kPartialSums;
   return is_rounding ? kRoundings * size : 0;
 }
 

@@ -219,3 +219,81 @@ def test_an_unordered_list_is_compared_by_its_members(cli: Shortlist) -> None:
     tuning = cli.json("tune", spec(cli, source, body, "BUG = [0, 1]\nBACKWARDS = [0, 1]"))
     assert_only_bugs_fail(tuning, 4)
     assert "seen[" in message(tuning, 1)
+
+
+EXTREME = """
+    __kernel void start(__global float* best) { best[0] = SIGN * -1e9f; }
+    __kernel void find(__global float* y, __global float* best, __global const float* x) {
+      for (int i = 0; i < 64; ++i) best[0] = SIGN > 0 ? fmax(best[0], x[i]) : fmin(best[0], x[i]);
+      y[0] = best[0];
+    }"""
+
+
+# The 400,000 floats are too many for each trial to be run from every poison.
+@pytest.mark.parametrize(("sign", "size"), [(1, 1), (-1, 1), (1, 400_000)])
+def test_a_config_that_needs_nan_to_start_from_is_wrong(
+    cli: Shortlist, sign: int, size: int
+) -> None:
+    body = f"""
+        [define]
+        SIGN = {sign}
+        [arguments]
+        y = {{ type = "float", size = 1, access = "out" }}
+        best = {{ type = "float", size = {size}, access = "scratch" }}
+        x = {{ type = "float", size = 64 }}
+        [[launch]]
+        kernel = "start"
+        global = 1
+        arguments = ["best"]
+        when = "not BUG"
+        [[launch]]
+        kernel = "find"
+        global = 1"""
+    file = spec(cli, EXTREME, body)
+    tuning = cli.json("tune", file)
+    assert statuses(tuning, "BUG") == CAUGHT
+    assert "reads one before writing it" in message(tuning, 1)
+    assert statuses(cli.json("measure", file, "--config", "BUG=1"), "BUG") == {1: "wrong_result"}
+
+
+def test_a_reference_that_reads_unwritten_scratch_is_refused(cli: Shortlist) -> None:
+    source = """__kernel void step(__global float* now, __global float* next) {
+      const int i = get_global_id(0);
+      if (i > 0 && i < 15) next[i] = (now[i - 1] + now[i + 1]) / 2;
+    }"""
+    body = """
+        [arguments]
+        now = { type = "float", size = 16, access = "in_out" }
+        next = { type = "float", size = 16, access = "scratch" }
+        [[launch]]
+        for = { round = "range(2)" }
+        swap = ["now", "next"]
+        kernel = "step"
+        global = 16"""
+    assert "still unwritten" in cli.error("tune", spec(cli, source, body, "BUG = [0]"), status=1)
+
+
+@pytest.mark.parametrize("value", ["x[i] > 2", "x[i] + INFINITY"])
+def test_a_reference_that_shows_nothing_is_doubted(cli: Shortlist, value: str) -> None:
+    (doubt,) = cli.json("tune", spec(cli, mapping(f"y[i] = {value};"), MAP, "BUG = [0]"))["doubts"]
+    assert "'y' is 0" in doubt
+
+
+def test_expected_data_that_is_never_compared_is_doubted(cli: Shortlist) -> None:
+    body = MAP.replace('"out"', '"out", expected = { value = 1 }, compare = "i < 0"')
+    (doubt,) = cli.json("tune", spec(cli, mapping(""), body, "BUG = [0]"))["doubts"]
+    assert "'y' is not verified" in doubt
+
+
+@pytest.mark.parametrize(
+    "later", [("collect", "--samples", 3), ("measure", "--config", "P=1", "--config", "P=2")]
+)
+def test_a_doubt_that_comes_later_reaches_the_choice(
+    cli: Shortlist, later: tuple[Any, ...]
+) -> None:
+    file = spec(cli, mapping("y[i] = x[i] + (P > 0);"), MAP, "P = [0, 1, 2]")
+    assert cli.json("choices", "pin", file, "--config", "P=0")["doubts"] == []
+    for _ in range(2):
+        cli.json(later[0], file, *later[1:])
+    (doubt,) = cli.json("tune", file)["doubts"]
+    assert "the default is the suspect" in doubt

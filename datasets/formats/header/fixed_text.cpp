@@ -164,16 +164,17 @@ static inline int shortlist_saved_read_problem(const shortlist_saved_choice* cho
                                                const char* text, long long* sizes) {
   unsigned i;
   for (i = 0; i < choice->key_count; ++i) sizes[i] = SHORTLIST_SAVED_UNKNOWN;
-  while (*text != '\0') {
-    size_t length = strcspn(text, "=");
+  while (*(text += strspn(text, " ")) != '\0') {
+    size_t length = strcspn(text, "= ");
     const shortlist_saved_key* key = NULL;
     for (i = 0; i < choice->key_count; ++i) {
       key = &choice->keys[i];
       if (strlen(key->name) == length && strncmp(key->name, text, length) == 0) break;
     }
-    if (i == choice->key_count || text[length] != '=') return 0;
+    text += length + strspn(text + length, " ");
+    if (i == choice->key_count || *text != '=') return 0;
     if (sizes[i] != SHORTLIST_SAVED_UNKNOWN) return 0;
-    text += length + 1;
+    text += 1 + strspn(text + 1, " ");
     if (key->is_size) {
       char* end;
       sizes[i] = strtoll(text, &end, 10);
@@ -186,6 +187,7 @@ static inline int shortlist_saved_read_problem(const shortlist_saved_choice* cho
       sizes[i] = 0;
       text += length;
     }
+    text += strspn(text, " ");
     if (*text != '\0' && *text++ != ',') return 0;
   }
   return 1;

@@ -49,6 +49,7 @@ class Reader {
 
   void read(const Field& root, std::string_view source) {
     if (const Field& format = root["format"]; format && format.value() != Value(kFormat)) {
+      if (!format.value().is_number()) format.refuse("must be a number, without quotes");
       format.refuse(fmt::format("is {:.20}, and this version of Shortlist reads format {}",
                                 format.value().repr(), kFormat));
     }

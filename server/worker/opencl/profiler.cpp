@@ -141,7 +141,8 @@ Verifier::Verdict Profiler::verify(const Measure& request, size_t index, const B
       throw LaunchError(fmt::format("in the check, {}", error.what()));
     }
   }
-  const Candidate candidate{index, plan, check ? &*check : nullptr, request.is_reference()};
+  const Candidate candidate{index, plan, check ? &*check : nullptr, request.is_reference(),
+                            request.is_second_check()};
   return request.adopt() ? verifier_.adopt(candidate) : verifier_.verify(candidate);
 }
 

@@ -5,10 +5,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "server/worker/doubts.h"
 #include "server/worker/outputs.h"
 
 namespace shortlist::worker {
 namespace {
+
+// Up to this many poisoned bytes, more runs cost little to read back. Such buffers are also where
+// minima and maxima are gathered, for which all bits set or a NaN is a right start by accident.
+constexpr uint64_t kSmallBytes = 1 << 20;
 
 Comparison comparison_of(const ProblemBuffers& buffers, const kernels::Memory& output) {
   const auto given = [&](const std::string& expression) -> std::optional<double> {
@@ -41,49 +46,6 @@ bool is_all_nan(const Components& output) {
   return true;
 }
 
-bool takes(const google::protobuf::RepeatedPtrField<v1::Launch>& launches,
-           const std::string& name) {
-  return std::ranges::any_of(launches, [&](const v1::Launch& launch) {
-    return std::ranges::count(launch.arguments(), name) > 0 ||
-           (launch.has_loop() && takes(launch.loop().launches(), name));
-  });
-}
-
-std::optional<std::string> doubt_about_padding(const kernels::Memory& output,
-                                               std::span<const Role> roles) {
-  const auto unwritten = std::ranges::count(roles, Role::kPadding);
-  const auto written = std::ranges::count(roles, Role::kCompared);
-  if (unwritten <= written || !output.argument->compare().empty() || is_between_rows(roles)) {
-    return std::nullopt;
-  }
-  return fmt::format(
-      "the reference leaves {} of the {} components of '{}' unwritten, so checking it shows "
-      "little: check the launch sizes or, if the rest is padding, say so with `compare`",
-      unwritten, unwritten + written, output.layout.name());
-}
-
-// `unchanged` names the adopted outputs that still hold their fills.
-std::vector<std::string> doubts_about_fills(const std::vector<kernels::Memory>& outputs,
-                                            const std::vector<std::string>& unchanged) {
-  // In a spec that marks no output, most buffers are really inputs.
-  if (!unchanged.empty() && outputs.front().layout.access() == v1::Argument::IN &&
-      !server::has_expected_data(outputs.front())) {
-    if (unchanged.size() < outputs.size()) return {};
-    return {
-        "the reference changes none of the buffers, so checking them shows little: check the "
-        "arguments' order and fills"};
-  }
-  std::vector<std::string> doubts;
-  doubts.reserve(unchanged.size());
-  for (const std::string& name : unchanged) {
-    doubts.push_back(fmt::format(
-        "the reference leaves '{}' as it was filled, so checking it shows little: check the "
-        "arguments' order and fills or, if it is only read, mark it as an input",
-        name));
-  }
-  return doubts;
-}
-
 }  // namespace
 
 Verifier::Verifier(const Context& context, ProblemBuffers& buffers, Announce announce)
@@ -93,7 +55,9 @@ Verifier::Verifier(const Context& context, ProblemBuffers& buffers, Announce ann
     const std::string& name = output.layout.name();
     Comparison comparison = comparison_of(buffers, output);
     if (compares_nothing(comparison.roles)) {
-      uncompared_.push_back(name);
+      if (auto doubt = doubt_about_uncompared(buffers.task().spec(), name)) {
+        spec_doubts_.push_back(std::move(*doubt));
+      }
     } else if (server::has_expected_data(output)) {
       std::vector<std::byte> expected = copy(buffers.generate(output, output.argument->expected()));
       load_poison(
@@ -105,24 +69,36 @@ Verifier::Verifier(const Context& context, ProblemBuffers& buffers, Announce ann
 }
 
 Verifier::Verdict Verifier::verify(const Candidate& candidate) {
-  const double first_run_ms = run(candidate, Start::kAsLoaded);
-  compare(given_);
-  compare(adopted_);
-  return {first_run_ms};
+  uint64_t bytes = 0;
+  for (const DeviceMemory* memory : poisoned(candidate.plan))
+    bytes += memory->layout().size_bytes();
+  const bool is_large = bytes > kSmallBytes;
+  const double first_run_ms = run_and_compare(
+      candidate, is_large && candidate.is_second_check ? Start::kSecondPoison : Start::kAsLoaded);
+  if (bytes > 0 && !is_large) {
+    run_and_compare(candidate, Start::kSecondPoison);
+    run_and_compare(candidate, Start::kThirdPoison);
+  }
+  return {first_run_ms, spec_doubts_};
+}
+
+double Verifier::run_and_compare(const Candidate& candidate, Start start) {
+  const double time_ms = run(candidate, start);
+  compare(given_, start);
+  compare(adopted_, start);
+  return time_ms;
 }
 
 Verifier::Verdict Verifier::adopt(const Candidate& candidate) {
-  Verdict verdict{run(candidate, Start::kFirstPoison)};
-  compare(given_);
+  Verdict verdict{run(candidate, Start::kFirstPoison), spec_doubts_};
+  compare(given_, Start::kFirstPoison);
   std::map<std::string, std::vector<std::byte>> first;
   std::vector<std::string> unchanged;
-  bool has_poison = false;
   for (const auto& [name, comparison] : to_adopt_) {
     first[name] = copy(buffers_.read(name));
-    has_poison = has_poison || comparison.is_poisoned;
     if (!comparison.is_poisoned && !buffers_.has_changed(name)) unchanged.push_back(name);
   }
-  if (has_poison) run(candidate, Start::kSecondPoison);
+  if (!poisoned(candidate.plan).empty()) run(candidate, Start::kSecondPoison);
 
   Comparators learnt;
   for (auto& [name, bytes] : first) {
@@ -141,22 +117,9 @@ Verifier::Verdict Verifier::adopt(const Candidate& candidate) {
   }
   adopted_ = std::move(learnt);
 
-  verdict.doubts = doubts_about_fills(buffers_.outputs(), unchanged);
-  for (const kernels::Memory& output : buffers_.outputs()) {
-    const auto found = adopted_.find(output.layout.name());
-    if (found == adopted_.end()) continue;
-    load_poison(found->first, found->second);
-    if (auto doubt = doubt_about_padding(output, found->second.expected().roles)) {
-      verdict.doubts.push_back(std::move(*doubt));
-    }
-  }
-  for (const std::string& name : uncompared_) {
-    if (takes(buffers_.task().spec().check().launches(), name)) continue;
-    verdict.doubts.push_back(fmt::format(
-        "the output '{}' is not verified: `compare` leaves all of it out, and no checking kernel "
-        "takes it",
-        name));
-  }
+  for (const auto& [name, comparator] : adopted_) load_poison(name, comparator);
+  std::ranges::move(doubts_about_reference(buffers_.outputs(), adopted_, unchanged),
+                    std::back_inserter(verdict.doubts));
   return verdict;
 }
 
@@ -175,16 +138,14 @@ BufferComparator Verifier::learn(const Candidate& candidate, const std::string& 
   // A third run, from the first poison again, shows whether the poison made the difference.
   run(candidate, Start::kFirstPoison);
   if (comparator.mismatch_outside_padding(buffers_.read(name))) {
-    throw WrongResult(
-        fmt::format("its output '{}' differs from run to run: the second time, {}. Look for a race "
-                    "or a scratch "
-                    "buffer that is read before it is written, or else give it a tolerance or a "
-                    "checking kernel",
-                    name, *difference));
+    throw WrongResult(fmt::format(
+        "its output '{}' differs from run to run: the second time, {}. Look for a race, "
+        "or else give it a tolerance or a checking kernel",
+        name, *difference));
   }
   throw WrongResult(fmt::format(
-      "it reads an `out` buffer while that is still unwritten, so '{}' depends on what was there: "
-      "give that buffer a fill, such as `value = 0`",
+      "it reads an `out` or scratch buffer while that is still unwritten, so '{}' depends on what "
+      "was there: write that buffer first, or give an `out` buffer a fill, such as `value = 0`",
       name));
 }
 
@@ -197,15 +158,27 @@ void Verifier::load_poison(const std::string& name, const BufferComparator& comp
   }
 }
 
+std::vector<const DeviceMemory*> Verifier::poisoned(const BoundPlan& plan) const {
+  std::vector<const DeviceMemory*> memories;
+  for (const kernels::Memory& output : buffers_.outputs()) {
+    const std::string& name = output.layout.name();
+    if (buffers_.is_poisoned(name)) memories.push_back(&buffers_.memory(name));
+  }
+  for (const auto& [name, memory] : plan.scratch()) memories.push_back(&memory);
+  return memories;
+}
+
 double Verifier::run(const Candidate& candidate, Start start) {
   buffers_.start_run();
   buffers_.restore_check_outputs();
-  for (const auto& [name, comparison] : to_adopt_) {
-    if (!comparison.is_poisoned) continue;
-    const DeviceMemory& memory = buffers_.memory(name);
-    if (start == Start::kFirstPoison) memory.overwrite_with_poison();
-    if (start == Start::kSecondPoison) {
-      memory.overwrite(SecondPoison(comparison.type, memory.layout().size_bytes()));
+  for (const DeviceMemory* memory : poisoned(candidate.plan)) {
+    const v1::PlanArgument& layout = memory->layout();
+    if (start == Start::kSecondPoison || start == Start::kThirdPoison) {
+      SecondPoison poison(element_type(layout), layout.size_bytes());
+      if (start == Start::kThirdPoison) std::swap(poison.high, poison.low);
+      memory->overwrite(poison);
+    } else if (start == Start::kFirstPoison && !given_.contains(layout.name())) {
+      memory->overwrite_with_poison();
     }
   }
   const double time_ms = launch(candidate.plan, candidate.index);
@@ -241,9 +214,16 @@ double Verifier::launch(const BoundPlan& plan, size_t index) {
   return elapsed_ms(events.first, events.last);
 }
 
-void Verifier::compare(const Comparators& comparators) {
+void Verifier::compare(const Comparators& comparators, Start start) {
   for (const auto& [name, comparator] : comparators) {
-    if (const auto fault = comparator.mismatch(buffers_.read(name))) throw WrongResult(*fault);
+    const std::span<const std::byte> got = buffers_.read(name);
+    if (start == Start::kAsLoaded || start == Start::kFirstPoison) {
+      if (const auto fault = comparator.mismatch(got)) throw WrongResult(*fault);
+    } else if (const auto fault = comparator.mismatch_outside_padding(got)) {
+      throw WrongResult(*fault +
+                        ". It passed when its `out` and scratch buffers started with other "
+                        "contents, so it reads one before writing it, or has a race");
+    }
   }
 }
 

@@ -33,6 +33,8 @@ struct Candidate {
   const BoundPlan* check;
   // It is the spec's reference kernels, which may change inputs.
   bool is_reference;
+  // It has passed with the first poison.
+  bool is_second_check;
 };
 
 // Runs plans and decides whether their results are right. Its methods throw WrongResult, and
@@ -42,7 +44,7 @@ class Verifier {
   struct Verdict {
     // It may include a driver's compile, so it is only an upper bound.
     double first_run_ms;
-    // What adopted outputs leave unverified.
+    // What the comparisons leave unverified.
     std::vector<std::string> doubts;
   };
 
@@ -55,13 +57,16 @@ class Verifier {
   Verdict adopt(const Candidate& candidate);
 
  private:
-  // What the poisoned outputs that are being adopted start as.
-  enum class Start { kAsLoaded, kFirstPoison, kSecondPoison };
+  // What the outputs without a fill, and the scratch buffers, start as. The last has the second
+  // poison's halves exchanged.
+  enum class Start { kAsLoaded, kFirstPoison, kSecondPoison, kThirdPoison };
   using Comparators = std::map<std::string, BufferComparator>;
 
   double run(const Candidate& candidate, Start start);
+  std::vector<const DeviceMemory*> poisoned(const BoundPlan& plan) const;
   double launch(const BoundPlan& plan, size_t index);
-  void compare(const Comparators& comparators);
+  void compare(const Comparators& comparators, Start start);
+  double run_and_compare(const Candidate& candidate, Start start);
   BufferComparator learn(const Candidate& candidate, const std::string& name,
                          std::vector<std::byte> first);
   void load_poison(const std::string& name, const BufferComparator& comparator);
@@ -71,8 +76,8 @@ class Verifier {
   Announce announce_;
   // For each output that has no expected data and is compared at all.
   std::map<std::string, Comparison> to_adopt_;
-  // The outputs that `compare` leaves out wholly.
-  std::vector<std::string> uncompared_;
+  // About the outputs that `compare` leaves out wholly.
+  std::vector<std::string> spec_doubts_;
   Comparators given_;
   Comparators adopted_;
 };

@@ -222,6 +222,7 @@ TEST(HeaderLookup, GivesTheNearestByRatiosWhereThatIsAllowed) {
       {"n=3000,m=2", "T=1"},
       {"m=100,n=127", "T=1"},
       {"n=128,m=100", "=T=8"},
+      {" n = 128 , m=100 ", "=T=8"},
       {"mode=a,b,m=64", "=T=2"},
       {"mode=a,b,m=65", "none"},
       {"mode=c", "none"},

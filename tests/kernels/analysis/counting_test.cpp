@@ -116,7 +116,7 @@ TEST(Trips, OverDataReadTheirBufferOnce) {
     float s = 0;
     for (int j = starts[i / 4] + l % 4; j < starts[i / 4 + 1]; j += 4) s += a[j];)");
   rows.global = {"64"};
-  EXPECT_EQ(rows.counts().global_loads, 2 + 1024 / 64 + 0.5);
+  EXPECT_EQ(rows.counts().global_loads, 2 + 1024.0 / 64 + 0.5);
 }
 
 TEST(Subgroups, AreThoseOfAGroupThatHasWork) {

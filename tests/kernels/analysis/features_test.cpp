@@ -205,8 +205,8 @@ TEST(Preprocessing, TakesWhatCompilersTake) {
            "enum { COUNT = 2 };\n#define COUNT (COUNT * 3)\n",
            "#define J(a, b, c) a##b##c\n#define COUNT J(, , 6) J(, , )\n",
            "#define M(a, ...) max(a, 6, ##__VA_ARGS__)\n#define COUNT M(1)\n",
-           "#if defined X && 1 / X || -7 / 2 != -3\n#elif 1 << 2 + 1 == 8 ? 'a' : 0\n#define COUNT "
-           "6\n#else\n#error\n#endif\n",
+           ("#if defined X && 1 / X || -7 / 2 != -3\n#elif 1 << 2 + 1 == 8 ? 'a' : 0\n"
+            "#define COUNT 6\n#else\n#error\n#endif\n"),
            "#if 0\n#if 1 / 0\n#else\n#error\n#endif\n#endif\n#define COUNT 6\n",
            "#define COUNT 1\n#define COUNT 6\n",
            "#define COUNT 2 /* caf\xC3\xA9\n */ * 3 // it's six\n",

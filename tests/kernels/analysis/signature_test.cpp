@@ -91,13 +91,19 @@ TEST(Signature, TakesSoundUses) {
              {scalar("uchar4"), "uint"},
              {scalar("ushort"), "half"},
              {scalar("bytes"), "float"},
-             {scalar("bytes"), "Pair"},
+             {{Argument::LOCAL, "uchar"}, "local double*"},
              {scalar("float2"), "Pair"}}) {
     EXPECT_EQ(refusal(given, declared), "") << given.type << " for " << declared;
   }
   v1::Plan null = plan_of("kernel void k(global float* x) {}", {scalar("ulong")});
   null.mutable_arguments(0)->set_value(std::string(8, '\0'));
   EXPECT_EQ(refusal(null), "");
+}
+
+TEST(Signature, RefusesWhatIsTooShort) {
+  EXPECT_THAT(refusal(scalar("bytes"), "Pair"), AllOf(HasSubstr("4 bytes"), HasSubstr("8 bytes")));
+  EXPECT_THAT(refusal({Argument::LOCAL, "float"}, "local double*"),
+              AllOf(HasSubstr("local memory of float"), HasSubstr("double*")));
 }
 
 TEST(Signature, NamesTheKernelTheArgumentAndBothTypes) {

@@ -111,6 +111,7 @@ TEST_F(Loading, AMistakeGetsItsLineAndTheNearestMatch) {
               says("k.toml:6", "not among its values"));
   EXPECT_THAT(refusal(kNative, "global", "# global"), says("k.toml:10", "needs the key 'global'"));
   EXPECT_THAT(refusal(kNative, "format = 1", "format = 2"), says("k.toml:1", "reads format 1"));
+  EXPECT_THAT(refusal(kNative, "format = 1", "format = '1'"), says("k.toml:1", "without quotes"));
   EXPECT_THAT(refusal(kT1, "\"Conditions", "\"conditions"), says("k.json:6", "'Conditions'?"));
   EXPECT_THAT(refusal(kT1, "* tile <", "* tiel <"), says("k.json:6", "'tile'?"));
   EXPECT_THAT(refusal(kT1, "Generator", "Generater"), says("k.json:11", "'Generator'?"));

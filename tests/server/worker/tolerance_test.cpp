@@ -270,6 +270,19 @@ TEST_P(DefaultTolerance, ReorderedSoftmaxPassesAndALostTailFails) {
   EXPECT_NE(fault(divided, cut, logits), "");
 }
 
+TEST_P(DefaultTolerance, ExactFractionsOfLargeInputsAreNoRounding) {
+  const Floats input = make(kCount, [&](size_t) { return uniform(0, 1e5); });
+  const Floats eighths = make(kCount, [&](size_t) { return std::floor(uniform(0, 9)) / 8; });
+  EXPECT_NE(fault(eighths, Floats(kCount), input), "");
+}
+
+TEST_P(DefaultTolerance, EachOfAFewResultsHasItsOwnScale) {
+  EXPECT_NE(fault({2e-4, 2048, 1365}, {0, 2048, 1365}), "");
+  EXPECT_NE(fault({1e-12}, {3e-12}), "");
+  // A mean that cancels, and a variance.
+  EXPECT_EQ(fault({2.5e-7, 0.08}, {3.7e-7, 0.08}), "");
+}
+
 TEST_P(DefaultTolerance, ReorderedStencilsOnSmoothDataPass) {
   constexpr size_t kSide = 130;
   const double phase = uniform(0, 1);
