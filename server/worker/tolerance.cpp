@@ -138,7 +138,7 @@ std::vector<double> typical_magnitudes(const Components& input) {
   const std::vector<double> constants = magnitudes(remove_sentinels(values));
   const std::vector<double> others = magnitudes(std::move(values));
   if (!others.empty())
-    return {others[(others.size() - 1) / 2], others[(others.size() - 1) * 15 / 16]};
+    return {others[(others.size() - 1) / 2], others[(others.size() - 1) * 63 / 64]};
   if (!constants.empty() && constants.front() < kLeastSentinel) return {constants.front()};
   return {};
 }

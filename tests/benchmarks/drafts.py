@@ -154,7 +154,9 @@ class Trial:
         return name
 
     def check(self, top_k: int | None) -> None:
-        self.run("init", "kernel.cl", "-o", "draft.toml")
+        parts = [(self.folder / name).read_text() for name in as_list(self.real["source"])]
+        (self.folder / "whole.cl").write_text("\n".join(parts))
+        self.run("init", "whole.cl", "-o", "draft.toml")
         self.draft = tomllib.loads((self.folder / "draft.toml").read_text())
         filled = fill_in(self.draft, self.real)
         for name in ("draft.toml", self.write("filled.toml", filled)):

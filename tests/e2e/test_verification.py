@@ -257,7 +257,7 @@ def test_a_config_that_needs_nan_to_start_from_is_wrong(
 
 
 def test_a_reference_that_reads_unwritten_scratch_is_refused(cli: Shortlist) -> None:
-    source = """__kernel void step(__global float* now, __global float* next) {
+    source = """__kernel void diffuse(__global float* now, __global float* next) {
       const int i = get_global_id(0);
       if (i > 0 && i < 15) next[i] = (now[i - 1] + now[i + 1]) / 2;
     }"""
@@ -268,7 +268,7 @@ def test_a_reference_that_reads_unwritten_scratch_is_refused(cli: Shortlist) -> 
         [[launch]]
         for = { round = "range(2)" }
         swap = ["now", "next"]
-        kernel = "step"
+        kernel = "diffuse"
         global = 16"""
     assert "still unwritten" in cli.error("tune", spec(cli, source, body, "BUG = [0]"), status=1)
 

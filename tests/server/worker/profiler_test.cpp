@@ -15,20 +15,22 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
-// The mode is an argument, so that one build serves every config.
+// The mode is an argument, so that one build serves every config. PoCL runs kernels in this process,
+// so they can reach the test's own state.
 constexpr const char* kSource = R"(
-  enum { TWICE, THRICE, NOTHING, ADDS, LEAST, NEGATIVE, SKIPS, FEW, ROWS, CLOBBERS, NANS, COUNTS,
+  enum { TWICE, THRICE, NOTHING, ADDS, LEAST, NEGATIVE, SKIPS, FEW, ROWS, CLOBBERS, NANS, VARIES,
          CLOBBERS_LATER };
-  __kernel void k(__global T* y, __global T* x, __global int* runs, int mode) {
-    const int before = (*runs)++ + 1;
+  __kernel void k(__global T* y, __global T* x, ulong host_state, int mode) {
+    const int runs = ++((__global int*)host_state)[0], is_timed = ((__global int*)host_state)[1];
     for (int i = 0; i < 21; ++i) {
       if (mode == NOTHING || (mode == SKIPS && i == 5) || (mode == FEW && i > 2) ||
           (mode == ROWS && i % 10 != 0)) continue;
       y[i] = mode == THRICE ? 3 * x[i] : mode == ADDS ? y[i] + x[i] :
              mode == LEAST ? min(y[i], x[i]) : mode == NEGATIVE || mode == SKIPS ? -1 :
-             mode == NANS ? (T)NAN : mode == COUNTS ? before : 2 * x[i];
+             mode == NANS ? (T)NAN :
+             mode == VARIES ? runs : 2 * x[i];
     }
-    if (mode == CLOBBERS || (mode == CLOBBERS_LATER && before > 0)) x[20] = 7;
+    if (mode == CLOBBERS || (mode == CLOBBERS_LATER && is_timed)) x[20] = 7;
   })";
 
 enum Mode {
@@ -43,7 +45,7 @@ enum Mode {
   kRows,
   kClobbers,
   kNans,
-  kCounts,
+  kVaries,
   kClobbersLater
 };
 
@@ -53,7 +55,7 @@ class ProfilerTest : public ::testing::Test {
     const std::string toml = "format = 1\ndefine.T = \"'" + type + "'\"\n[arguments]\n" +
                              "y = { type = 'T', size = 21, " + output_keys + R"( }
         x = { type = "T", size = 21, value = "i + 1" }
-        runs = { type = "int", size = 1, access = "scratch" }
+        host_state = { type = "ulong", value = 0 }
         mode = { type = "int", value = 0 }
         [parameters]
         UNUSED = [0]
@@ -64,7 +66,10 @@ class ProfilerTest : public ::testing::Test {
     *request.mutable_group()->mutable_spec() = kernels::load_spec_text(toml, kSource).spec;
     *request.mutable_group()->mutable_device() = kernels::query_device(context_.device());
     plan_ = kernels::make_plan(kernels::Task(request.group()), {{"UNUSED", 0}});
+    const auto address = reinterpret_cast<uintptr_t>(&state_);
+    plan_.mutable_arguments(2)->set_value(&address, sizeof address);
     profiler_.emplace(context_, request, [this](Step::Kind kind, size_t, size_t runs) {
+      state_.is_timed = kind == Step::RUNS ? 1 : 0;
       if (kind == Step::RUNS) timed_runs_ += runs;
     });
   }
@@ -87,6 +92,10 @@ class ProfilerTest : public ::testing::Test {
     return measure(mode, request);
   }
 
+  struct {
+    int runs = 0;
+    int is_timed = 0;
+  } state_;
   Context context_{testing::cpu_device()};
   std::optional<Profiler> profiler_;
   v1::Plan plan_;
@@ -109,7 +118,7 @@ TEST_F(ProfilerTest, NoConfigIsBlamedForAnothersTimedRuns) {
   adopt(kTwice);
   Measure timed;
   timed.set_min_runs(1);
-  measure(kClobbersLater, timed);
+  EXPECT_EQ(measure(kClobbersLater, timed), "");
   EXPECT_EQ(measure(kTwice), "");
 }
 
@@ -118,9 +127,9 @@ TEST_F(ProfilerTest, AFailedAdoptionLeavesTheEarlierOne) {
     prepare(type);
     EXPECT_EQ(adopt(kTwice), "");
     EXPECT_THAT(adopt(kNothing), HasSubstr("'y' unwritten"));
-    EXPECT_THAT(adopt(kAdds), HasSubstr("give that buffer a fill"));
-    EXPECT_THAT(adopt(kLeast), HasSubstr("give that buffer a fill"));
-    EXPECT_THAT(adopt(kCounts), HasSubstr("differs from run to run"));
+    EXPECT_THAT(adopt(kAdds), HasSubstr("buffer a fill"));
+    EXPECT_THAT(adopt(kLeast), HasSubstr("buffer a fill"));
+    EXPECT_THAT(adopt(kVaries), HasSubstr("differs from run to run"));
     EXPECT_EQ(measure(kTwice), "");
     EXPECT_THAT(measure(kNothing), HasSubstr("unwritten"));
   }
