@@ -42,7 +42,10 @@ int tuning_score(const std::string& name, const OpenMacro& macro, const MacroUse
                  bool is_group) {
   int score = (macro.is_width ? 8 : 0) + (uses.is_tested() ? 4 : 0) + (is_group ? 3 : 0) +
               (macro.fallback ? 1 : 0);
-  for (const auto& [use, weight] : kWeights) score += uses.has(use) ? weight : 0;
+  for (const auto& [use, weight] : kWeights) {
+    // One that the code branches on is no coefficient, even if it meets a float.
+    if (uses.has(use) && (use != MacroUses::kReal || !uses.is_tested())) score += weight;
+  }
   if (uses.has(kLocalLayout) && !uses.has(kGlobalAddress | kLoopBound)) score += 2;
   if (mentions(name, kTuningWords)) score += 2;
   if (mentions(name, kProblemWords) || name.size() == 1) score -= 2;
