@@ -1,7 +1,7 @@
 """Plots quality against benchmarks, and replays random search and Kernel Tuner to set beside it.
 
-DATA has targets.txt, with a kernel and a device on each line, and for each kernel a folder with its
-T1 spec as space.json and each device's complete Kernel Tuner cache as DEVICE.json.gz.
+DATA has targets.txt, with a kernel and a device on each line, and for each kernel a folder with each
+device's complete Kernel Tuner cache as DEVICE.json.gz. The configs in a cache are its space.
 """
 
 import argparse
@@ -15,18 +15,23 @@ from pathlib import Path
 import kernel_tuner
 import matplotlib.pyplot as plt
 import numpy as np
+from constraint import FunctionConstraint
 
 BUDGETS = [1, 5, 10, 20, 50]
-SEEDS = 3
+SEEDS = 5
 
 
 def curves(folder: Path, device: str, strategy: str) -> tuple[np.ndarray, np.ndarray]:
     """The share of the optimum at each budget, for random search and for Kernel Tuner."""
     cache = json.loads(gzip.decompress((folder / f"{device}.json.gz").read_bytes()))
-    space = json.loads((folder / "space.json").read_text())["ConfigurationSpace"]
-    values = {entry["Name"]: eval(entry["Values"]) for entry in space["TuningParameters"]}
+    keys = cache["tune_params_keys"]
+    valid = {tuple(row[key] for key in keys) for row in cache["cache"].values()}
+    values = {key: sorted({config[i] for config in valid}) for i, key in enumerate(keys)}
     times = [row["time"] for row in cache["cache"].values()]
     optimum = min(time for time in times if isinstance(time, float))
+
+    def is_valid(*config: object) -> bool:
+        return config in valid
 
     def curve(found: list) -> list[float]:
         shares = [optimum / time if isinstance(time, float) else 0 for time in found]
@@ -34,6 +39,8 @@ def curves(folder: Path, device: str, strategy: str) -> tuple[np.ndarray, np.nda
 
     for row in cache["cache"].values():
         row |= dict.fromkeys(["compile_time", "verification_time", "benchmark_time"], 0)
+        if not isinstance(row["time"], float):
+            row["time"] = "RuntimeFailedConfig"
     cache |= {"kernel_name": "k", "problem_size": [1], "objective": "time", "tune_params": values}
     # Kernel Tuner reopens a cache by cutting its end off, so the rows go last.
     cache["cache"] = cache.pop("cache")
@@ -46,8 +53,8 @@ def curves(folder: Path, device: str, strategy: str) -> tuple[np.ndarray, np.nda
             np.random.seed(seed)
             results, _ = kernel_tuner.tune_kernel(
                 *("k", "__kernel void k() {}", (1,), []),
-                {key: values[key] for key in cache["tune_params_keys"]},
-                restrictions=[entry["Expression"] for entry in space["Conditions"]],
+                values,
+                restrictions=FunctionConstraint(is_valid),
                 strategy=strategy,
                 strategy_options={"max_fevals": BUDGETS[-1]},
                 cache=file.name,
