@@ -1,7 +1,7 @@
 """Plots quality against benchmarks, and replays random search and Kernel Tuner to set beside it.
 
-DATA has targets.txt, with a kernel and a device on each line, and for each kernel a folder with each
-device's complete Kernel Tuner cache as DEVICE.json.gz. The configs in a cache are its space.
+DATA has targets.txt, with a kernel and a device on each line, and for each kernel a folder with
+each device's complete Kernel Tuner cache as DEVICE.json.gz. The configs in a cache are its space.
 """
 
 import argparse
