@@ -61,7 +61,7 @@ bool has_chain(const MacroUses& uses, const std::set<int>& values, bool has_else
   return uses.chains.contains({values, has_else}) && (has_else || values.size() > 1);
 }
 
-Knob switch_knob(const MacroUses& uses) {
+Knob switch_knob(const OpenMacro& macro, const MacroUses& uses) {
   std::set<int> values = uses.equals;
   values.insert(uses.thresholds.begin(), uses.thresholds.end());
   if (uses.has(kTruth)) values.insert({0, 1});
@@ -69,8 +69,10 @@ Knob switch_knob(const MacroUses& uses) {
   while (values.contains(other)) ++other;
   const bool has_gap = values.size() < 2 || (uses.thresholds.empty() && other < *values.rbegin() &&
                                              (other == 0 || !uses.has(kTruth)));
-  if (has_chain(uses, values, true) || (has_gap && !has_chain(uses, values, false)))
-    values.insert(other);
+  // A value that takes no branch of a chain may leave work out. It is safe to try only where the
+  // source names a default to verify it against.
+  const bool may_skip_chain = macro.fallback || !has_chain(uses, values, false);
+  if (has_chain(uses, values, true) || (has_gap && may_skip_chain)) values.insert(other);
   return {Role::kSwitch, {values.begin(), values.end()}, *values.begin()};
 }
 
@@ -97,7 +99,7 @@ Knob size_knob(const std::string& name, const OpenMacro& macro, const MacroUses&
   } else if (uses.has(kExponent)) {
     values = {1, 2, 3, 4};
   } else if (has_off && !is_count) {
-    return switch_knob(uses);
+    return switch_knob(macro, uses);
   } else if (mentions(name, "pitch") && uses.has(kLocalLayout)) {
     // Too short a pitch makes rows overlap, and too long a one only takes room.
     values = {32, 33};
@@ -264,7 +266,7 @@ Knobs choose_knobs(const std::map<std::string, OpenMacro>& macros, const UsesByM
     const MacroUses& use = uses.at(name);
     const int score = tuning_score(name, macro, use, in_group.contains(name));
     if (use.is_tested() && !use.has(kNumber) && !macro.is_width) {
-      knobs[name] = switch_knob(use);
+      knobs[name] = switch_knob(macro, use);
     } else if (score > 0) {
       knobs[name] = size_knob(name, macro, use);
       if (score <= kDoubtfulScore) knobs[name].doubt = "little shows that it is free to tune";

@@ -56,8 +56,15 @@ TEST(Candidates, HaveEachProgramAndLaunchOnce) {
 
 TEST(Candidates, KeepWhatTheCallersOwnCodeMayUse) {
   const kernels::Task task = task_with("STREAMS = [1, 2, 3]", "y[i] = 0;");
-  EXPECT_EQ(model::make_strategy({}, {}, task, {})->propose(9).size(), 1);
-  EXPECT_EQ(model::make_strategy({}, {}, task, {}, /*caller_times=*/true)->propose(9).size(), 3);
+  const auto kept = [&](uint32_t top_k, bool caller_times) {
+    v1::Search search;
+    search.mutable_budget()->set_top_k(top_k);
+    return model::make_strategy(search, {}, task, {}, caller_times)->propose(9).size();
+  };
+  EXPECT_EQ(kept(2, /*caller_times=*/false), 1);
+  EXPECT_EQ(kept(2, /*caller_times=*/true), 3);
+  // The budget asks for every combination.
+  EXPECT_EQ(kept(3, /*caller_times=*/false), 3);
 }
 
 TEST(Candidates, FitLocalMemory) {
