@@ -15,8 +15,8 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
-// The mode is an argument, so that one build serves every config. PoCL runs kernels in this process,
-// so they can reach the test's own state.
+// The mode is an argument, so that one build serves every config. PoCL runs kernels in this
+// process, so they can reach the test's own state.
 constexpr const char* kSource = R"(
   enum { TWICE, THRICE, NOTHING, ADDS, LEAST, NEGATIVE, SKIPS, FEW, ROWS, CLOBBERS, NANS, VARIES,
          CLOBBERS_LATER };
