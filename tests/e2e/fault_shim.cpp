@@ -4,6 +4,7 @@
 //   cards       each device says that it is an accelerator, and so has cores of its own
 //   lose        the next launch loses its process's context for good, and removes the file
 //   busy        two runs in three seem to take far longer
+//   instant     the device's timer says that every command takes no time
 //   full        SQLite's writes find no space
 // It makes the file "endless" when a kernel of that name is launched.
 

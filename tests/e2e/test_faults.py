@@ -46,6 +46,14 @@ def test_an_instant_kernel_has_times_that_training_can_use(cli: Shortlist) -> No
     assert "instant" in cli.json("train")["kernels"]
 
 
+def test_a_device_whose_timer_stands_still_gets_a_credible_profile(cli: Shortlist) -> None:
+    (cli.with_faults() / "instant").touch()
+    device = next(device for device in cli.json("devices") if device["type"] == "cpu")
+    # By that timer, both would be over a hundred million.
+    assert 0 < device["memory_bandwidth_gbps"] < 1e5
+    assert 0 < device["peak_gflops"] < 1e6
+
+
 def test_a_huge_space_is_sampled(cli: Shortlist) -> None:
     assert cli.json("space", FAULTS / "huge_space.json")["cartesian"] == 4 * 10**24
     trials = cli.json(*tune("huge_space"))["trials"]

@@ -12,6 +12,15 @@
 namespace shortlist::worker {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
+// No launch of the probe's is this short, so a timer that says so does not work.
+constexpr double kLeastCredibleMs = 1e-4;
+
+double ms_since(Clock::time_point start) {
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
 class Probe {
  public:
   explicit Probe(const Context& context)
@@ -60,12 +69,10 @@ class Probe {
     const cl::Kernel nothing = kernel("nothing", to_);
     std::vector<double> times_us;
     for (int run = 0; run < 50; ++run) {
-      const auto start = std::chrono::steady_clock::now();
+      const auto start = Clock::now();
       context_.queue.enqueueNDRangeKernel(nothing, cl::NullRange, 1, 1);
       context_.queue.finish();
-      times_us.push_back(
-          std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
-              .count());
+      times_us.push_back(1e3 * ms_since(start));
     }
     return median(times_us);
   }
@@ -83,9 +90,11 @@ class Probe {
     double best = INFINITY;
     for (int run = 0; run < 4; ++run) {
       cl::Event event;
+      const auto start = Clock::now();
       context_.queue.enqueueNDRangeKernel(kernel, cl::NullRange, items, group_, nullptr, &event);
       event.wait();
-      best = std::min(best, elapsed_ms(event, event));
+      const double device_ms = elapsed_ms(event, event);
+      best = std::min(best, device_ms < kLeastCredibleMs ? ms_since(start) : device_ms);
     }
     return best;
   }
