@@ -6,13 +6,23 @@
 #include <exception>
 
 namespace shortlist::model {
+namespace {
 
-HelperThreads::~HelperThreads() { omp_pause_resource_all(omp_pause_soft); }
+thread_local int helper_holders = 0;
+
+}  // namespace
+
+HelperThreads::HelperThreads() { ++helper_holders; }
+
+HelperThreads::~HelperThreads() {
+  if (--helper_holders == 0) omp_pause_resource_all(omp_pause_soft);
+}
 
 void for_ranges(size_t count, const std::function<void(size_t, size_t)>& body, size_t range_size) {
   const size_t ranges = (count + range_size - 1) / range_size;
-  if (ranges <= 1) {
-    if (count > 0) body(0, count);
+  if (ranges <= 1 || omp_in_parallel() != 0) {
+    for (size_t begin = 0; begin < count; begin += range_size)
+      body(begin, std::min(count, begin + range_size));
     return;
   }
   const HelperThreads helpers;

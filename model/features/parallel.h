@@ -6,10 +6,10 @@
 namespace shortlist::model {
 
 // While one lives, OpenMP may keep this thread's helpers. They spin when they are idle, which would
-// disturb timings on a CPU device, so they end with it.
+// disturb timings on a CPU device, so they end with the outermost one.
 class HelperThreads {
  public:
-  HelperThreads() = default;
+  HelperThreads();
   HelperThreads(const HelperThreads&) = delete;
   HelperThreads& operator=(const HelperThreads&) = delete;
   ~HelperThreads();
@@ -34,6 +34,8 @@ class CoreLimit {
   ~CoreLimit();
 
  private:
+  // A new thread may share its parent's core for longer than one short loop takes.
+  HelperThreads helpers_;
   int before_;
 };
 

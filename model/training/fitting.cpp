@@ -110,6 +110,8 @@ std::optional<General> fit_general(const std::vector<Groups>& pairs,
   TrainingSet training_set{.table = {.columns = columns.size()}};
   std::set<std::string> families;
   std::set<std::string> devices;
+  Groups chosen;
+  std::vector<std::pair<size_t, double>> quotas_and_weights;
   // They are in the order of their kernels, so an even spread leaves out the fewest of those.
   const size_t count = std::min(pairs.size(), kMostGeneralPairs);
   for (size_t i = 0; i < count; ++i) {
@@ -119,17 +121,17 @@ std::optional<General> fit_general(const std::vector<Groups>& pairs,
     devices.insert(infos[0]->device.name());
     const double weight = std::sqrt(
         std::max(1.0, 1.0 * kGeneralRowsPerPair / static_cast<double>(count_trials(infos))));
-    for (const GroupInfo* info : infos) {
-      options.checkpoint();
-      LabelledGroup labelled(info->source->load());
-      labelled.thin(most);
-      add_general_rows(labelled, inputs, columns, weight, training_set);
-      // It must also rank kernels that show nothing but their launch sizes.
-      if (!is_counted)
-        add_general_rows(labelled, FeatureExtractor::Inputs::kGeometry, columns, weight,
-                         training_set);
-    }
+    chosen.insert(chosen.end(), infos.begin(), infos.end());
+    quotas_and_weights.resize(chosen.size(), {most, weight});
   }
+  training_set.add_groups(chosen, options, [&](size_t i, LabelledGroup& labelled, auto& rows) {
+    const auto [most, weight] = quotas_and_weights[i];
+    labelled.thin(most);
+    add_general_rows(labelled, inputs, columns, weight, rows);
+    // It must also rank kernels that show nothing but their launch sizes.
+    if (!is_counted)
+      add_general_rows(labelled, FeatureExtractor::Inputs::kGeometry, columns, weight, rows);
+  });
   if (training_set.groups.empty()) return std::nullopt;
   const auto kernels = static_cast<double>(families.size());
   return General{is_counted ? training_set.fit(kCountedTrees, options, kMostCountedError)
@@ -184,27 +186,28 @@ Family fit_family(const Groups& all, const Model::State& state, FeatureExtractor
       1 / (1 + static_cast<double>(count_trials(infos)) / kTrialsForHalfPrior);
   const size_t most = quota(infos, kMostFamilyRows);
   std::vector<v1::Device> devices;
-  TrainingSet training_set{.table = {.columns = columns.size()}};
   for (const GroupInfo* info : infos) {
-    options.checkpoint();
     if (std::ranges::count(devices, info->device.name(), &v1::Device::name) == 0) {
       devices.push_back(info->device);
     }
-    LabelledGroup labelled(info->source->load());
+  }
+  TrainingSet training_set{.table = {.columns = columns.size()}};
+  training_set.add_groups(infos, options, [&](size_t group, LabelledGroup& labelled, auto& part) {
+    const v1::Device& device = infos[group]->device;
     labelled.thin(most);
     const FeatureExtractor extractor(labelled.task, inputs);
-    const SpaceSummary space = extractor.space(info->device);
-    const FamilyRows rows(columns, labelled.task, info->device);
+    const SpaceSummary space = extractor.space(device);
+    const FamilyRows rows(columns, labelled.task, device);
     const std::vector<Workload> workloads = extractor.workloads(labelled.points);
     for (size_t i = 0; i < workloads.size(); ++i) {
-      rows.append({space, workloads[i]}, labelled.points[i], training_set.table.cells);
+      rows.append({space, workloads[i]}, labelled.points[i], part.table.cells);
     }
     for (const float general :
          general_shares(state, space, workloads, prior_weight > kLeastPrior)) {
-      training_set.bases.push_back(static_cast<float>(family_base(prior_weight, general)));
+      part.bases.push_back(static_cast<float>(family_base(prior_weight, general)));
     }
-    training_set.end_group(labelled, 1);
-  }
+    part.end_group(labelled, 1);
+  });
   return {training_set.fit(family_trees(static_cast<double>(training_set.shares.size())), options),
           columns, devices, fingerprints(all), prior_weight};
 }

@@ -23,6 +23,9 @@ constexpr double kDrawsForEqualCertainty = 200;
 constexpr double kSlowWeight = 0.3;
 // Threads cost more to start than they save on fewer.
 constexpr size_t kRowsForThreads = 5000;
+// Enough to even out the groups' sizes. Training on one core takes one at a time, and so can pause
+// after each.
+constexpr size_t kGroupsPerHelper = 4;
 
 }  // namespace
 
@@ -105,6 +108,35 @@ void TrainingSet::end_group(const LabelledGroup& labelled, double weight) {
     weights.push_back(static_cast<float>(weight * (kSlowWeight + share * share)));
   }
   groups.push_back({shares.size(), labelled.likely_top, labelled.certainty});
+}
+
+void TrainingSet::add_groups(
+    const Groups& infos, const TrainingOptions& options,
+    const std::function<void(size_t, LabelledGroup&, TrainingSet&)>& add_rows) {
+  const size_t batch = 1 + kGroupsPerHelper * (core_count() - 1);
+  const auto append = [](auto& to, const auto& from) {
+    to.insert(to.end(), from.begin(), from.end());
+  };
+  for (size_t first = 0; first < infos.size(); first += batch) {
+    // Only this thread reads the store or pauses.
+    std::vector<LabelledGroup> labelled;
+    for (size_t i = first; i < std::min(infos.size(), first + batch); ++i) {
+      options.checkpoint();
+      labelled.emplace_back(infos[i]->source->load());
+    }
+    std::vector<TrainingSet> parts(labelled.size());
+    for_ranges(
+        parts.size(), [&](size_t i, size_t /*end*/) { add_rows(first + i, labelled[i], parts[i]); },
+        1);
+    for (const TrainingSet& part : parts) {
+      for (const Group& group : part.groups)
+        groups.push_back({shares.size() + group.end, group.likely_top, group.certainty});
+      append(table.cells, part.table.cells);
+      append(bases, part.bases);
+      append(shares, part.shares);
+      append(weights, part.weights);
+    }
+  }
 }
 
 // Squared error, with a free scale for each group. A tuning stores only good guesses, so its best

@@ -2,6 +2,7 @@
 
 // From stored timings to the rows that boosters are fitted to.
 
+#include <functional>
 #include <set>
 #include <string>
 #include <vector>
@@ -58,6 +59,10 @@ struct TrainingSet {
 
   // Call it after adding the record's rows to `table` and `bases`.
   void end_group(const LabelledGroup& labelled, double weight);
+  // Calls `add_rows` for each group with an empty set, on every core, and appends those in order.
+  // Its first argument is the group's index.
+  void add_groups(const Groups& infos, const TrainingOptions& options,
+                  const std::function<void(size_t, LabelledGroup&, TrainingSet&)>& add_rows);
   // An error counts as no more than `most_error`, so that a kernel which the features misread does
   // not pull the trees its way.
   Booster fit(Booster::Settings settings, const TrainingOptions& options,
