@@ -11,3 +11,7 @@ shortlist_embed(shortlist_kernels shortlist::kernels::library_files ${library} $
 # Apart, so that the daemon and the command line load no OpenCL driver.
 shortlist_library(shortlist_device device)
 target_link_libraries(shortlist_device PUBLIC shortlist_records OpenCL::OpenCL PRIVATE fmt::fmt)
+
+# CUDA's driver and compiler, which it loads at run time. It needs nothing of CUDA's to build.
+shortlist_library(shortlist_cuda cuda)
+target_link_libraries(shortlist_cuda PUBLIC shortlist_kernels PRIVATE ${CMAKE_DL_LIBS})

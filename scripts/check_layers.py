@@ -9,11 +9,11 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Each module's folders, from the bottom up.
 LAYERS = {
-    "kernels": ["base", "expression", "spec", "space", "program", "device", "analysis"],
+    "kernels": ["base", "expression", "spec", "space", "program", "device", "cuda", "analysis"],
     "model": ["features", "cost_model", "gp", "search", "training"],
     "datasets": ["store", "postgres", "formats"],
     "server": ["base", "worker", "storage", "devices", "measure", "jobs", "rpc", "daemon"],
-    "client": ["include", "transport", "core", "opencl", "c", "cli", "examples"],
+    "client": ["include", "transport", "core", "opencl", "cuda", "c", "cli", "examples"],
 }
 # The other modules that a folder, or anything in it, may include.
 USES = {

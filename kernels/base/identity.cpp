@@ -7,6 +7,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "kernels/base/backend.h"
 #include "kernels/base/records.h"
 
 namespace shortlist::kernels {
@@ -106,7 +107,9 @@ std::string family_id(const v1::Spec& spec) {
 }
 
 std::string device_id(const v1::Device& device) {
-  return hash_parts({device.name(), std::to_string(device.compute_units()), device.driver()});
+  const std::string units = std::to_string(device.compute_units());
+  if (backend_of(device) == v1::OPENCL) return hash_parts({device.name(), units, device.driver()});
+  return hash_parts({device.name(), units, device.driver(), device.backend()});
 }
 
 std::string group_id(std::string_view spec, const Problem& problem, std::string_view device) {

@@ -31,7 +31,7 @@ std::string hash_parts(std::initializer_list<std::string_view> parts);
 std::string spec_id(const v1::Spec& spec);
 // The kernel's name and its parameters' names. It survives edits and new values.
 std::string family_id(const v1::Spec& spec);
-// The name, the compute units and the driver. Identical cards share it.
+// The name, the compute units, the driver and any back end but OpenCL. Identical cards share it.
 std::string device_id(const v1::Device& device);
 std::string group_id(std::string_view spec, const Problem& problem, std::string_view device);
 std::string group_id(const v1::Group& group);

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/trim.hpp>
-#include <map>
 #include <optional>
-#include <span>
+
+#include "kernels/base/hardware.h"
 
 namespace shortlist::kernels {
 namespace {
@@ -42,10 +42,6 @@ void copy_known(cl_device_id device, cl_device_info name, v1::Device& profile,
   if (const Asked value = ask<Asked>(device, name).value_or(0); value > 0) (profile.*set)(value);
 }
 
-std::string pci_address(uint32_t domain, uint32_t bus, uint32_t slot, uint32_t function) {
-  return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", domain, bus, slot, function);
-}
-
 void add_nvidia(cl_device_id device, v1::Device& profile) {
   copy_known<cl_uint>(device, CL_DEVICE_WARP_SIZE_NV, profile, &v1::Device::set_subgroup_size);
   copy_known<cl_uint>(device, CL_DEVICE_REGISTERS_PER_BLOCK_NV, profile,
@@ -59,21 +55,7 @@ void add_nvidia(cl_device_id device, v1::Device& profile) {
   const auto major = ask<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV);
   const auto minor = ask<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV);
   if (!major || !minor) return;
-  const cl_uint capability = *major * 10 + *minor;
-  profile.set_architecture(fmt::format("sm_{}", capability));
-
-  // OpenCL has no query for what a multiprocessor holds, but the compute capability fixes it.
-  struct Holds {
-    uint32_t work_items;
-    uint64_t local_kib;
-  };
-  static const std::map<cl_uint, Holds> holds{
-      {60, {2048, 64}},  {61, {2048, 96}},  {70, {2048, 96}},  {75, {1024, 64}},
-      {80, {2048, 164}}, {86, {1536, 100}}, {89, {1536, 100}}, {90, {2048, 228}}};
-  if (const auto found = holds.find(capability); found != holds.end()) {
-    profile.set_max_work_items_per_compute_unit(found->second.work_items);
-    profile.set_local_memory_per_compute_unit_bytes(found->second.local_kib << 10);
-  }
+  set_compute_capability(*major, *minor, profile);
 }
 
 void add_amd(cl_device_id device, v1::Device& profile) {
@@ -104,11 +86,7 @@ void add_intel(cl_device_id device, v1::Device& profile) {
 
 void add_location(cl_device_id device, v1::Device& profile) {
   if (const auto uuid = ask<std::array<uint8_t, CL_UUID_SIZE_KHR>>(device, CL_DEVICE_UUID_KHR)) {
-    const auto part = [&](size_t start, size_t count) {
-      return fmt::format("{:02x}", fmt::join(std::span(*uuid).subspan(start, count), ""));
-    };
-    profile.set_uuid(
-        fmt::format("{}-{}-{}-{}-{}", part(0, 4), part(4, 2), part(6, 2), part(8, 2), part(10, 6)));
+    profile.set_uuid(uuid_text(*uuid));
   }
   if (const auto pci = ask<cl_device_pci_bus_info_khr>(device, CL_DEVICE_PCI_BUS_INFO_KHR)) {
     profile.set_pci_address(

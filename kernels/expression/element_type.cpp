@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <utility>
@@ -19,6 +20,7 @@ struct Scalar {
   std::string_view name;
   Kind kind;
   size_t bytes;
+  bool is_bfloat = false;
 };
 
 constexpr auto kScalars = std::to_array<Scalar>({
@@ -33,6 +35,7 @@ constexpr auto kScalars = std::to_array<Scalar>({
     {"half", Kind::kFloat, 2},
     {"float", Kind::kFloat, 4},
     {"double", Kind::kFloat, 8},
+    {"bfloat16", Kind::kFloat, 2, true},
 });
 
 constexpr auto kWidths = std::to_array<std::pair<std::string_view, size_t>>(
@@ -58,6 +61,17 @@ bool store_real(double value, void* component) {
   return std::isfinite(static_cast<double>(rounded)) || !std::isfinite(value);
 }
 
+double from_bfloat(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
+
+// Rounds to the nearest, and ties to even.
+bool store_bfloat(double value, void* component) {
+  const auto wide = std::bit_cast<uint32_t>(static_cast<float>(value));
+  const auto bits = static_cast<uint16_t>(
+      std::isnan(value) ? 0x7FC0 : (wide + 0x7FFF + ((wide >> 16) & 1)) >> 16);
+  store(bits, component);
+  return std::isfinite(from_bfloat(bits)) || !std::isfinite(value);
+}
+
 template <typename Signed, typename Unsigned>
 bool store_integer(bool is_signed, int64_t value, void* component) {
   store(static_cast<Unsigned>(value), component);
@@ -66,6 +80,7 @@ bool store_integer(bool is_signed, int64_t value, void* component) {
 
 bool try_encode(const ElementType& type, const Value& value, void* component) {
   if (type.kind == Kind::kFloat) {
+    if (type.is_bfloat) return store_bfloat(value.real(), component);
     if (type.component_bytes == 2) return store_real<_Float16>(value.real(), component);
     if (type.component_bytes == 4) return store_real<float>(value.real(), component);
     return store_real<double>(value.real(), component);
@@ -87,18 +102,26 @@ bool try_encode(const ElementType& type, const Value& value, void* component) {
 
 std::string ElementType::component_name() const {
   for (const Scalar& scalar : kScalars) {
-    if (scalar.kind == kind && scalar.bytes == component_bytes) return std::string(scalar.name);
+    if (scalar.kind == kind && scalar.bytes == component_bytes && scalar.is_bfloat == is_bfloat) {
+      return std::string(scalar.name);
+    }
   }
   return "uchar";
 }
 
 std::optional<ElementType> parse_type(std::string_view name) {
   if (name == "bytes") return ElementType{};
+  if (constexpr std::string_view kPacked = "packed_"; name.starts_with(kPacked)) {
+    std::optional<ElementType> type = parse_type(name.substr(kPacked.size()));
+    if (!type || !name.ends_with('3') || type->components == 3) return std::nullopt;
+    type->components = 3;
+    return type;
+  }
   for (const Scalar& scalar : kScalars) {
     if (!name.starts_with(scalar.name)) continue;
     for (const auto& [suffix, components] : kWidths) {
       if (name.substr(scalar.name.size()) == suffix) {
-        return ElementType{scalar.kind, scalar.bytes, components};
+        return ElementType{scalar.kind, scalar.bytes, components, scalar.is_bfloat};
       }
     }
   }
@@ -118,6 +141,7 @@ double decode(const ElementType& type, const void* component) {
     case 1:
       return is_signed ? load<int8_t>(component) : load<uint8_t>(component);
     case 2:
+      if (type.is_bfloat) return from_bfloat(static_cast<uint16_t>(load<uint16_t>(component)));
       if (is_float) return load<_Float16>(component);
       return is_signed ? load<int16_t>(component) : load<uint16_t>(component);
     case 4:

@@ -11,6 +11,7 @@
 
 #include "kernels/expression/element_type.h"
 #include "kernels/program/copy_kernel.h"
+#include "kernels/program/cuda_plan.h"
 #include "kernels/spec/compiled_task.h"
 #include "kernels/spec/data_flow.h"
 #include "kernels/spec/includes.h"
@@ -28,12 +29,16 @@ constexpr int kMaxPlanArguments = 4 * kMaxLaunches;
 
 bool exists(const Expression& when, Frame& frame) { return when.empty() || when.holds(frame); }
 
-uint64_t positive(const Expression& size, const std::string& text, Frame& frame) {
+uint64_t at_least(int64_t least, const Expression& size, const std::string& text, Frame& frame) {
   return about("size", text, [&] {
     const int64_t value = size.evaluate(frame).integer();
-    if (value < 1) throw BadInput(fmt::format("it must be at least 1, not {}", value));
+    if (value < least) throw BadInput(fmt::format("it must be at least {}, not {}", least, value));
     return value;
   });
+}
+
+uint64_t positive(const Expression& size, const std::string& text, Frame& frame) {
+  return at_least(1, size, text, frame);
 }
 
 std::string scalar_bytes(const BoundArgument& argument, const std::string& type_name,
@@ -56,7 +61,7 @@ std::string scalar_bytes(const BoundArgument& argument, const std::string& type_
   return bytes;
 }
 
-v1::PlanArgument work_out(const BoundArgument& argument, Frame& frame) {
+v1::PlanArgument work_out(const BoundArgument& argument, v1::Backend backend, Frame& frame) {
   const Argument& spec = *argument.spec;
   v1::PlanArgument result;
   result.set_name(spec.name());
@@ -66,9 +71,14 @@ v1::PlanArgument work_out(const BoundArgument& argument, Frame& frame) {
     *result.mutable_sampler() = spec.sampler();
     return result;
   }
+  result.set_symbol(spec.symbol());
   result.set_type(argument.type.evaluate(frame).text());
+  if (backend == v1::CUDA && result.type().ends_with('3') &&
+      parse_type("packed_" + result.type())) {
+    result.set_type("packed_" + result.type());
+  }
   const std::optional<ElementType> type = parse_type(result.type());
-  if (!type) throw BadInput(fmt::format("'{:.80}' is not an OpenCL C type", result.type()));
+  if (!type) throw BadInput(fmt::format("'{:.80}' is not a type", result.type()));
   if (spec.kind() == Argument::SCALAR) {
     result.set_value(scalar_bytes(argument, result.type(), frame));
     return result;
@@ -87,10 +97,11 @@ v1::PlanArgument work_out(const BoundArgument& argument, Frame& frame) {
   return result;
 }
 
-std::optional<v1::PlanArgument> plan_argument(const BoundArgument& argument, Frame& frame) {
+std::optional<v1::PlanArgument> plan_argument(const BoundArgument& argument, v1::Backend backend,
+                                              Frame& frame) {
   return about("argument", argument.spec->name(), [&]() -> std::optional<v1::PlanArgument> {
     if (!exists(argument.when, frame)) return std::nullopt;
-    return work_out(argument, frame);
+    return work_out(argument, backend, frame);
   });
 }
 
@@ -106,11 +117,6 @@ std::string macro_text(const Value& value) {
   for (const Value& item : value.list()) text += (text.empty() ? "" : ",") + macro_text(item);
   return text;
 }
-
-struct Macro {
-  std::string name;
-  std::string text;
-};
 
 std::vector<Macro> macros_of(const BoundVariant& variant, Frame& frame) {
   std::vector<Macro> macros;
@@ -162,9 +168,10 @@ v1::Program make_program(const v1::Spec& spec, const std::vector<Macro>& macros,
     }
   }
   v1::Program program;
+  program.set_backend(spec.backend());
   program.set_build_options(options.substr(options.empty() ? 0 : 1));
   program.set_source(preamble.empty() ? source : preamble + "#line 1\n" + source);
-  if (!preamble.empty()) check_source(program.source());
+  if (!preamble.empty()) check_source(program.source(), spec.backend());
   return program;
 }
 
@@ -175,7 +182,7 @@ class PlanWriter {
       : program_(program), unroller_(unroller), plan_(plan) {
     for (const BoundArgument& argument : program.arguments) {
       std::optional<v1::PlanArgument> planned;
-      if (argument.counters.none()) planned = plan_argument(argument, unroller.frame());
+      if (argument.counters.none()) planned = plan_argument(argument, backend(), unroller.frame());
       places_.push_back(planned ? std::optional(add(std::move(*planned))) : std::nullopt);
     }
   }
@@ -188,6 +195,14 @@ class PlanWriter {
       if (launch.local.empty()) continue;
       planned.add_local(positive(launch.local[i], launch.spec->local(i), unroller_.frame()));
     }
+    for (int i = 0; i < launch.spec->cluster_size(); ++i) {
+      planned.add_cluster(positive(launch.cluster[i], launch.spec->cluster(i), unroller_.frame()));
+    }
+    if (!launch.shared_bytes.empty()) {
+      planned.set_shared_bytes(
+          at_least(0, launch.shared_bytes, launch.spec->shared_bytes(), unroller_.frame()));
+    }
+    planned.set_cooperative(launch.spec->cooperative());
     for (const size_t index : launch.arguments) {
       const std::optional<int> place = program_.arguments[index].counters.any()
                                            ? place_in_round(index)
@@ -203,6 +218,8 @@ class PlanWriter {
   }
 
  private:
+  v1::Backend backend() const { return plan_.program().backend(); }
+
   int add(v1::PlanArgument argument) {
     *plan_.add_arguments() = std::move(argument);
     return plan_.arguments_size() - 1;
@@ -218,7 +235,7 @@ class PlanWriter {
   // An argument that depends on a counter is one of the plan's for each value that it takes.
   std::optional<int> place_in_round(size_t index) {
     std::optional<v1::PlanArgument> planned =
-        plan_argument(program_.arguments[index], unroller_.frame());
+        plan_argument(program_.arguments[index], backend(), unroller_.frame());
     if (!planned) return std::nullopt;
     auto& known = round_places_[index];
     const std::pair key(planned->value(), planned->size_bytes());
@@ -253,13 +270,15 @@ v1::Plan plan_of(const Task& task, const Config& config, BoundProgram BoundVaria
     throw BadInput(fmt::format("the config {} names none of the variants", to_string(config)));
   }
   Unroller unroller(point, task.compiled().counters.size());
-  std::vector<Macro> macros = macros_of(*variant, unroller.frame());
+  const std::vector<Macro> all_macros = macros_of(*variant, unroller.frame());
+  std::vector<Macro> macros = all_macros;
   if (part == &BoundVariant::check && !source.empty()) drop_unmentioned(spec, source, macros);
   if (source.empty()) {
     const std::string& own = variant->spec->source();
     source =
         spec.source().empty() || own.empty() ? spec.source() + own : spec.source() + "\n" + own;
   }
+  if (spec.backend() == v1::CUDA) drop_template_parameters(source, macros);
   v1::Plan plan;
   *plan.mutable_program() = make_program(spec, macros, source);
 
@@ -277,14 +296,15 @@ v1::Plan plan_of(const Task& task, const Config& config, BoundProgram BoundVaria
   if (plan.launches().empty()) {
     throw BadInput("every launch's `when` is false, or its loop is empty, so nothing would run");
   }
+  if (spec.backend() == v1::CUDA) complete_cuda_plan(all_macros, plan);
   return plan;
 }
 
-std::vector<Memory> lay_out(const std::vector<BoundArgument>& arguments) {
+std::vector<Memory> lay_out(const std::vector<BoundArgument>& arguments, v1::Backend backend) {
   std::vector<Memory> all;
   Frame frame;
   for (const BoundArgument& argument : arguments) {
-    if (auto layout = plan_argument(argument, frame)) {
+    if (auto layout = plan_argument(argument, backend, frame)) {
       all.push_back({std::move(*layout), argument.spec});
     }
   }
@@ -316,10 +336,12 @@ bool check_follows_reference(const Task& task) {
   return task.spec().has_check() && !reference_writes_check(task.spec());
 }
 
-std::vector<Memory> memories(const Task& task) { return lay_out(task.compiled().memories); }
+std::vector<Memory> memories(const Task& task) {
+  return lay_out(task.compiled().memories, task.spec().backend());
+}
 
 std::vector<Memory> check_memories(const Task& task) {
-  return lay_out(task.compiled().check_memories);
+  return lay_out(task.compiled().check_memories, task.spec().backend());
 }
 
 }  // namespace shortlist::kernels

@@ -190,6 +190,7 @@ class Binder {
     if (const std::string& hint = bound_.spec->hints().local_bytes(); !hint.empty()) {
       terms.push_back("(" + hint + ")");
     }
+    if (!launch.shared_bytes.empty()) terms.push_back("(" + launch.spec->shared_bytes() + ")");
     for (const size_t index : launch.arguments) {
       const Argument& argument = *bound_.program.arguments[index].spec;
       if (argument.kind() == Argument::LOCAL) terms.push_back(bytes_expression(argument));

@@ -122,9 +122,11 @@ struct BoundLaunch {
   Expression when;
   std::vector<Expression> global;
   std::vector<Expression> local;
+  std::vector<Expression> cluster;
+  Expression shared_bytes;
   // Indexes into the program's arguments.
   std::vector<size_t> arguments;
-  // Its local arguments plus the hint.
+  // Its local arguments or dynamic shared memory, plus the hint.
   Expression local_bytes;
 
   // Of a loop. The counter is an input, and the swaps have indexes into the program's arguments.
@@ -189,8 +191,9 @@ struct Task::Compiled {
 
 // Throws SpecError for what is wrong with a spec whatever its expressions say.
 void check_spec(const v1::Spec& spec);
-// Throws SpecError if the compiler would open a file for this source.
-void check_source(std::string_view source);
+// Throws SpecError if the compiler would open a file for this source, other than a header of the
+// CUDA toolkit.
+void check_source(std::string_view source, v1::Backend backend);
 // Whether text can follow -DNAME= on every driver's command line.
 bool is_plain_option(std::string_view text);
 bool is_apps_memory(const v1::Argument& argument);

@@ -187,6 +187,11 @@ class Expander {
       add_file(*text, file, name);
       return;
     }
+    if (const std::string line = fmt::format("#include <{}>", name);
+        includes_.has_toolkit && is_toolkit_include(line)) {
+      output_ += line + "\n";
+      return;
+    }
     if (std::ranges::count(includes_.missing, name) == 0) includes_.missing.push_back(name);
     output_ += fmt::format("#error \"the header {} was not found\"\n", name);
   }
@@ -197,6 +202,16 @@ class Expander {
 };
 
 }  // namespace
+
+bool is_toolkit_include(std::string_view line) {
+  constexpr std::string_view kStart = "#include <";
+  if (!line.starts_with(kStart) || !line.ends_with('>')) return false;
+  const std::string_view name = line.substr(kStart.size(), line.size() - kStart.size() - 1);
+  return !name.empty() && name[0] != '/' && name.find("..") == kNone &&
+         std::ranges::all_of(name, [](unsigned char letter) {
+           return std::isalnum(letter) != 0 || std::string_view("_-./").find(letter) != kNone;
+         });
+}
 
 std::string without_comments(std::string text) {
   for (size_t i = 0; i < text.size(); ++i) {

@@ -21,11 +21,16 @@ struct Includes {
   std::vector<std::filesystem::path> folders;
   // Grows with each header that could not be found, and so became an #error.
   std::vector<std::string> missing;
+  // Such a header is left to the compiler instead, as a toolkit include.
+  bool has_toolkit = false;
 
   // See expand_includes(). The compiler's messages will call the source `name`.
   std::string expand(std::string_view source, const std::filesystem::path& file,
                      const std::string& name);
 };
+
+// Whether the line is just `#include <NAME>`, where NAME cannot lead out of the compiler's folders.
+bool is_toolkit_include(std::string_view line);
 
 // The text with spaces in place of its comments, line ends inside them included.
 std::string without_comments(std::string text);

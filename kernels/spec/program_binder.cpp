@@ -33,8 +33,9 @@ Expression bind_type(const Argument& argument, Scope& scope) {
     return scope.compile(type_expression(argument));
   } catch (const SpecError& error) {
     if (error.subject() != argument.type()) throw;
-    const std::vector<std::string> types{"char", "uchar", "short", "ushort", "int",    "uint",
-                                         "long", "ulong", "half",  "float",  "double", "bytes"};
+    const std::vector<std::string> types{"char",   "uchar",    "short", "ushort", "int",
+                                         "uint",   "long",     "ulong", "half",   "float",
+                                         "double", "bfloat16", "bytes"};
     throw SpecError(argument.type(),
                     fmt::format("argument '{}' has the unknown type '{:.80}'; {} (As an "
                                 "expression: {})",
@@ -139,6 +140,8 @@ class ProgramBinder {
   void bind_launch(BoundLaunch& launch, const Inputs& counters) {
     launch.global = compile_all(launch.spec->global(), scope_, counters);
     launch.local = compile_all(launch.spec->local(), scope_, counters);
+    launch.cluster = compile_all(launch.spec->cluster(), scope_, counters);
+    launch.shared_bytes = scope_.compile(launch.spec->shared_bytes(), counters);
     for (const std::string& name : launch.spec->arguments()) {
       const size_t index = launch.arguments.emplace_back(index_of(name, launch));
       const std::string counter =

@@ -9,6 +9,7 @@
 
 #include "kernels/base/did_you_mean.h"
 #include "kernels/spec/compiled_task.h"
+#include "kernels/spec/cuda_rules.h"
 #include "kernels/spec/data_flow.h"
 #include "kernels/spec/includes.h"
 #include "kernels/spec/loops.h"
@@ -227,9 +228,10 @@ bool is_apps_memory(const Argument& argument) {
          argument.access() != Argument::SCRATCH;
 }
 
-void check_source(std::string_view source) {
+void check_source(std::string_view source, v1::Backend backend) {
   limit(source.size(), kMaxSourceBytes, "bytes of source");
-  const size_t at = find_file_access(source);
+  const size_t at =
+      find_file_access(backend == v1::CUDA ? without_toolkit_includes(source) : source);
   if (at == std::string_view::npos) return;
   std::string line(source.substr(at, std::min<size_t>(source.find('\n', at) - at, 80)));
   std::erase_if(line, [](unsigned char letter) { return std::isprint(letter) == 0; });
@@ -246,6 +248,9 @@ void check_spec(const v1::Spec& spec) {
   limit(spec.requirements_size(), 256, "requirements");
   limit(spec.build_options_size(), 256, "build options");
   limit(spec.tested_drivers_size(), 256, "tested drivers");
+  if (!v1::Backend_IsValid(spec.backend())) {
+    throw BadInput("the spec has a back end that this version does not know");
+  }
   if (spec.variants().empty()) throw BadInput("the spec needs at least one variant");
   const bool runnable = spec.cannot_run().empty();
   const bool named = spec.variants_size() > 1 || !spec.variants(0).name().empty();
@@ -262,16 +267,18 @@ void check_spec(const v1::Spec& spec) {
   for (const v1::Variant& variant : spec.variants()) {
     if (named) variants.add("variant", variant.name());
     check_variant(variant, keys, runnable);
-    if (runnable) check_source(spec.source() + "\n" + variant.source());
+    if (runnable) check_source(spec.source() + "\n" + variant.source(), spec.backend());
   }
   if (spec.has_reference()) check_program(spec.reference(), runnable);
   if (spec.has_setup()) check_program(spec.setup(), runnable);
   if (spec.has_check()) check_program(spec.check(), runnable, /*may_have_memory=*/true);
   check_data_flow(spec);
   if (!runnable) return;
-  check_source(spec.reference().source());
-  check_source(spec.setup().source());
-  check_source(spec.check().source());
+  check_source(spec.reference().source(), spec.backend());
+  check_source(spec.setup().source(), spec.backend());
+  check_source(spec.check().source(), spec.backend());
+  check_cuda_rules(spec);
+  if (spec.backend() != v1::OPENCL) return;
   for (const std::string& option : spec.build_options()) check_option(option);
 }
 

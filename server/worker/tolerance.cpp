@@ -129,6 +129,8 @@ bool is_negative(double value) { return value < 0; }
 
 double default_relative_tolerance(const kernels::ElementType& type) {
   if (type.kind != kernels::ElementType::Kind::kFloat) return 0;
+  // One step of a bfloat16 is up to 0.8%, and two right results can be a few steps apart.
+  if (type.is_bfloat) return 3e-2;
   return type.component_bytes == 2 ? 1e-2 : type.component_bytes == 4 ? 1e-4 : 1e-10;
 }
 
@@ -174,7 +176,8 @@ AbsoluteTolerance::AbsoluteTolerance(const Components& expected, double relative
   }
   // A device may flush subnormal results to 0. It must store subnormal halves, which are coarse.
   const size_t bytes = expected.type.component_bytes;
-  everywhere_ = std::max(everywhere_, bytes == 2 ? 0x1p-24 : bytes == 4 ? FLT_MIN : DBL_MIN);
+  const bool is_half = bytes == 2 && !expected.type.is_bfloat;
+  everywhere_ = std::max(everywhere_, is_half ? 0x1p-24 : bytes <= 4 ? FLT_MIN : DBL_MIN);
 }
 
 // Sums that should be exactly 0, such as the empty bins of a spectrum, come out as noise. It shows

@@ -40,7 +40,8 @@ void name_arguments(google::protobuf::RepeatedPtrField<v1::Launch>& launches,
 }  // namespace
 
 LoadedSpec load_spec_file(const fs::path& file) {
-  if (boost::iequals(file.extension().string(), ".cl")) {
+  if (const std::string kind = file.extension().string();
+      boost::iequals(kind, ".cl") || boost::iequals(kind, ".cu")) {
     throw BadInput(fmt::format("{0} is source, not a spec; `shortlist init {0}` drafts one for it",
                                file.string()));
   }
@@ -69,6 +70,7 @@ void complete_launches(v1::Spec& spec) {
     std::vector<std::string> names;
     for (const auto* arguments : {&spec.arguments(), &part.arguments()}) {
       for (const v1::Argument& argument : *arguments) {
+        if (!argument.symbol().empty()) continue;
         if (std::ranges::count(names, argument.name()) == 0) names.push_back(argument.name());
       }
     }
@@ -117,8 +119,9 @@ LoadedSpec load_kernel(const std::string& name_or_file) {
 }
 
 std::string expand_includes(std::string_view source, const fs::path& file,
-                            const std::vector<fs::path>& folders) {
-  return Includes{.folders = folders}.expand(source, file, file.filename().string());
+                            const std::vector<fs::path>& folders, v1::Backend backend) {
+  return Includes{.folders = folders, .has_toolkit = backend == v1::CUDA}.expand(
+      source, file, file.filename().string());
 }
 
 }  // namespace shortlist::kernels

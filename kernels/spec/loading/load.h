@@ -40,7 +40,9 @@ LoadedSpec load_kernel(const std::string& name_or_file);
 
 // Writes out a source's #includes, with #line directives so that the compiler's messages name the
 // right file and line. Headers are looked for beside the file that names them, then in `folders`.
+// In CUDA, one that is in neither is left for the compiler to find in the toolkit.
 std::string expand_includes(std::string_view source, const std::filesystem::path& file,
-                            const std::vector<std::filesystem::path>& folders);
+                            const std::vector<std::filesystem::path>& folders,
+                            v1::Backend backend = v1::OPENCL);
 
 }  // namespace shortlist::kernels

@@ -31,6 +31,11 @@ std::filesystem::path Loader::locate(std::string file) const {
   return folder_ / file;
 }
 
+void Loader::set_backend(v1::Backend backend) {
+  spec().set_backend(backend);
+  includes_.has_toolkit = backend == v1::CUDA;
+}
+
 void Loader::add_include_folder(const std::string& folder) {
   includes_.folders.push_back(locate(folder));
 }

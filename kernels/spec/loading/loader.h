@@ -23,6 +23,8 @@ class Loader {
   // The first reason is kept.
   void cannot_run(const std::string& reason);
 
+  // Call it before any source is read.
+  void set_backend(v1::Backend backend);
   void add_include_folder(const std::string& folder);
   // With its headers written out.
   std::string source_file(const std::string& file, const std::string& place);

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>
+#include <boost/algorithm/string/predicate.hpp>
 
+#include "kernels/base/backend.h"
 #include "kernels/base/did_you_mean.h"
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
@@ -43,6 +45,23 @@ const std::string& first_kernel(const Records<v1::Launch>& launches) {
   return first.has_loop() ? first_kernel(first.loop().launches()) : first.kernel();
 }
 
+bool has_cuda_source(const Field& section) {
+  const auto is_cuda = [](const Field* file) {
+    return boost::iends_with(file->text(), ".cu") || boost::iends_with(file->text(), ".cuh");
+  };
+  return std::ranges::any_of(section["source"].items(), is_cuda) ||
+         std::ranges::any_of(section["variant"].entries(), has_cuda_source);
+}
+
+v1::Backend backend_of(const Field& root) {
+  if (!root["backend"]) return has_cuda_source(root) ? v1::CUDA : v1::OPENCL;
+  try {
+    return parse_backend(root["backend"].text());
+  } catch (const BadInput& error) {
+    root["backend"].refuse(fmt::format("is wrong: {}", error.what()));
+  }
+}
+
 class Reader {
  public:
   explicit Reader(Loader& loader) : loader_(loader), spec_(loader.spec()) {}
@@ -55,7 +74,8 @@ class Reader {
     }
     root.allow(with_variant_keys({"format", "name", "description", "include", "options", "problem",
                                   "require", "all_configs_correct", "tested_drivers", "reference",
-                                  "setup", "check", "variant"}));
+                                  "setup", "check", "variant", "backend"}));
+    loader_.set_backend(backend_of(root));
     for (const Field* folder : root["include"].items()) loader_.add_include_folder(folder->text());
     for (const Field* option : root["options"].items()) spec_.add_build_options(word(*option));
     if (root["description"]) spec_.set_description(root["description"].text());
@@ -222,7 +242,7 @@ class Reader {
 
   void read_argument(const Field& field, Argument& argument) {
     field.allow({"type", "size", "local", "image", "sampler", "access", "value", "random", "file",
-                 "hex", "copy_of", "then", "expected", "tolerance", "compare", "when"});
+                 "hex", "copy_of", "then", "expected", "tolerance", "compare", "when", "symbol"});
     for (const auto& [key, kind] :
          {std::pair("size", Argument::BUFFER), std::pair("local", Argument::LOCAL),
           std::pair("image", Argument::IMAGE), std::pair("sampler", Argument::SAMPLER)}) {
@@ -243,6 +263,7 @@ class Reader {
           static_cast<Argument::Access>(access.one_of({"in", "out", "in_out", "scratch"})));
     }
     argument.set_when(expression(field["when"]));
+    if (field["symbol"]) argument.set_symbol(word(field["symbol"]));
     argument.set_compare(expression(field["compare"]));
     if (v1::Fill fill; read_fill(field, fill)) *argument.mutable_fill() = std::move(fill);
     if (const Field& expected = field["expected"]) {
@@ -269,7 +290,8 @@ class Reader {
       if (has_body) {
         field.allow({"for", "swap", "launch", "when"});
       } else {
-        field.allow({"kernel", "global", "local", "arguments", "when", "for", "swap", "launch"});
+        field.allow({"kernel", "global", "local", "grid", "block", "shared", "cluster",
+                     "cooperative", "arguments", "when", "for", "swap", "launch"});
       }
       for (const char* key : {"swap", "launch"}) {
         if (field[key] && !field["for"])
@@ -289,10 +311,35 @@ class Reader {
 
   void read_launch(const Field& field, v1::Launch& launch) {
     launch.set_kernel(word(field.need("kernel")));
-    for (const Field* size : field.need("global").items()) launch.add_global(expression(*size));
-    for (const Field* size : field["local"].items()) launch.add_local(expression(*size));
+    read_sizes(field, launch);
+    launch.set_shared_bytes(expression(field["shared"]));
+    for (const Field* size : field["cluster"].items()) launch.add_cluster(expression(*size));
+    launch.set_cooperative(field["cooperative"].flag());
     for (const Field* name : field["arguments"].items()) launch.add_arguments(word(*name));
     launch.set_when(expression(field["when"]));
+  }
+
+  void read_sizes(const Field& field, v1::Launch& launch) {
+    if (field["local"] && field["block"]) field.refuse("may have only one of local and block");
+    if (field["global"] && field["grid"]) field.refuse("may have only one of global and grid");
+    for (const Field* size : field[field["block"] ? "block" : "local"].items()) {
+      launch.add_local(expression(*size));
+    }
+    if (!field["grid"]) {
+      if (!field["global"] && spec_.backend() == v1::CUDA) field.need("grid");
+      for (const Field* size : field.need("global").items()) launch.add_global(expression(*size));
+      return;
+    }
+    if (launch.local().empty()) field.need("block");
+    // As in a dim3, a dimension that only one of the two has is 1 in the other.
+    const auto grid = field["grid"].items();
+    while (launch.local_size() < std::ssize(grid)) launch.add_local("1");
+    for (int i = 0; i < launch.local_size(); ++i) {
+      const bool has_blocks = i < std::ssize(grid);
+      launch.add_global(loader_.remember(
+          fmt::format("({}) * ({})", has_blocks ? expression(*grid[i]) : "1", launch.local(i)),
+          field["grid"].place));
+    }
   }
 
   // Makes one loop for each counter, and returns the innermost.
