@@ -78,6 +78,8 @@ class Connection {
   v1::Evaluation evaluate(const v1::EvaluateRequest& request) const;
 
  private:
+  friend class NamedCall;
+
   std::shared_ptr<const Channel> channel_;
 };
 

@@ -16,6 +16,9 @@ struct Endpoint {
   std::string token_file;
   std::string cert_file;
   std::string key_file;
+  // A shortlistd to start if no address is named and none listens in the home. It lasts as long as
+  // this process.
+  std::string daemon_program;
 };
 
 // At `requested` if it is not empty, else at SHORTLIST_SERVER, else in the home.
