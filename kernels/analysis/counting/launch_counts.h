@@ -18,8 +18,10 @@ struct MemoryLayout {
 struct LaunchCounts {
   double groups = 0;
   double group_size = 0;
-  // A work-group's, in the variables that it uses and in its arguments.
+  // A work-group's, in the variables that it uses and in its arguments or dynamic shared memory.
   double local_bytes = 0;
+  // Those in the variables alone.
+  double static_local_bytes = 0;
 
   // What the mean subgroup issues. The total has the memory instructions too.
   double instructions = 0;
@@ -27,6 +29,8 @@ struct LaunchCounts {
   double double_instructions = 0;
   double integer_instructions = 0;
   double special_instructions = 0;
+  // For tensor cores, in products of 16 by 8 by 16 halves or as much work of another type.
+  double tensor_instructions = 0;
   double branches = 0;
   double divergent_branches = 0;
   double barriers = 0;
