@@ -19,6 +19,7 @@ FAULTS = HERE / "faults"
 SPECS = HERE / "specs"
 SMALL_GEMM = ("gemm", "--problem", "m=33,n=20,k=17")
 SCALE = SPECS / "scale.toml"
+STAND_IN = BIN.parent / "tests/cuda_driver"
 # Only so that a hang ends.
 PATIENCE_SECONDS = 300
 
@@ -147,6 +148,12 @@ class Shortlist:
         self.env["LD_PRELOAD"] = str(BIN.parent / "tests/bin/libfault_shim.so")
         self.configure('worker_env = ["FAULT_FOLDER", "LD_PRELOAD"]')
         return folder
+
+    def with_cuda(self) -> None:
+        """Puts the stand-in for NVIDIA's driver in place, and lets a spec pick its own device."""
+        assert (STAND_IN / "libcuda.so.1").exists()
+        self.env["LD_LIBRARY_PATH"] = str(STAND_IN)
+        del self.env["SHORTLIST_DEVICE"]
 
     def configure(self, text: str) -> None:
         self.home.mkdir(exist_ok=True)

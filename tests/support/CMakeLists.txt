@@ -1,0 +1,11 @@
+# A test double for NVIDIA's driver. Programs with no sanitizer load it too.
+file(GLOB sources CONFIGURE_DEPENDS cuda_driver/*.cpp)
+add_library(cuda_stand_in SHARED ${sources})
+target_compile_options(cuda_stand_in PRIVATE -O2 -fno-sanitize=all)
+target_link_options(cuda_stand_in PRIVATE -fno-sanitize=all)
+target_link_libraries(cuda_stand_in PRIVATE shortlist_settings)
+set_target_properties(cuda_stand_in PROPERTIES
+  OUTPUT_NAME cuda
+  SOVERSION 1
+  CXX_VISIBILITY_PRESET hidden
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/cuda_driver)
