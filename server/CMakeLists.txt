@@ -2,20 +2,14 @@ shortlist_proto(shortlist_worker_protocol ROOT ${PROJECT_SOURCE_DIR} FILES serve
 target_sources(shortlist_worker_protocol PRIVATE worker/channel.cpp)
 target_link_libraries(shortlist_worker_protocol PUBLIC shortlist_records PRIVATE shortlist_settings)
 
-# The only server code that calls OpenCL.
-file(GLOB opencl_sources CONFIGURE_DEPENDS worker/opencl/*.cpp)
-add_library(shortlist_worker STATIC
-  worker/buffer_comparator.cpp
-  worker/doubts.cpp
-  worker/fill.cpp
-  worker/poison.cpp
-  worker/tolerance.cpp
-  worker/transform.cpp
-  ${opencl_sources})
-shortlist_embed(shortlist_worker shortlist::worker::worker_files
-  ${CMAKE_CURRENT_SOURCE_DIR}/worker/opencl compare.cl probe.cl)
+# The only server code that calls a driver.
+file(GLOB_RECURSE worker_sources CONFIGURE_DEPENDS worker/*.cpp)
+list(FILTER worker_sources EXCLUDE REGEX "/worker/(main|channel)\\.cpp$")
+add_library(shortlist_worker STATIC ${worker_sources})
+shortlist_embed(shortlist_worker shortlist::worker::worker_files ${CMAKE_CURRENT_SOURCE_DIR}/worker
+  opencl/compare.cl opencl/probe.cl cuda/compare.cu cuda/delay.cu cuda/probe.cu)
 target_link_libraries(shortlist_worker
-  PUBLIC shortlist_device shortlist_kernels shortlist_worker_protocol
+  PUBLIC shortlist_cuda shortlist_device shortlist_kernels shortlist_worker_protocol
   PRIVATE shortlist_settings OpenCL::OpenCL OpenMP::OpenMP_CXX)
 add_executable(shortlist-worker worker/main.cpp)
 target_link_libraries(shortlist-worker PRIVATE shortlist_settings shortlist_worker OpenMP::OpenMP_CXX)

@@ -36,10 +36,4 @@ void set_compute_capability(uint32_t major, uint32_t minor, v1::Device& profile)
   }
 }
 
-bool is_same_hardware(const v1::Device& first, const v1::Device& second) {
-  // The instances of a partitioned card have one PCI address, but a UUID each.
-  if (first.has_uuid() && second.has_uuid()) return first.uuid() == second.uuid();
-  return first.has_pci_address() && first.pci_address() == second.pci_address();
-}
-
 }  // namespace shortlist::kernels

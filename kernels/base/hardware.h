@@ -16,7 +16,4 @@ std::string pci_address(uint32_t domain, uint32_t bus, uint32_t slot, uint32_t f
 // Sets an NVIDIA GPU's architecture, and what that fixes of a multiprocessor.
 void set_compute_capability(uint32_t major, uint32_t minor, v1::Device& profile);
 
-// Whether two profiles of one node's devices, by any back ends, are of one physical device.
-bool is_same_hardware(const v1::Device& first, const v1::Device& second);
-
 }  // namespace shortlist::kernels

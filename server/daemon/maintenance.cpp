@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 
+#include "kernels/base/backend.h"
 #include "server/base/log.h"
 
 namespace shortlist::server {
@@ -17,17 +18,26 @@ void logging_failure(const std::string& job, const std::function<void()>& work) 
   }
 }
 
+void warm_up(Engine& engine, v1::Backend backend, const RequestContext& daemon) {
+  const std::shared_ptr<Device> device = engine.devices().select(backend, "");
+  device->warm_up(daemon);
+  log_info("ready", {{"device", device->known_profile().name()},
+                     {"backend", kernels::backend_name(backend)},
+                     {"workers", static_cast<int64_t>(device->compile_pool().count())}});
+}
+
 void warm_up(Engine& engine, const RequestContext& daemon) {
   for (const std::string& note : engine.models().active().notes) {
     log_warning("a model is refused", {{"note", note}});
   }
-  const std::shared_ptr<Device> device = engine.devices().select("");
-  for (const std::string& note : engine.devices().notes()) {
+  DeviceRegistry& devices = engine.devices();
+  devices.all();
+  for (const std::string& note : devices.notes()) {
     log_warning("a driver needs attention", {{"note", note}});
   }
-  device->warm_up(daemon);
-  log_info("ready", {{"device", device->known_profile().name()},
-                     {"workers", static_cast<int64_t>(device->compile_pool().count())}});
+  for (const v1::Backend backend : {v1::CUDA, v1::OPENCL}) {
+    if (devices.has_any(backend)) warm_up(engine, backend, daemon);
+  }
 }
 
 void retrain_if_stale(Engine& engine, const RequestContext& daemon) {

@@ -1,7 +1,8 @@
 #include "server/devices/compile_pool.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "kernels/base/backend.h"
 #include "kernels/base/identity.h"
 
 namespace shortlist::server {
@@ -29,6 +30,7 @@ CompilePool::CompilePool(datasets::Store& store, WorkerProcess::Setup setup, siz
     : store_(store),
       setup_(std::move(setup)),
       device_id_(kernels::device_id(setup_.device.value())),
+      backend_(kernels::backend_of(setup_.device.value())),
       is_nvidia_(setup_.device.value().architecture().starts_with("sm_")) {
   setup_.compiles = true;
   for (size_t i = 0; i < count; ++i) {
@@ -37,6 +39,12 @@ CompilePool::CompilePool(datasets::Store& store, WorkerProcess::Setup setup, siz
 }
 
 void CompilePool::identify(v1::Program& program) const {
+  if (backend_ == v1::CUDA) {
+    const std::string names = fmt::to_string(fmt::join(program.names(), "\n"));
+    program.set_id(
+        kernels::hash_parts({program.source(), program.build_options(), names, device_id_}));
+    return;
+  }
   // It puts registers and spills in the build log. Other drivers reject it.
   if (is_nvidia_) program.mutable_build_options()->append(" -cl-nv-verbose");
   program.set_id(kernels::hash_parts({program.source(), program.build_options(), device_id_}));
@@ -78,9 +86,10 @@ void CompilePool::warm_up() {
     const auto& build = warm_ups_.emplace_back(std::make_shared<Build>());
     build->id_ = fmt::format("warm-up {}", i);
     // A text that no driver has in its cache, or the compiler would not be loaded.
-    build->request_.mutable_program()->set_source(
-        fmt::format("__kernel void warm_up(__global long* x) {{ *x = {}; }}",
-                    std::chrono::system_clock::now().time_since_epoch().count()));
+    build->request_.mutable_program()->set_source(fmt::format(
+        "{} long* x) {{ *x = {}; }}",
+        backend_ == v1::CUDA ? "__global__ void warm_up(" : "__kernel void warm_up(__global",
+        std::chrono::system_clock::now().time_since_epoch().count()));
     enqueue(build);
   }
 }

@@ -40,7 +40,8 @@ class Build {
   std::atomic<bool> done_ = false;
 };
 
-// One device's worker processes that compile side by side. Builds scale only across processes.
+// One device's worker processes that compile side by side. OpenCL builds scale only across
+// processes, and on any back end, only a process can be stopped when its compiler hangs.
 class CompilePool {
  public:
   CompilePool(datasets::Store& store, WorkerProcess::Setup setup, size_t count);
@@ -72,6 +73,7 @@ class CompilePool {
   datasets::Store& store_;
   WorkerProcess::Setup setup_;
   std::string device_id_;
+  v1::Backend backend_;
   bool is_nvidia_;
 
   std::mutex mutex_;

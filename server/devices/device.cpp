@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "kernels/base/backend.h"
 #include "kernels/base/identity.h"
 
 namespace shortlist::server {
@@ -18,27 +19,27 @@ size_t usable_cores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-// Each holds a context, so they are bounded by the device's memory as well as by the host's cores.
+// OpenCL's hold a context each, so the device's memory bounds them as well as the host's cores.
 size_t default_compile_workers(const v1::Device& device, size_t cores) {
   // With many cores, one is kept for the runner and the daemon.
   size_t count = std::min<size_t>(cores > 4 ? cores - 1 : cores, 15);
-  if (device.type() != "cpu" && device.has_global_memory_bytes()) {
+  if (kernels::backend_of(device) == v1::OPENCL && device.type() != "cpu" &&
+      device.has_global_memory_bytes()) {
     count = std::min(count, device.global_memory_bytes() / 8 / kContextBytes);
   }
   return std::max<size_t>(count, 1);
 }
 
-// Two platforms may list one card, and all CPU devices have the same cores.
+}  // namespace
+
 std::string hardware_name(const v1::Device& device) {
   if (device.type() == "cpu") return "cpu";
   if (device.has_pci_address()) return device.pci_address();
-  return device.has_uuid() ? device.uuid() : std::to_string(device.index());
+  return device.has_uuid() ? device.uuid() : device.backend() + std::to_string(device.index());
 }
 
-}  // namespace
-
 Device::Lease::Lease(Device& device, const RequestContext& caller)
-    : device_(device), caller_(caller), ticket_(device.queue_, caller.client) {
+    : device_(device), caller_(caller), ticket_(*device.queue_, caller.client) {
   take();
 }
 
@@ -69,12 +70,13 @@ bool Device::Lease::give_way(Seconds slice) {
   return true;
 }
 
-Device::Device(datasets::Store& store, const v1::Device& queried, const Options& options)
+Device::Device(datasets::Store& store, const v1::Device& queried, const Options& options,
+               std::shared_ptr<DeviceQueue> queue)
     : store_(store),
       lock_file_(options.home / fmt::format("device-{}.lock", hardware_name(queried))),
       is_cpu_(queried.type() == "cpu"),
       profile_(queried),
-      queue_(options.max_queue),
+      queue_(std::move(queue)),
       runner_({options.worker_variables, queried}),
       compile_pool_(store, {options.worker_variables, queried},
                     options.compile_workers > 0
@@ -114,7 +116,7 @@ v1::Device Device::profile(const RequestContext& caller) {
 void Device::warm_up(const RequestContext& caller) {
   profile(caller);
   // A request that is here already starts the workers that it needs, and must not wait for more.
-  if (queue_.is_taken()) return;
+  if (queue_->is_taken()) return;
   compile_pool_.warm_up();
   {
     const Lease lease(*this, caller);

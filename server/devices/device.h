@@ -12,7 +12,10 @@
 
 namespace shortlist::server {
 
-// One of the node's devices, with its queue and its workers.
+// It is the same for a card that several drivers list, and for all CPU devices.
+std::string hardware_name(const v1::Device& device);
+
+// One of the node's devices as one back end offers it, with its queue and its workers.
 class Device {
  public:
   struct Options {
@@ -54,7 +57,9 @@ class Device {
     Seconds held_before_{0};
   };
 
-  Device(datasets::Store& store, const v1::Device& queried, const Options& options);
+  // Devices with the same hardware_name() must have the same queue.
+  Device(datasets::Store& store, const v1::Device& queried, const Options& options,
+         std::shared_ptr<DeviceQueue> queue);
 
   // What the driver says, and the probe's results if there are any yet.
   v1::Device known_profile();
@@ -63,7 +68,7 @@ class Device {
 
   // Its kernels compete with the daemon's own work for the cores.
   bool is_cpu() const { return is_cpu_; }
-  const DeviceQueue& queue() const { return queue_; }
+  const DeviceQueue& queue() const { return *queue_; }
   CompilePool& compile_pool() { return compile_pool_; }
 
   // Starts every worker.
@@ -76,7 +81,7 @@ class Device {
   std::mutex mutex_;
   v1::Device profile_;
   std::mutex probing_;
-  DeviceQueue queue_;
+  std::shared_ptr<DeviceQueue> queue_;
   WorkerProcess runner_;
   CompilePool compile_pool_;
 };

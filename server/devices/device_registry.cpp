@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
+#include <future>
 
+#include "kernels/base/backend.h"
 #include "kernels/base/error.h"
 #include "kernels/base/identity.h"
 
@@ -43,70 +45,116 @@ size_t select_device(const std::vector<v1::Device>& devices, const std::string& 
 
 }  // namespace
 
-std::shared_ptr<const DeviceRegistry::Listing> DeviceRegistry::last_listing() {
+DeviceRegistry::Listings DeviceRegistry::last_listings() {
   const std::scoped_lock lock(mutex_);
-  return listing_;
+  return listings_;
 }
 
-std::shared_ptr<const DeviceRegistry::Listing> DeviceRegistry::usable_listing() {
-  if (auto listing = last_listing(); !listing->devices.empty()) return listing;
-  const std::scoped_lock lock(looking_);
-  if (last_listing()->devices.empty()) look({});
-  auto listing = last_listing();
-  if (!listing->devices.empty()) return listing;
-  throw std::runtime_error(fmt::format(
+// While a back end has no device, each request looks again, since the user may have mended that.
+std::shared_ptr<const DeviceRegistry::Listing> DeviceRegistry::listing(v1::Backend backend) {
+  const auto has_devices = [&] {
+    const std::shared_ptr<const Listing> last = last_listings()[backend];
+    return last && !last->devices.empty();
+  };
+  if (!has_devices()) {
+    const std::scoped_lock lock(looking_.at(backend));
+    if (!has_devices()) look(backend, {});
+  }
+  return last_listings()[backend];
+}
+
+std::string DeviceRegistry::why_no_device(v1::Backend backend) {
+  const std::shared_ptr<const Listing> last = last_listings()[backend];
+  if (last->status) {
+    const auto& missing = last->status->missing();
+    return fmt::format("there is no {} device to tune on{}{}", kernels::backend_title(backend),
+                       missing.empty() ? "" : ":\n", fmt::join(missing, "\n"));
+  }
+  return fmt::format(
       "no OpenCL platform has a device. Install your GPU's OpenCL driver, or pocl-opencl-icd for "
       "the CPU. Its .icd file must be in /etc/OpenCL/vendors, or in OCL_ICD_VENDORS if that is "
       "set{}{}",
-      listing->notes.empty() ? "" : ".\n", fmt::join(listing->notes, "\n")));
+      last->notes.empty() ? "" : ".\n", fmt::join(last->notes, "\n"));
 }
 
 bool DeviceRegistry::refresh(const RequestContext& caller) {
-  const std::scoped_lock lock(looking_);
-  return look(caller);
+  bool has_changed = false;
+  for (const auto& [backend, last] : last_listings()) {
+    const std::scoped_lock lock(looking_.at(backend));
+    has_changed |= look(backend, caller);
+  }
+  return has_changed;
 }
 
-bool DeviceRegistry::look(const RequestContext& caller) {
+bool DeviceRegistry::look(v1::Backend backend, const RequestContext& caller) {
   worker::Request request;
   request.set_list_devices(true);
+  request.set_backend(backend);
   const worker::Response response =
       WorkerProcess({options_.worker_variables}).call(request, {}, caller);
-  const std::shared_ptr<const Listing> old = last_listing();
-  if (!old->devices.empty() && std::ranges::equal(old->queried, response.devices(), {},
-                                                  kernels::device_id, kernels::device_id)) {
+  const std::shared_ptr<const Listing> old = last_listings()[backend];
+  const bool had_devices = old && !old->devices.empty();
+  if (had_devices && std::ranges::equal(old->queried, response.devices(), {}, kernels::device_id,
+                                        kernels::device_id)) {
     return false;
   }
-  auto listing = std::make_shared<Listing>();
-  listing->notes.assign(response.notes().begin(), response.notes().end());
-  for (v1::Device queried : response.devices()) {
-    queried.set_index(listing->queried.size());
-    listing->queried.push_back(queried);
-    listing->devices.push_back(std::make_shared<Device>(store_, queried, options_));
-  }
+  auto found = std::make_shared<Listing>();
+  found->notes.assign(response.notes().begin(), response.notes().end());
+  if (response.has_status()) found->status = response.status();
   const std::scoped_lock lock(mutex_);
-  listing_ = listing;
-  return !old->devices.empty() || !listing->devices.empty();
+  for (v1::Device queried : response.devices()) {
+    queried.set_index(found->queried.size());
+    std::shared_ptr<DeviceQueue>& queue = queues_[hardware_name(queried)];
+    if (!queue) queue = std::make_shared<DeviceQueue>(options_.max_queue);
+    found->queried.push_back(queried);
+    found->devices.push_back(std::make_shared<Device>(store_, queried, options_, queue));
+  }
+  listings_[backend] = found;
+  return had_devices || !found->devices.empty();
 }
 
-std::vector<std::shared_ptr<Device>> DeviceRegistry::all() { return usable_listing()->devices; }
-
-std::shared_ptr<Device> DeviceRegistry::select(const std::string& selector) {
-  const auto listing = usable_listing();
-  return listing->devices[select_device(listing->queried, selector)];
+std::vector<std::shared_ptr<Device>> DeviceRegistry::all() {
+  auto cuda = std::async(std::launch::async, [&] { return listing(v1::CUDA)->devices; });
+  std::vector<std::shared_ptr<Device>> devices = listing(v1::OPENCL)->devices;
+  std::ranges::copy(cuda.get(), std::back_inserter(devices));
+  if (!devices.empty()) return devices;
+  throw std::runtime_error(
+      fmt::format("{}\nand {}", why_no_device(v1::OPENCL), why_no_device(v1::CUDA)));
 }
 
-std::vector<std::string> DeviceRegistry::notes() { return last_listing()->notes; }
+std::shared_ptr<Device> DeviceRegistry::select(v1::Backend backend, const std::string& selector) {
+  const auto found = listing(backend);
+  if (found->devices.empty()) throw std::runtime_error(why_no_device(backend));
+  return found->devices[select_device(found->queried, selector)];
+}
+
+bool DeviceRegistry::has_any(v1::Backend backend) { return !listing(backend)->devices.empty(); }
+
+std::vector<std::string> DeviceRegistry::notes() {
+  std::vector<std::string> all;
+  for (const auto& [backend, last] : last_listings()) {
+    all.insert(all.end(), last->notes.begin(), last->notes.end());
+  }
+  return all;
+}
+
+std::vector<v1::BackendStatus> DeviceRegistry::statuses() {
+  std::vector<v1::BackendStatus> all;
+  for (const auto& [backend, last] : last_listings()) {
+    if (last->status) all.push_back(*last->status);
+  }
+  return all;
+}
 
 bool DeviceRegistry::any_in_use() {
-  const auto listing = last_listing();
-  return std::ranges::any_of(listing->devices,
-                             [](const auto& device) { return device->queue().is_taken(); });
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(queues_, [](const auto& each) { return each.second->is_taken(); });
 }
 
 size_t DeviceRegistry::queued() {
-  const auto listing = last_listing();
+  const std::scoped_lock lock(mutex_);
   size_t count = 0;
-  for (const auto& device : listing->devices) count += device->queue().waiting();
+  for (const auto& [name, queue] : queues_) count += queue->waiting();
   return count;
 }
 

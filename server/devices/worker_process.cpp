@@ -12,6 +12,7 @@
 #include <fstream>
 #include <thread>
 
+#include "kernels/base/backend.h"
 #include "kernels/base/error.h"
 #include "kernels/base/identity.h"
 #include "server/devices/spawning.h"
@@ -147,6 +148,8 @@ void WorkerProcess::start(const RequestContext& caller) {
   process_ = spawn_worker(Descriptor(ends[1]).number(), setup_.passed_on);
   if (!setup_.device) return;
   worker::Request request;
+  request.set_backend(kernels::backend_of(*setup_.device));
+  *request.mutable_open()->mutable_device() = *setup_.device;
   request.mutable_open()->set_index(setup_.device->index());
   request.mutable_open()->set_compiles(setup_.compiles);
   const worker::Response opened = exchange(request, {}, caller);

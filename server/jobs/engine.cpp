@@ -15,6 +15,7 @@
 #include "server/jobs/pad.h"
 #include "server/jobs/requests.h"
 #include "server/jobs/tune.h"
+#include "server/storage/stored_binary.h"
 #include "server/storage/unchecked_configs.h"
 
 namespace shortlist::server {
@@ -52,13 +53,18 @@ std::shared_ptr<Device> Engine::own_device(const v1::Target& target) {
   if (target.has_device_profile()) {
     throw kernels::BadInput("this call needs one of the daemon's own devices, not a device file");
   }
-  return devices_.select(target.device_selector());
+  const v1::Spec& spec = kernels::spec_of(target);
+  return devices_.select(spec.backend(), target.device_selector());
 }
 
 kernels::Task Engine::task_on_any_device(const v1::Target& target, const RequestContext& caller) {
   if (target.has_device_profile()) return make_task(target, target.device_profile());
-  return make_task(target,
-                   on_current_devices(caller, [&] { return own_device(target)->profile(caller); }));
+  // Nothing is run, so an OpenCL device will do for a kernel whose own back end has none.
+  v1::Backend backend = kernels::spec_of(target).backend();
+  if (!devices_.has_any(backend) && devices_.has_any(v1::OPENCL)) backend = v1::OPENCL;
+  return make_task(target, on_current_devices(caller, [&] {
+                     return devices_.select(backend, target.device_selector())->profile(caller);
+                   }));
 }
 
 model::Model Engine::current_model(const RequestContext& caller) {
@@ -76,6 +82,7 @@ v1::ListDevicesResponse Engine::list_devices(const v1::ListDevicesRequest& reque
           request.skip_probe() ? device->known_profile() : device->profile(caller);
     }
     for (const std::string& note : devices_.notes()) response.add_notes(note);
+    for (const v1::BackendStatus& status : devices_.statuses()) *response.add_backends() = status;
     return response;
   });
 }
@@ -186,7 +193,7 @@ v1::Choice Engine::choose(const v1::TuneRequest& request, const RequestContext& 
                                     history.value_or(TrialHistory(*store_, task)));
     v1::Program& program = *choice.mutable_plan()->mutable_program();
     if (program.id().empty()) device->compile_pool().identify(program);
-    if (const auto built = store_->program(program.id())) program.MergeFrom(*built);
+    add_stored_binary(*store_, program);
     return choice;
   }
 }

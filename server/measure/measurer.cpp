@@ -11,6 +11,7 @@
 #include "kernels/base/records.h"
 #include "kernels/program/packing.h"
 #include "kernels/program/plan.h"
+#include "server/storage/stored_binary.h"
 #include "server/worker/outputs.h"
 
 namespace shortlist::server {
@@ -149,14 +150,14 @@ v1::Plan Measurer::plan(const Entry& entry) const {
   }
   plan.mutable_program()->set_id(entry.build->program_id());
   plan.mutable_program()->set_source("#error the pack's binary has left the cache\n");
-  add_binary(*plan.mutable_program());
+  add_stored_binary(store_, *plan.mutable_program());
   return plan;
 }
 
 v1::Plan Measurer::plan(const kernels::Config& config) const {
   v1::Plan plan = kernels::make_plan(task_, config);
   compile_pool_.identify(*plan.mutable_program());
-  add_binary(*plan.mutable_program());
+  add_stored_binary(store_, *plan.mutable_program());
   return plan;
 }
 
@@ -164,10 +165,6 @@ v1::Plan Measurer::plan_for_app(const kernels::Config& config) const {
   v1::Plan handed_out = plan(config);
   kernels::set_alignments(handed_out, task_.device());
   return handed_out;
-}
-
-void Measurer::add_binary(v1::Program& program) const {
-  if (const auto cached = store_.program(program.id())) program.MergeFrom(*cached);
 }
 
 void Measurer::wait_for(const Build& build) {
@@ -242,7 +239,7 @@ v1::Trial Measurer::run_reference() {
       is_prepared_ = false;
       return reference_build_->outcome();
     }
-    add_binary(*reference.mutable_program());
+    add_stored_binary(store_, *reference.mutable_program());
   }
   worker::Measure measure;
   add_plan(measure, reference, reference_config_);

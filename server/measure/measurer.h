@@ -81,7 +81,6 @@ class Measurer {
  private:
   v1::Plan plan(const kernels::Config& config) const;
   v1::Plan plan(const Entry& entry) const;
-  void add_binary(v1::Program& program) const;
   void wait_for(const Build& build);
   v1::Trial run_reference();
   v1::Trial built_trial(const Entry& entry);

@@ -7,6 +7,7 @@
 namespace shortlist::server {
 
 bool Packer::suits(const v1::Device& device, const v1::Plan& plan) {
+  if (plan.program().backend() != v1::OPENCL) return false;
   // That pragma would hold for the members that follow.
   return (device.architecture().starts_with("sm_") ||
           device.platform().starts_with("Portable Computing Language")) &&

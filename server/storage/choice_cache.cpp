@@ -6,6 +6,7 @@
 #include "kernels/base/identity.h"
 #include "kernels/base/records.h"
 #include "kernels/program/plan.h"
+#include "server/storage/stored_binary.h"
 
 namespace shortlist::server {
 namespace {
@@ -42,7 +43,7 @@ std::optional<v1::Choice> ChoiceCache::find(const kernels::Task& task, const v1:
   v1::Program& program = *choice->mutable_plan()->mutable_program();
   program.set_source(
       kernels::make_plan(task, kernels::from_proto(choice->config())).program().source());
-  if (const auto built = store_.program(program.id())) program.MergeFrom(*built);
+  add_stored_binary(store_, program);
   return choice;
 }
 

@@ -1,5 +1,5 @@
-// shortlist-worker: makes the daemon's OpenCL calls, so that a kernel that crashes or hangs takes
-// only this process with it.
+// shortlist-worker: makes the daemon's calls to a driver, so that a kernel that crashes or hangs
+// takes only this process with it.
 
 #include <fcntl.h>
 #include <omp.h>
@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <fstream>
@@ -15,11 +16,10 @@
 #include <thread>
 
 #include "kernels/base/error.h"
-#include "kernels/device/query.h"
+#include "server/worker/backend.h"
 #include "server/worker/channel.h"
-#include "server/worker/opencl/devices.h"
-#include "server/worker/opencl/probe.h"
-#include "server/worker/opencl/profiler.h"
+#include "server/worker/profiling/probe.h"
+#include "server/worker/profiling/profiler.h"
 
 namespace shortlist::worker {
 namespace {
@@ -32,18 +32,21 @@ void announce(Step::Kind kind, size_t plan, size_t runs) {
   send_message(kWorkerSocket, response);
 }
 
+std::unique_ptr<Backend> make_backend(v1::Backend backend) {
+  return backend == v1::CUDA ? make_cuda_backend() : make_opencl_backend();
+}
+
 class Worker {
  public:
   Response answer(const Request& request) {
     Response response;
     try {
       dispatch(request, response);
-    } catch (const cl::BuildError& error) {
-      response.set_build_error(build_log(error));
-      response.set_spoilt(!is_programs_fault(error));
-      if (!request.has_build() || response.spoilt()) response.set_error(response.build_error());
-    } catch (const cl::Error& error) {
-      response.set_error(describe(error));
+    } catch (const BuildError& error) {
+      response.set_build_error(error.what());
+      if (!request.has_build()) response.set_error(error.what());
+    } catch (const DeviceError& error) {
+      response.set_error(error.what());
       response.set_spoilt(true);
     } catch (const kernels::BadInput& error) {
       response.set_error(error.what());
@@ -57,24 +60,18 @@ class Worker {
  private:
   void dispatch(const Request& request, Response& response) {
     if (request.has_list_devices()) {
-      const std::vector<cl::Device> devices = all_devices();
-      for (const cl::Device& device : devices)
-        *response.add_devices() = kernels::query_device(device());
-      for (const std::string& note : driver_notes(devices)) response.add_notes(note);
+      make_backend(request.backend())->list_devices(response);
     } else if (request.has_open()) {
       // Before the driver starts its threads, which inherit it.
       if (request.open().compiles()) std::ignore = nice(5);
-      const std::vector<cl::Device> devices = all_devices();
-      if (request.open().index() >= devices.size()) return;
-      *response.add_devices() =
-          kernels::query_device(context_.emplace(devices[request.open().index()]).device());
+      backend_ = make_backend(request.backend());
+      backend_->open(request.open(), response);
     } else if (request.has_probe()) {
-      *response.add_devices() = probe(context_.value());
+      *response.add_devices() = probe(backend_->context());
     } else if (request.has_build()) {
-      announce(Step::COMPILE, 0, 0);
-      build(context_.value(), request.build(), response);
+      build(request.build(), response);
     } else if (request.has_prepare()) {
-      profiler_.emplace(context_.value(), request.prepare(), announce);
+      profiler_.emplace(backend_->context(), request.prepare(), announce);
     } else if (request.has_measure()) {
       profiler_.value().measure(request.measure(), response);
     } else {
@@ -82,7 +79,16 @@ class Worker {
     }
   }
 
-  std::optional<Context> context_;
+  void build(const Build& request, Response& response) const {
+    announce(Step::COMPILE, 0, 0);
+    const auto start = std::chrono::steady_clock::now();
+    backend_->build(request, response);
+    const auto tenths = (std::chrono::steady_clock::now() - start) / std::chrono::microseconds(100);
+    response.mutable_program()->set_compile_ms(static_cast<double>(tenths) / 10);
+  }
+
+  // The first request of all but a listing opens it.
+  std::unique_ptr<Backend> backend_;
   std::optional<Profiler> profiler_;
 };
 

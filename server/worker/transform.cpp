@@ -89,12 +89,26 @@ void shuffle(std::span<std::byte> bytes, size_t element_bytes, uint64_t seed) {
   }
 }
 
+// C++ has no such type, so they are floats meanwhile.
+void transform_bfloat(v1::Fill::Transform kind, const ElementType& type,
+                      std::span<std::byte> bytes) {
+  std::vector<float> wide(bytes.size() / 2);
+  for (size_t i = 0; i < wide.size(); ++i) {
+    wide[i] = static_cast<float>(kernels::decode(type, &bytes[2 * i]));
+  }
+  transform(kind, {type.kind, sizeof(float), type.components}, 0,
+            std::as_writable_bytes(std::span(wide)));
+  for (size_t i = 0; i < wide.size(); ++i) kernels::encode(type, double{wide[i]}, &bytes[2 * i]);
+}
+
 }  // namespace
 
 void transform(v1::Fill::Transform kind, const ElementType& type, uint64_t seed,
                std::span<std::byte> bytes) {
   if (kind == v1::Fill::SHUFFLE) {
     shuffle(bytes, type.bytes(), seed);
+  } else if (type.is_bfloat && kind != v1::Fill::NONE) {
+    transform_bfloat(kind, type, bytes);
   } else if (kind == v1::Fill::SORT) {
     with_components(type, bytes, [&](auto components) { sort(components, type.components); });
   } else if (kind == v1::Fill::PREFIX_SUM) {

@@ -14,6 +14,7 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/json.h"
 #include "client/cli/terminal.h"
+#include "kernels/base/backend.h"
 #include "kernels/base/files.h"
 #include "kernels/base/posix.h"
 #include "shortlist/error.h"
@@ -97,13 +98,22 @@ void check_devices(const client::Connection& daemon, Findings& findings) {
   const v1::ListDevicesResponse response = daemon.list_devices(/*skip_probe=*/true);
   for (const v1::Device& device : response.devices()) {
     findings.push_back(
-        {"device", "ok", fmt::format("{}, driver {}", device.name(), device.driver())});
+        {"device", "ok",
+         fmt::format("{}, {} driver {}", device.name(),
+                     kernels::backend_title(kernels::backend_of(device)), device.driver())});
+  }
+  for (const v1::BackendStatus& status : response.backends()) {
+    const std::string title = kernels::backend_title(status.backend());
+    for (const std::string& part : status.found()) findings.push_back({title, "ok", part});
+    for (const std::string& part : status.missing()) {
+      findings.push_back({title, "warning", part, "do as that says, unless you tune no " + title});
+    }
   }
   for (const std::string& note : response.notes()) {
     findings.push_back({"driver", "warning", "a driver needs attention", note});
   }
   if (response.devices().empty()) {
-    findings.push_back({"device", "failed", "the daemon sees no OpenCL device",
+    findings.push_back({"device", "failed", "the daemon sees no device",
                         "install and register a driver, let the daemon's user open the GPU (often "
                         "the groups video and render), and restart the daemon"});
   }

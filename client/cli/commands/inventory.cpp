@@ -8,6 +8,7 @@
 #include "client/cli/json.h"
 #include "client/cli/target.h"
 #include "client/cli/terminal.h"
+#include "kernels/base/backend.h"
 #include "kernels/base/records.h"
 #include "kernels/space/space.h"
 
@@ -40,7 +41,8 @@ void list_devices(const Options& options, Daemon& daemon) {
     print_json(profiles);
     return;
   }
-  Table table({{"index", kRight},
+  Table table({{"back end"},
+               {"index", kRight},
                {"type"},
                {"name"},
                {"units", kRight},
@@ -49,8 +51,8 @@ void list_devices(const Options& options, Daemon& daemon) {
                {"peak", kRight},
                {"driver"}});
   for (const v1::Device& device : response.devices()) {
-    table.add({std::to_string(device.index()), device.type(), device.name(),
-               amount(device.compute_units(), ""),
+    table.add({kernels::backend_title(kernels::backend_of(device)), std::to_string(device.index()),
+               device.type(), device.name(), amount(device.compute_units(), ""),
                amount(device.global_memory_bytes() / 0x1p20, " MiB"),
                amount(device.memory_bandwidth_gbps(), " GB/s"),
                amount(device.peak_gflops(), " GFLOP/s"), device.driver()});

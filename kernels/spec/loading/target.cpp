@@ -6,13 +6,13 @@
 namespace shortlist::kernels {
 
 const v1::Spec& spec_of(const v1::Target& target) {
+  if (target.kernel_case() == v1::Target::KERNEL_NOT_SET) {
+    throw BadInput("the request names no kernel: give a built-in's name or a spec");
+  }
   return target.has_spec() ? target.spec() : built_in(target.built_in());
 }
 
 Task make_task(const v1::Target& target, const v1::Device& device) {
-  if (target.kernel_case() == v1::Target::KERNEL_NOT_SET) {
-    throw BadInput("the request names no kernel: give a built-in's name or a spec");
-  }
   v1::Group group;
   *group.mutable_spec() = spec_of(target);
   *group.mutable_problem() = target.problem();

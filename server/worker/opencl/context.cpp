@@ -1,46 +1,42 @@
 #include "server/worker/opencl/context.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <algorithm>
-#include <chrono>
-#include <map>
+#include <bit>
 
-#include "kernels/program/packing.h"
-#include "server/worker/opencl/build_log.h"
+#include "kernels/base/error.h"
+#include "kernels/device/query.h"
+#include "kernels/expression/element_type.h"
+#include "server/worker/build_log.h"
+#include "server/worker/opencl/launches.h"
 
 namespace shortlist::worker {
-
-const std::map<std::string_view, std::string_view>& worker_files();
-
 namespace {
 
-// Of the kernels whose names start with `prefix`.
-v1::CompilerReport report(const cl::Device& device, const std::string& log,
-                          const std::vector<cl::Kernel>& kernels, const std::string& prefix) {
-  v1::CompilerReport report = read_report(log);
-  for (const cl::Kernel& kernel : kernels) {
-    if (!kernel.getInfo<CL_KERNEL_FUNCTION_NAME>().starts_with(prefix)) continue;
-    report.set_local_bytes(std::max<uint64_t>(
-        report.local_bytes(), kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(device)));
-    report.set_private_bytes(std::max<uint64_t>(
-        report.private_bytes(), kernel.getWorkGroupInfo<CL_KERNEL_PRIVATE_MEM_SIZE>(device)));
+cl::ImageFormat image_format(const v1::PlanArgument& layout) {
+  using Kind = kernels::ElementType::Kind;
+  const kernels::ElementType type = kernels::parse_type(layout.type()).value();
+  if (type.components > 4 || type.component_bytes > 4 || type.is_bfloat) {
+    throw kernels::BadInput(
+        fmt::format("image '{}' cannot have pixels of type {}", layout.name(), layout.type()));
   }
-  return report;
+  const cl_channel_order order = type.components == 1   ? CL_R
+                                 : type.components == 2 ? CL_RG
+                                                        : CL_RGBA;
+  if (type.kind == Kind::kFloat) {
+    return {order, cl_channel_type(type.component_bytes == 2 ? CL_HALF_FLOAT : CL_FLOAT)};
+  }
+  // The codes for 8, 16 and 32 bits are consecutive.
+  const cl_channel_type narrowest = type.kind == Kind::kSigned ? CL_SIGNED_INT8 : CL_UNSIGNED_INT8;
+  return {order, narrowest + std::countr_zero(type.component_bytes)};
 }
 
-// NVIDIA's driver says nothing of a program that it finds in its cache. With a comment that no
-// cache has seen, the same PTX is assembled again.
-std::string full_log(const Context& context, v1::Program program, const cl::Program& built) {
-  std::string log = built.getBuildInfo<CL_PROGRAM_BUILD_LOG>(context.device);
-  if (program.build_options().find("-cl-nv-verbose") == std::string::npos ||
-      read_report(log).has_registers())
-    return log;
-  program.mutable_binary()->insert(
-      0, fmt::format("// {} {}\n", getpid(),
-                     std::chrono::system_clock::now().time_since_epoch().count()));
-  return context.load(program).getBuildInfo<CL_PROGRAM_BUILD_LOG>(context.device);
+const cl::Buffer& buffer_of(const Buffer& held) { return OpenClMemory::of(held).buffer; }
+
+Buffer hold(OpenClMemory memory) { return std::make_shared<OpenClMemory>(std::move(memory)); }
+
+cl::array<size_t, 3> region(const cl::Image2D& image) {
+  return {image.getImageInfo<CL_IMAGE_WIDTH>(), image.getImageInfo<CL_IMAGE_HEIGHT>(), 1};
 }
 
 }  // namespace
@@ -77,69 +73,130 @@ std::string describe(const cl::Error& error) {
                      error.err());
 }
 
-double elapsed_ms(const cl::Event& first, const cl::Event& last) {
-  const auto nanoseconds =
-      static_cast<int64_t>(last.getProfilingInfo<CL_PROFILING_COMMAND_END>() -
-                           first.getProfilingInfo<CL_PROFILING_COMMAND_START>());
-  return static_cast<double>(std::max<int64_t>(nanoseconds, 1)) / 1e6;
+void rethrow_translated(const cl::Error& error) {
+  const auto* failed_build = dynamic_cast<const cl::BuildError*>(&error);
+  if (failed_build == nullptr) throw DeviceError(describe(error));
+  const cl::BuildLogType logs = failed_build->getBuildLog();
+  std::string log = logs.empty() ? "" : tidy_log(logs.front().second);
+  if (log.empty()) log = describe(error);
+  if (error.err() == CL_BUILD_PROGRAM_FAILURE || error.err() == CL_INVALID_BUILD_OPTIONS ||
+      error.err() == CL_INVALID_BINARY) {
+    throw BuildError(log);
+  }
+  throw DeviceError(log);
 }
 
-Context::Context(const cl::Device& chosen)
-    : device(chosen), context(chosen), queue(context, chosen, CL_QUEUE_PROFILING_ENABLE) {}
+OpenClContext::OpenClContext(const cl::Device& chosen)
+    : handle(chosen),
+      context(chosen),
+      queue(context, chosen, CL_QUEUE_PROFILING_ENABLE),
+      profile_(kernels::query_device(chosen())) {}
 
-cl::Program Context::compile(const std::string& source, const std::string& options) const {
+Buffer OpenClContext::allocate(size_t size_bytes) const {
+  return translated([&] { return hold({cl::Buffer(context, CL_MEM_READ_WRITE, size_bytes)}); });
+}
+
+Buffer OpenClContext::allocate_image(const v1::PlanArgument& layout) const {
+  return translated([&] {
+    return hold({.image = cl::Image2D(context, CL_MEM_READ_WRITE, image_format(layout),
+                                      layout.width(), layout.height())});
+  });
+}
+
+Buffer OpenClContext::part(const Buffer& whole, size_t offset, size_t size_bytes) const {
+  const cl_buffer_region inside{offset, size_bytes};
+  return translated([&] {
+    cl::Buffer parent = buffer_of(whole);
+    return hold({parent.createSubBuffer(CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &inside)});
+  });
+}
+
+size_t OpenClContext::alignment_bytes() const {
+  return translated([&] { return handle.getInfo<CL_DEVICE_MEM_BASE_ADDR_ALIGN>() / 8; });
+}
+
+std::shared_ptr<std::byte> OpenClContext::allocate_host(size_t size_bytes) const {
+  return translated([&] {
+    const cl::Buffer buffer(context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, size_bytes);
+    void* mapped =
+        queue.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size_bytes);
+    // The C calls, since this must not throw in a context that a kernel has broken.
+    return std::shared_ptr<std::byte>(static_cast<std::byte*>(mapped), [this, buffer](void* ended) {
+      clEnqueueUnmapMemObject(queue(), buffer(), ended, 0, nullptr, nullptr);
+      clFinish(queue());
+    });
+  });
+}
+
+void OpenClContext::fill(const Buffer& buffer, std::span<const std::byte> pattern, size_t offset,
+                         size_t size_bytes) const {
+  // The C call, since the C++ one takes the pattern's size from its type.
+  const cl_int status =
+      clEnqueueFillBuffer(queue(), buffer_of(buffer)(), pattern.data(), pattern.size(), offset,
+                          size_bytes, 0, nullptr, nullptr);
+  if (status != CL_SUCCESS) rethrow_translated(cl::Error(status, "clEnqueueFillBuffer"));
+}
+
+void OpenClContext::copy(const Buffer& from, const Buffer& to, size_t size_bytes) const {
+  translated([&] {
+    if (const cl::Image2D& source = OpenClMemory::of(from).image; source() != nullptr) {
+      queue.enqueueCopyImageToBuffer(source, buffer_of(to), {0, 0, 0}, region(source), 0);
+    } else if (const cl::Image2D& image = OpenClMemory::of(to).image; image() != nullptr) {
+      queue.enqueueCopyBufferToImage(buffer_of(from), image, 0, {0, 0, 0}, region(image));
+    } else {
+      queue.enqueueCopyBuffer(buffer_of(from), buffer_of(to), 0, 0, size_bytes);
+    }
+  });
+}
+
+void OpenClContext::write(const Buffer& buffer, std::span<const std::byte> bytes) const {
+  translated(
+      [&] { queue.enqueueWriteBuffer(buffer_of(buffer), CL_TRUE, 0, bytes.size(), bytes.data()); });
+}
+
+void OpenClContext::read(const Buffer& buffer, size_t offset, std::span<std::byte> into) const {
+  translated([&] {
+    queue.enqueueReadBuffer(buffer_of(buffer), CL_TRUE, offset, into.size(), into.data());
+  });
+}
+
+void OpenClContext::finish() const {
+  translated([&] { queue.finish(); });
+}
+
+cl::Program OpenClContext::compile(const std::string& source, const std::string& options) const {
   cl::Program program(context, source);
-  program.build(std::vector{device}, options.c_str());
+  program.build(std::vector{handle}, options.c_str());
   return program;
 }
 
-cl::Program Context::load(const v1::Program& program) const {
+cl::Program OpenClContext::load_or_compile(const v1::Program& program) const {
   if (program.binary().empty()) return compile(program.source(), program.build_options());
   try {
-    cl::Program loaded(context, {device},
+    cl::Program loaded(context, {handle},
                        cl::Program::Binaries{{program.binary().begin(), program.binary().end()}});
-    loaded.build(std::vector{device}, program.build_options().c_str());
+    loaded.build(std::vector{handle}, program.build_options().c_str());
     return loaded;
   } catch (const cl::Error&) {
     return compile(program.source(), program.build_options());
   }
 }
 
-const cl::Program& Context::embedded(std::string_view file, const std::string& options) const {
-  cl::Program& program = embedded_[fmt::format("{} {}", file, options)];
-  if (program() == nullptr) program = compile(std::string(worker_files().at(file)), options);
-  return program;
+std::shared_ptr<const LoadedProgram> OpenClContext::load(const v1::Program& program) const {
+  return translated(
+      [&] { return std::make_shared<const OpenClProgram>(*this, load_or_compile(program)); });
 }
 
-void build(const Context& context, const Build& request, Response& response) {
-  v1::Program& program = *response.mutable_program() = request.program();
-  const auto start = std::chrono::steady_clock::now();
-  cl::Program built = context.compile(program.source(), program.build_options());
-  // PoCL generates its machine code only now.
-  const std::vector<unsigned char> binary = built.getInfo<CL_PROGRAM_BINARIES>().at(0);
-  const auto took = std::chrono::steady_clock::now() - start;
-  program.set_compile_ms(static_cast<double>(took / std::chrono::microseconds(100)) / 10);
-  program.set_binary(binary.data(), binary.size());
-
-  const std::string log = full_log(context, program, built);
-  std::vector<cl::Kernel> kernels;
-  if (built.getInfo<CL_PROGRAM_NUM_KERNELS>() > 0) built.createKernels(&kernels);
-  *program.mutable_report() = report(context.device, log, kernels, "");
-  for (size_t i = 0; i < request.members(); ++i) {
-    const std::string prefix = kernels::pack_prefix(i);
-    *response.add_reports() = report(context.device, lines_about(log, prefix), kernels, prefix);
+const LoadedProgram& OpenClContext::own_program(std::string_view name,
+                                                const std::string& options) const {
+  auto& loaded = own_programs_[fmt::format("{} {}", name, options)];
+  if (!loaded) {
+    v1::Program program;
+    program.set_source(own_source(fmt::format("opencl/{}.cl", name)));
+    program.set_build_options(options);
+    loaded = load(program);
   }
-}
-
-bool is_programs_fault(const cl::BuildError& error) {
-  return error.err() == CL_BUILD_PROGRAM_FAILURE || error.err() == CL_INVALID_BUILD_OPTIONS ||
-         error.err() == CL_INVALID_BINARY;
-}
-
-std::string build_log(const cl::BuildError& error) {
-  const cl::BuildLogType logs = error.getBuildLog();
-  const std::string log = logs.empty() ? "" : tidy_log(logs.front().second);
-  return log.empty() ? describe(error) : log;
+  return *loaded;
 }
 
 }  // namespace shortlist::worker

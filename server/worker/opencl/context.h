@@ -1,50 +1,72 @@
 #pragma once
 
 #include <CL/opencl.hpp>
-#include <functional>
 #include <map>
 #include <string>
-#include <string_view>
 
-#include "server/worker/worker.pb.h"
+#include "server/worker/backend.h"
 
 namespace shortlist::worker {
 
 // "clEnqueueNDRangeKernel: CL_INVALID_WORK_GROUP_SIZE (-54)".
 std::string describe(const cl::Error& error);
 
-// From the start of one finished command to the end of another. It is always above 0.
-double elapsed_ms(const cl::Event& first, const cl::Event& last);
+// Runs `work`, and throws the driver's errors as BuildError or DeviceError.
+[[noreturn]] void rethrow_translated(const cl::Error& error);
+template <typename Work>
+auto translated(const Work& work) {
+  try {
+    return work();
+  } catch (const cl::Error& error) {
+    rethrow_translated(error);
+  }
+}
 
-// Tells the daemon what the worker is about to do.
-using Announce = std::function<void(Step::Kind kind, size_t plan, size_t runs)>;
+// What a Buffer holds. One of the two is null.
+struct OpenClMemory {
+  cl::Buffer buffer;
+  cl::Image2D image;
 
-// One device with its own context, and an in-order queue that records times.
-struct Context {
-  explicit Context(const cl::Device& chosen);
-
-  // These throw cl::BuildError.
-  cl::Program compile(const std::string& source, const std::string& options) const;
-  // From the binary or, if the driver will not have it, from the source.
-  cl::Program load(const v1::Program& program) const;
-  // One of the worker's own .cl files. It is built once for these options.
-  const cl::Program& embedded(std::string_view file, const std::string& options = "") const;
-
-  cl::Device device;
-  cl::Context context;
-  cl::CommandQueue queue;
-
- private:
-  mutable std::map<std::string, cl::Program> embedded_;
+  static const OpenClMemory& of(const Buffer& held) {
+    return *static_cast<const OpenClMemory*>(held.get());
+  }
 };
 
-// Compiles, and answers with the binary, the compile time and the compiler's reports.
-void build(const Context& context, const Build& request, Response& response);
+class OpenClContext : public Context {
+ public:
+  explicit OpenClContext(const cl::Device& chosen);
 
-// False if a build failed through the driver's fault, such as a lost context.
-bool is_programs_fault(const cl::BuildError& error);
+  const v1::Device& device() const override { return profile_; }
+  bool is_timed_on_host() const override { return timers == Timers::kSilent; }
+  Buffer allocate(size_t size_bytes) const override;
+  Buffer allocate_image(const v1::PlanArgument& layout) const override;
+  Buffer part(const Buffer& whole, size_t offset, size_t size_bytes) const override;
+  size_t alignment_bytes() const override;
+  std::shared_ptr<std::byte> allocate_host(size_t size_bytes) const override;
+  void fill(const Buffer& buffer, std::span<const std::byte> pattern, size_t offset,
+            size_t size_bytes) const override;
+  void copy(const Buffer& from, const Buffer& to, size_t size_bytes) const override;
+  void write(const Buffer& buffer, std::span<const std::byte> bytes) const override;
+  void read(const Buffer& buffer, size_t offset, std::span<std::byte> into) const override;
+  void finish() const override;
+  std::shared_ptr<const LoadedProgram> load(const v1::Program& program) const override;
+  const LoadedProgram& own_program(std::string_view name,
+                                   const std::string& options) const override;
 
-// The compiler's messages, cut to a length that suits a trial.
-std::string build_log(const cl::BuildError& error);
+  // These throw cl::Error.
+  cl::Program compile(const std::string& source, const std::string& options) const;
+  cl::Program load_or_compile(const v1::Program& program) const;
+
+  cl::Device handle;
+  cl::Context context;
+  cl::CommandQueue queue;
+  // What the kernels' events have shown so far. On some drivers they always read 0.
+  enum class Timers { kUntried, kSilent, kWorking };
+  mutable Timers timers = Timers::kUntried;
+
+ private:
+  v1::Device profile_;
+  mutable std::map<std::string, std::shared_ptr<const LoadedProgram>> own_programs_;
+};
 
 }  // namespace shortlist::worker

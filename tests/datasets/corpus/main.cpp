@@ -9,12 +9,12 @@
 #include <random>
 
 #include "kernels/base/records.h"
-#include "kernels/device/query.h"
 #include "kernels/program/plan.h"
 #include "kernels/space/space.h"
 #include "kernels/spec/loading/load.h"
 #include "kernels/spec/problem_text.h"
-#include "server/worker/opencl/profiler.h"
+#include "server/worker/opencl/context.h"
+#include "server/worker/profiling/profiler.h"
 #include "tests/support/cpu_device.h"
 
 namespace shortlist::testing {
@@ -59,12 +59,12 @@ std::vector<size_t> covering_rows(const kernels::Space& space, size_t count, uin
 }
 
 bool check(const std::string& spec, const std::string& problem, size_t count, uint64_t seed) {
-  const worker::Context context(cpu_device());
+  const worker::OpenClContext context(cpu_device());
   worker::Prepare prepare;
   v1::Group& group = *prepare.mutable_group();
   *group.mutable_spec() = kernels::load_spec_file(spec).spec;
   *group.mutable_problem() = kernels::to_proto(kernels::parse_problem(problem));
-  *group.mutable_device() = kernels::query_device(context.device());
+  *group.mutable_device() = context.device();
   const kernels::Task task(group);
   worker::Profiler profiler(context, prepare, [](auto... /*step*/) {});
   const v1::Plan reference =

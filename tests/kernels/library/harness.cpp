@@ -7,12 +7,12 @@
 #include <set>
 
 #include "kernels/base/records.h"
-#include "kernels/device/query.h"
 #include "kernels/expression/element_type.h"
 #include "kernels/program/plan.h"
 #include "kernels/space/space.h"
 #include "kernels/spec/loading/load.h"
-#include "server/worker/opencl/profiler.h"
+#include "server/worker/opencl/context.h"
+#include "server/worker/profiling/profiler.h"
 #include "tests/support/cpu_device.h"
 
 namespace shortlist::testing {
@@ -93,7 +93,7 @@ void expect_right(worker::Profiler& profiler, v1::Plan plan, const std::string& 
 void check_kernel(const std::string& kernel, const Definition& definition,
                   const std::vector<kernels::Problem>& problems,
                   const std::map<std::string, double>& scalars) {
-  const worker::Context context(cpu_device());
+  const worker::OpenClContext context(cpu_device());
   std::mt19937 random(1);
   std::set<kernels::Value> variants;
   for (const kernels::Problem& problem : problems) {
@@ -102,7 +102,7 @@ void check_kernel(const std::string& kernel, const Definition& definition,
     v1::Group& group = *prepare.mutable_group();
     *group.mutable_spec() = kernels::built_in(kernel);
     *group.mutable_problem() = kernels::to_proto(problem);
-    *group.mutable_device() = kernels::query_device(context.device());
+    *group.mutable_device() = context.device();
     for (v1::Argument& argument : *group.mutable_spec()->mutable_arguments()) {
       if (!scalars.contains(argument.name())) continue;
       argument.mutable_fill()->set_expression(kernels::Value(scalars.at(argument.name())).str());

@@ -1,10 +1,10 @@
-#include "server/worker/opencl/profiler.h"
+#include "server/worker/profiling/profiler.h"
 
 #include <gmock/gmock.h>
 
 #include "kernels/base/records.h"
-#include "kernels/device/query.h"
 #include "kernels/spec/loading/load.h"
+#include "server/worker/opencl/context.h"
 #include "tests/support/cpu_device.h"
 
 namespace shortlist::worker {
@@ -64,7 +64,7 @@ class ProfilerTest : public ::testing::Test {
         global = 1)";
     Prepare request;
     *request.mutable_group()->mutable_spec() = kernels::load_spec_text(toml, kSource).spec;
-    *request.mutable_group()->mutable_device() = kernels::query_device(context_.device());
+    *request.mutable_group()->mutable_device() = context_.device();
     plan_ = kernels::make_plan(kernels::Task(request.group()), {{"UNUSED", 0}});
     const auto address = reinterpret_cast<uintptr_t>(&state_);
     plan_.mutable_arguments(2)->set_value(&address, sizeof address);
@@ -96,7 +96,7 @@ class ProfilerTest : public ::testing::Test {
     int runs = 0;
     int is_timed = 0;
   } state_;
-  Context context_{testing::cpu_device()};
+  OpenClContext context_{testing::cpu_device()};
   std::optional<Profiler> profiler_;
   v1::Plan plan_;
   Response response_;

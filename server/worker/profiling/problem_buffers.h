@@ -9,7 +9,7 @@
 
 #include "kernels/program/plan.h"
 #include "server/worker/fill.h"
-#include "server/worker/opencl/change_detector.h"
+#include "server/worker/profiling/change_detector.h"
 
 namespace shortlist::worker {
 

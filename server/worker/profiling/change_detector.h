@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "server/worker/opencl/device_memory.h"
+#include "server/worker/profiling/device_memory.h"
 
 namespace shortlist::worker {
 
@@ -27,10 +27,10 @@ class ChangeDetector {
   Change locate(const DeviceMemory& memory, size_t block) const;
 
   const Context& context_;
-  cl::Kernel kernel_;
+  const LoadedProgram& program_;
   size_t group_;
   // A block's index for each memory, and how many it has room for.
-  cl::Buffer first_blocks_;
+  Buffer first_blocks_;
   size_t slots_ = 0;
 };
 

@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "server/worker/opencl/problem_buffers.h"
-#include "server/worker/opencl/program_cache.h"
-#include "server/worker/opencl/verifier.h"
+#include "server/worker/profiling/problem_buffers.h"
+#include "server/worker/profiling/program_cache.h"
+#include "server/worker/profiling/verifier.h"
 #include "server/worker/worker.pb.h"
 
 namespace shortlist::worker {

@@ -1,4 +1,4 @@
-#include "server/worker/opencl/build_log.h"
+#include "server/worker/build_log.h"
 
 #include <algorithm>
 #include <boost/locale/encoding_utf.hpp>
@@ -30,6 +30,13 @@ v1::CompilerReport read_report(std::string_view log) {
   if (const auto spills = largest_before(log, " bytes spill stores")) {
     report.set_spill_bytes(*spills);
   }
+  return report;
+}
+
+v1::CompilerReport read_cuda_report(std::string_view log) {
+  v1::CompilerReport report = read_report(log);
+  report.set_local_bytes(largest_before(log, " bytes smem").value_or(0));
+  report.set_private_bytes(largest_before(log, " bytes stack frame").value_or(0));
   return report;
 }
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "server/worker/buffer_comparator.h"
-#include "server/worker/opencl/bound_plan.h"
-#include "server/worker/opencl/problem_buffers.h"
+#include "server/worker/profiling/bound_plan.h"
+#include "server/worker/profiling/problem_buffers.h"
 
 namespace shortlist::worker {
 

@@ -1,4 +1,4 @@
-#include "server/worker/opencl/problem_buffers.h"
+#include "server/worker/profiling/problem_buffers.h"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,8 @@
 
 #include "kernels/base/error.h"
 #include "kernels/space/space.h"
-#include "server/worker/opencl/bound_plan.h"
 #include "server/worker/outputs.h"
+#include "server/worker/profiling/bound_plan.h"
 #include "server/worker/tolerance.h"
 
 namespace shortlist::worker {
@@ -49,7 +49,7 @@ ProblemBuffers::ProblemBuffers(const Context& context, const Prepare& request,
   if (task_.spec().has_setup()) set_up(announce);
   // A driver that compiles the comparison at its first launch does so now, while configs build.
   restore_inputs();
-  context.queue.finish();
+  context.finish();
 }
 
 void ProblemBuffers::load(const kernels::Memory& memory, const std::vector<kernels::Memory>& all,
@@ -76,15 +76,13 @@ std::span<const std::byte> ProblemBuffers::generate(const kernels::Memory& memor
   Components source;
   if (contents.has_copy_of()) {
     const auto found = memories_.find(contents.copy_of());
-    if (found == memories_.end() || found->second.initial()() == nullptr ||
-        is_poisoned(found->first)) {
+    if (found == memories_.end() || !found->second.initial() || is_poisoned(found->first)) {
       throw BadInput(fmt::format(
           "argument '{}' is a copy of '{}', which has no contents by then; give that one a fill",
           memory.layout.name(), contents.copy_of()));
     }
     copied.resize(found->second.layout().size_bytes());
-    context_.queue.enqueueReadBuffer(found->second.initial(), CL_TRUE, 0, copied.size(),
-                                     copied.data());
+    context_.read(found->second.initial(), 0, copied);
     source = {element_type(found->second.layout()), copied};
   }
   const std::span<std::byte> bytes = staging_.bytes(memory.layout.size_bytes());
@@ -102,17 +100,17 @@ void ProblemBuffers::set_up(const Announce& announce) {
   }
   try {
     announce(Step::COMPILE, 0, 0);
-    const BoundPlan bound(context_, plan, context_.load(plan.program()), memories_);
+    const BoundPlan bound(context_, plan, *context_.load(plan.program()), memories_);
     announce(Step::RUNS, 0, kSetupPatience);
     bound.enqueue();
-    context_.queue.finish();
+    context_.finish();
     announce(Step::OWN, 0, 0);
     if (const auto damage = guard_damage(bound.scratch())) throw LaunchError(*damage);
-  } catch (const cl::BuildError& error) {
-    if (!is_programs_fault(error)) throw;
-    throw BadInput("the set-up kernels do not compile: " + build_log(error));
-  } catch (const cl::Error& error) {
-    throw BadInput("the device failed while running the set-up kernels: " + describe(error));
+  } catch (const BuildError& error) {
+    throw BadInput(std::string("the set-up kernels do not compile: ") + error.what());
+  } catch (const DeviceError& error) {
+    throw BadInput(std::string("the device failed while running the set-up kernels: ") +
+                   error.what());
   } catch (const LaunchError& error) {
     throw BadInput(fmt::format("the set-up failed: {}", error.what()));
   }

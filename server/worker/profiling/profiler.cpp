@@ -1,4 +1,4 @@
-#include "server/worker/opencl/profiler.h"
+#include "server/worker/profiling/profiler.h"
 
 #include <fmt/core.h>
 
@@ -33,7 +33,8 @@ void fail(v1::Trial& trial, v1::Trial::Status status, const std::string& message
 }
 
 bool is_same_program(const v1::Program& first, const v1::Program& second) {
-  return first.build_options() == second.build_options() && first.source() == second.source();
+  return first.build_options() == second.build_options() && first.source() == second.source() &&
+         std::ranges::equal(first.names(), second.names());
 }
 
 }  // namespace
@@ -62,6 +63,11 @@ void Profiler::measure(const Measure& request, Response& response) {
       if (response.spoilt()) return;
     }
     time_in_turns(entries, request);
+    if (context_.is_timed_on_host()) {
+      response.add_notes(
+          "this driver's timers do not work, so runs are timed on the host, and each time includes "
+          "what it takes to launch and to wait");
+    }
     for (const Entry& entry : entries) {
       v1::Trial& trial = *response.mutable_trials(static_cast<int>(entry.index));
       trial.set_status(v1::Trial::OK);
@@ -73,10 +79,10 @@ void Profiler::measure(const Measure& request, Response& response) {
     fail(*response.mutable_trials(static_cast<int>(running_)), v1::Trial::LAUNCH_FAILED,
          error.what());
     response.set_spoilt(true);
-  } catch (const cl::Error& error) {
+  } catch (const DeviceError& error) {
     // This is how a GPU reports a bad address.
     fail(*response.mutable_trials(static_cast<int>(running_)), v1::Trial::CRASHED,
-         "the device failed while running it: " + describe(error));
+         std::string("the device failed while running it: ") + error.what());
     response.set_spoilt(true);
   }
 }
@@ -88,7 +94,7 @@ std::optional<Profiler::Entry> Profiler::try_out(const Measure& request, size_t 
   v1::Trial& trial = *response.mutable_trials(static_cast<int>(index));
   try {
     announce_(Step::COMPILE, index, 0);
-    BoundPlan bound(context_, plan, programs_.load(plan.program()), buffers_.memories());
+    BoundPlan bound(context_, plan, *programs_.load(plan.program()), buffers_.memories());
     Verifier::Verdict verdict{};
     if (request.skip_checks()) {
       announce_(Step::FIRST_RUN, index, 1);
@@ -105,12 +111,11 @@ std::optional<Profiler::Entry> Profiler::try_out(const Measure& request, size_t 
     fail(trial, v1::Trial::WRONG_RESULT, error.what());
   } catch (const CheckBuildError& error) {
     fail(trial, v1::Trial::COMPILE_FAILED, error.what());
-  } catch (const cl::BuildError& error) {
-    if (!is_programs_fault(error)) throw;
-    fail(trial, v1::Trial::COMPILE_FAILED, build_log(error));
+  } catch (const BuildError& error) {
+    fail(trial, v1::Trial::COMPILE_FAILED, error.what());
   } catch (const LaunchError& error) {
     // This throws if the context is lost, and then the config may not be to blame.
-    context_.queue.finish();
+    context_.finish();
     fail(trial, v1::Trial::LAUNCH_FAILED, error.what());
   }
   return std::nullopt;
@@ -126,15 +131,14 @@ Verifier::Verdict Profiler::verify(const Measure& request, size_t index, const B
     try {
       check_plan =
           kernels::make_check_plan(task, kernels::from_proto(request.configs(place).values()));
-      // A check in the config's own source is in the binary that is already loaded.
+      // A check in the config's own source may be in the binary that is already loaded.
       const v1::Program& own = request.plans(place).program();
       const v1::Program& needed = check_plan->program();
       check.emplace(context_, *check_plan,
-                    programs_.load(is_same_program(own, needed) ? own : needed),
+                    *programs_.load(is_same_program(own, needed) ? own : needed),
                     buffers_.memories(), &plan);
-    } catch (const cl::BuildError& error) {
-      if (!is_programs_fault(error)) throw;
-      throw CheckBuildError("the checking kernels do not compile: " + build_log(error));
+    } catch (const BuildError& error) {
+      throw CheckBuildError(std::string("the checking kernels do not compile: ") + error.what());
     } catch (const kernels::BadInput& error) {
       throw LaunchError(fmt::format("in the check, {}", error.what()));
     } catch (const LaunchError& error) {
@@ -173,15 +177,14 @@ void Profiler::time_in_turns(std::vector<Entry>& entries, const Measure& request
 }
 
 std::vector<double> Profiler::time(const BoundPlan& plan, size_t runs) {
-  std::vector<BoundPlan::Run> events;
+  std::vector<Launches::Timer> timers;
   for (size_t i = 0; i < runs; ++i) {
     buffers_.start_run();
-    events.push_back(plan.enqueue());
+    timers.push_back(plan.enqueue());
   }
-  context_.queue.finish();
+  context_.finish();
   std::vector<double> times_ms(runs);
-  std::ranges::transform(events, times_ms.begin(),
-                         [](const BoundPlan::Run& run) { return elapsed_ms(run.first, run.last); });
+  std::ranges::transform(timers, times_ms.begin(), [](const auto& timer) { return timer(); });
   return times_ms;
 }
 

@@ -1,4 +1,4 @@
-#include "server/worker/opencl/verifier.h"
+#include "server/worker/profiling/verifier.h"
 
 #include <fmt/core.h>
 
@@ -207,11 +207,11 @@ double Verifier::run(const Candidate& candidate, Start start) {
 
 double Verifier::launch(const BoundPlan& plan, size_t index) {
   announce_(Step::FIRST_RUN, index, 1);
-  const BoundPlan::Run events = plan.enqueue();
-  context_.queue.finish();
+  const Launches::Timer timer = plan.enqueue();
+  context_.finish();
   announce_(Step::OWN, index, 0);
   if (const auto damage = buffers_.guard_damage(plan.scratch())) throw StrayWrite(*damage);
-  return elapsed_ms(events.first, events.last);
+  return timer();
 }
 
 void Verifier::compare(const Comparators& comparators, Start start) {

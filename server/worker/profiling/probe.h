@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/worker/opencl/context.h"
+#include "server/worker/backend.h"
 #include "shortlist/v1/device.pb.h"
 
 namespace shortlist::worker {

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "server/worker/opencl/context.h"
+#include "server/worker/backend.h"
 
 namespace shortlist::worker {
 
@@ -12,10 +12,13 @@ class ProgramCache {
  public:
   explicit ProgramCache(const Context& context) : context_(context) {}
 
-  // By its id or, if it has none, by its options and source. Throws cl::BuildError.
-  cl::Program load(const v1::Program& program) {
-    const std::string key =
-        program.id().empty() ? program.build_options() + '\n' + program.source() : program.id();
+  // By its id or, if it has none, by its text. Throws BuildError.
+  std::shared_ptr<const LoadedProgram> load(const v1::Program& program) {
+    std::string key = program.id();
+    if (key.empty()) {
+      key = program.build_options() + '\n' + program.source();
+      for (const std::string& name : program.names()) key += '\n' + name;
+    }
     if (const auto found = programs_.find(key); found != programs_.end()) return found->second;
     if (programs_.size() == kMaxLoadedPrograms) programs_.clear();
     return programs_.emplace(key, context_.load(program)).first->second;
@@ -27,7 +30,7 @@ class ProgramCache {
   static constexpr size_t kMaxLoadedPrograms = 32;
 
   const Context& context_;
-  std::map<std::string, cl::Program> programs_;
+  std::map<std::string, std::shared_ptr<const LoadedProgram>> programs_;
 };
 
 }  // namespace shortlist::worker
