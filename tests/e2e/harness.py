@@ -17,6 +17,7 @@ ROOT = HERE.parents[1]
 BIN = Path(os.environ.get("SHORTLIST_BIN", ROOT / "build/bin")).resolve()
 FAULTS = HERE / "faults"
 SPECS = HERE / "specs"
+CUDA_SPECS = HERE / "cuda_specs"
 SMALL_GEMM = ("gemm", "--problem", "m=33,n=20,k=17")
 SCALE = SPECS / "scale.toml"
 STAND_IN = BIN.parent / "tests/cuda_driver"
