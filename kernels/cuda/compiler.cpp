@@ -8,6 +8,7 @@
 
 #include "kernels/cuda/compiler_input.h"
 #include "kernels/cuda/driver.h"
+#include "kernels/cuda/host_headers.h"
 
 namespace shortlist::kernels::cuda {
 namespace {
@@ -95,7 +96,7 @@ Compiler::Compiler(const v1::Device& device)
   makes_ptx_ = target != wanted;
   options_ = {fmt::format("-arch=sm_{}{}", target,
                           !makes_ptx_ && target >= kFirstSpecificTarget ? "a" : ""),
-              "--ptxas-options=-v", "--no-source-include"};
+              "--ptxas-options=-v"};
   // From 12.9 on it has a cache, for which it starts the driver, and whose hits have no log.
   if (std::pair(library_->major, library_->minor) >= std::pair(12, 9)) {
     options_.emplace_back("--no-cache");

@@ -3,7 +3,6 @@
 // What NVRTC must be given for a program to build as it would with nvcc.
 
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "shortlist/v1/choice.pb.h"
@@ -18,8 +17,5 @@ struct CompilerInput {
 // The program's macros go into its text, and are hidden from the toolkit's headers. As options,
 // names such as T and N would break those headers, and the one that is built into NVRTC.
 CompilerInput compiler_input(const v1::Program& program);
-
-// By name, the text that stands in for the host's headers that kernels commonly include.
-const std::vector<std::pair<const char*, const char*>>& host_headers();
 
 }  // namespace shortlist::kernels::cuda

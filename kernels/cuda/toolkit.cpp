@@ -99,10 +99,13 @@ Paths include_folders(const fs::path& place, const fs::path& libraries) {
   const auto add = [&](const fs::path& folder, const char* sign) {
     if (is_there(folder / sign) && std::ranges::count(found, folder) == 0) found.push_back(folder);
   };
+  Paths roots{libraries.parent_path(), place, place / "targets/x86_64-linux",
+              place / "targets/sbsa-linux"};
   // CUDA 12's pip packages have a folder each.
-  for (const fs::path& root : {libraries.parent_path(), place, place / "targets/x86_64-linux",
-                               place / "targets/sbsa-linux", place / "cuda_runtime",
-                               place / "cuda_nvcc", place / "cuda_cccl"}) {
+  if (libraries == place / "cuda_nvrtc/lib") {
+    roots = {place / "cuda_runtime", place / "cuda_nvcc", place / "cuda_cccl"};
+  }
+  for (const fs::path& root : roots) {
     for (const char* sign : {"cuda_fp16.h", "crt/mma.h", "cuda/std"}) add(root / "include", sign);
     add(root / "include/cccl", "cuda/std");
   }

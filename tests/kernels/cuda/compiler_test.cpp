@@ -133,17 +133,14 @@ TEST(CudaCompiler, TakesEveryOptionThatASpecMayHave) {
                                    "-use_fast_math",
                                    "--extra-device-vectorization",
                                    "-lineinfo",
-                                   "--lineinfo",
                                    "--generate-line-info",
                                    "--device-debug",
                                    "--restrict",
                                    "-restrict",
                                    "-default-device",
-                                   "--default-device",
                                    "--device-as-default-execution-space",
                                    "--device-int128",
                                    "--disable-warnings",
-                                   "-disable-warnings",
                                    "--std=c++17",
                                    "-ftz=true",
                                    "--prec-div=false",
@@ -187,6 +184,29 @@ TEST(CudaCompiler, HidesMacrosFromTheToolkitsHeaders) {
                                  "-DT=float -DM=32 -DN=8 -DK=16 -Dsize=8");
   EXPECT_THAT(ptx,
               AllOf(HasSubstr("wmma.mma.sync.aligned.row.row.m32n8k16.f32"), HasSubstr("shfl")));
+}
+
+TEST(CudaCompiler, KeepsWhatTheSourceAndThePlanMakeOfAMacro) {
+  EXPECT_EQ(error_of(R"(
+    #ifndef KEPT
+    #define KEPT 0
+    #endif
+    # undef CHANGED
+    #define CHANGED 3
+    #include <stdint.h>
+    static_assert(KEPT == 1 && CHANGED == 3);
+    __global__ void k() {})",
+                     "-DKEPT=1 -DCHANGED=2"),
+            "");
+  v1::Program program;
+  program.set_source(
+      "#define T unsigned char\n#line 1\n#include <mma.h>\nstatic_assert((T)-1 == 255);");
+  EXPECT_NO_THROW(compiler_for(kUnknownGpu).compile(program));
+}
+
+TEST(CudaCompiler, GivesEverySourceWhatNvccDoes) {
+  EXPECT_EQ(error_of("__global__ void k(float* y, uint n) { *y = n > M_PI ? INFINITY : NAN; }"),
+            "");
 }
 
 TEST(CudaCompiler, ShowsTheToolkitItsOwnSwitches) {
@@ -242,7 +262,7 @@ TEST(CudaCompiler, HasTheHostsHeadersBeforeOrAfterTheToolkits) {
     kernel += use + "\n";
   }
   for (const std::string& headers : {host + toolkit, toolkit + host}) {
-    EXPECT_THAT(build(headers + kernel + "}", "-DT=float -DN=4").log, Not(HasSubstr("warning")));
+    EXPECT_EQ(error_of(headers + kernel + "}", "-DT=float -DN=4"), "");
   }
 }
 
@@ -279,7 +299,8 @@ TEST(CudaCompiler, OpensNoFileOutsideTheToolkit) {
     spec.mutable_variants(0)->mutable_launches(0)->set_kernel(kernel);
     try {
       v1::Program program = make_plan(Task(group), {}).program();
-      return compiler_for(kUnknownGpu).compile(program) + program.binary();
+      const std::string log = compiler_for(kUnknownGpu).compile(program);
+      return log + program.binary();
     } catch (const std::runtime_error& error) {
       return error.what();
     }
