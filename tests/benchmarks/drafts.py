@@ -189,11 +189,11 @@ def main() -> None:
     totals = {"developed on": [0, 0, 0, 0], "held out": [0, 0, 0, 0]}
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.setdefault("SHORTLIST_HOME", f"{scratch}/home")
-        for spec in sorted(CORPUS.glob("*/*/spec.toml")):
-            name = spec.parent.relative_to(CORPUS)
+        for source in sorted(CORPUS.glob("*/*/kernel.cl")):
+            name = source.parent.relative_to(CORPUS)
             if not re.search(args.kernels, str(name)):
                 continue
-            trial = Trial(args.shortlist.resolve(), spec.parent, args.keep or Path(scratch))
+            trial = Trial(args.shortlist.resolve(), source.parent, args.keep or Path(scratch))
             verdict = "ok"
             try:
                 trial.check(args.tune)

@@ -11,6 +11,8 @@ import random
 import re
 import tempfile
 import time
+import warnings
+from collections.abc import Container
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +20,7 @@ import numpy as np
 import tomllib
 
 TYPES = {"float": np.float32, "int": np.int32, "uint": np.uint32, "char": np.int8}
+TYPES |= {"double": np.float64, "half": np.float16, "uchar": np.uint8}
 FUNCTIONS = {"ceil_div": lambda a, b: -(-a // b), "round_up": lambda a, b: -(-a // b) * b}
 
 
@@ -56,6 +59,15 @@ class Spec:
         sizes = self.launch[key] if isinstance(self.launch[key], list) else [self.launch[key]]
         return (*(self.value(size, config) for size in sizes), 1, 1)[:3]
 
+    def geometry(self, config: dict[str, Any]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The block and the grid."""
+        if "grid" in self.launch:
+            return self.sizes("block", config), self.sizes("grid", config)
+        local = self.sizes("local", config)
+        return local, tuple(
+            a // b for a, b in zip(self.sizes("global", config), local, strict=True)
+        )
+
     def conditions(self) -> list[str]:
         """In the parameters alone, as Kernel Tuner's solver wants them."""
         conditions = self.table.get("conditions", [])
@@ -70,21 +82,49 @@ class Spec:
         if "size" not in entry:
             return TYPES[scalar](self.value(entry["value"], None))
         count = self.value(entry["size"], None) * int(entry["type"][len(scalar) :] or 1)
-        return np.random.uniform(*entry.get("random", (0, 1)), count).astype(TYPES[scalar])
+        low, high = entry.get("random", (0, 1))
+        if np.issubdtype(TYPES[scalar], np.integer):
+            return np.random.randint(low, high + 1, count, TYPES[scalar])
+        return np.random.uniform(low, high, count).astype(TYPES[scalar])
 
 
-def search(file: Path, strategy: str, seed: int, seconds: float, goal_ms: float) -> list[Step]:
-    """Until the time is up or a config takes `goal_ms`. Call it in a process of its own."""
+def key_of(config: dict[str, Any]) -> str:
+    """As `--config` takes it."""
+    return ",".join(f"{name}={value}" for name, value in sorted(config.items()))
+
+
+def warm_up(lang: str) -> Any:
+    """Loads the driver and its compiler, as Shortlist's daemon has. Keep what it returns."""
+    if lang == "OpenCL":
+        import pyopencl
+
+        context = pyopencl.Context(pyopencl.get_platforms()[0].get_devices()[:1])
+        return pyopencl.Program(context, "kernel void warm_up(global int* x) { *x = 0; }").build()
+    import kernel_tuner
+
+    source = 'extern "C" __global__ void warm_up(int* x) { *x = 0; }'
+    arguments, space = [np.zeros(1, np.int32)], {"block_size_x": [1]}
+    return kernel_tuner.tune_kernel("warm_up", source, 1, arguments, space, lang=lang, quiet=True)
+
+
+def search(
+    file: Path,
+    strategy: str,
+    seed: int,
+    seconds: float,
+    goal_ms: float = 0,
+    goal_keys: Container[str] = (),
+    lang: str = "OpenCL",
+) -> list[Step]:
+    """Until the time is up or a config meets either goal. Call it in a process of its own."""
     cache = tempfile.TemporaryDirectory()
     os.environ |= dict.fromkeys(("CUDA_CACHE_PATH", "POCL_CACHE_DIR"), cache.name)
     os.environ |= {"PYOPENCL_NO_CACHE": "1"}
     import kernel_tuner
-    import pyopencl
     from kernel_tuner import core, util
 
-    # Shortlist's daemon has loaded the driver and its compiler beforehand, so this does too.
-    context = pyopencl.Context(pyopencl.get_platforms()[0].get_devices()[:1])
-    pyopencl.Program(context, "kernel void warm_up(global int* x) { *x = 0; }").build()
+    warnings.filterwarnings("ignore", "None of the tunable parameters specify thread block")
+    _loaded = warm_up(lang)
     spec = Spec(file)
     random.seed(seed)
     np.random.seed(seed)
@@ -92,14 +132,14 @@ def search(file: Path, strategy: str, seed: int, seconds: float, goal_ms: float)
     options = [
         f"-D{name}={spec.value(v, None)}" for name, v in spec.table.get("define", {}).items()
     ]
+    if lang != "OpenCL":
+        # NVRTC's own default, which Kernel Tuner would lower to C++11.
+        options.append("--std=c++17")
     steps: list[Step] = []
     benchmark = core.DeviceInterface.benchmark
 
     def geometry(_size: Any, _divisors: Any, config: dict[str, Any], *_: Any) -> Any:
-        local = spec.sizes("local", config)
-        return local, tuple(
-            a // b for a, b in zip(spec.sizes("global", config), local, strict=True)
-        )
+        return spec.geometry(config)
 
     def benchmark_in_turn(*words: Any, **named: Any) -> Any:
         nonlocal start
@@ -112,7 +152,11 @@ def search(file: Path, strategy: str, seed: int, seconds: float, goal_ms: float)
     def note(result: dict[str, Any]) -> float:
         config = {name: int(result[name]) for name in spec.parameters}
         steps.append(Step(time.monotonic() - start, config, float(result["time"])))
-        if steps[-1].seconds > seconds or steps[-1].time_ms <= goal_ms:
+        if (
+            steps[-1].seconds > seconds
+            or steps[-1].time_ms <= goal_ms
+            or key_of(config) in goal_keys
+        ):
             raise Done
         return 0
 
@@ -128,7 +172,7 @@ def search(file: Path, strategy: str, seed: int, seconds: float, goal_ms: float)
             spec.parameters,
             restrictions=spec.conditions(),
             compiler_options=[*options, f"-I{spec.source.parent}"],
-            lang="OpenCL",
+            lang=lang,
             strategy=strategy,
             strategy_options={"max_fevals": 500},
             metrics={"noted": note},

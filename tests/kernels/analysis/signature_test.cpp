@@ -269,7 +269,8 @@ TEST(Signature, TakesEveryBuiltInAndCorpusKernel) {
   }
   const size_t built_ins = tasks.size();
   for (const auto& file : std::filesystem::recursive_directory_iterator("datasets/corpus")) {
-    if (file.path().filename() == "spec.toml") tasks.push_back(task_for(load_spec_file(file).spec));
+    if (file.path().filename() != "kernel.cl") continue;
+    tasks.push_back(task_for(load_spec_file(file.path().parent_path() / "spec.toml").spec));
   }
   ASSERT_GT(tasks.size(), built_ins);
   for (const Task& task : tasks) {
