@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "kernels/base/did_you_mean.h"
 #include "kernels/base/error.h"
@@ -130,6 +131,82 @@ Value size_of(Arguments arguments, Frame& /*frame*/) {
   return static_cast<int64_t>(type->bytes());
 }
 
+Value copy(Arguments arguments, Frame& /*frame*/) { return Value(as_list(arguments[0]).list()); }
+
+Value reversed(Arguments arguments, Frame& /*frame*/) {
+  Value::List items = as_list(arguments[0]).list();
+  std::ranges::reverse(items);
+  return Value(std::move(items));
+}
+
+Value sorted(Arguments arguments, Frame& frame) {
+  Value::List items = as_list(arguments[0]).list();
+  // Python refuses to order a number and a string.
+  for (size_t i = 1; i < items.size(); ++i) apply_binary(Op::kLess, items[i - 1], items[i], frame);
+  std::ranges::stable_sort(items, std::less());
+  return Value(std::move(items));
+}
+
+// A set is a list in rising order.
+Value set(Arguments arguments, Frame& /*frame*/) {
+  const Value items = as_list(arguments[0]);
+  const std::set<Value> distinct(items.list().begin(), items.list().end());
+  return Value(Value::List(distinct.begin(), distinct.end()));
+}
+
+// Of a sequence, its start, its stop and its step, of which any may be None.
+Value slice(Arguments arguments, Frame& /*frame*/) {
+  const Value all = as_list(arguments[0]);
+  const int64_t size = std::ssize(all.list());
+  const int64_t step = arguments[3].is_none() ? 1 : whole(arguments[3]);
+  if (step == 0) throw BadInput("a slice's step is 0");
+  const int64_t low = step > 0 ? 0 : -1;
+  const int64_t high = size + low;
+  const auto bound = [&](const Value& given, int64_t otherwise) -> int64_t {
+    if (given.is_none()) return otherwise;
+    return std::clamp(whole(given) + (whole(given) < 0 ? size : 0), low, high);
+  };
+  const int64_t stop = bound(arguments[2], step > 0 ? high : low);
+  Value::List items;
+  for (__int128_t i = bound(arguments[1], step > 0 ? low : high); step > 0 ? i < stop : i > stop;
+       i += step) {
+    items.push_back(all.list()[static_cast<size_t>(i)]);
+  }
+  if (arguments[0].type() != Type::kText) return Value(std::move(items));
+  std::string text;
+  for (const Value& letter : items) text += letter.text();
+  return text;
+}
+
+Value arange(Arguments arguments, Frame& frame) {
+  if (std::ranges::all_of(arguments, is_whole)) return range(arguments, frame);
+  const double start = arguments.size() > 1 ? arguments[0].real() : 0;
+  const double step = arguments.size() > 2 ? arguments[2].real() : 1;
+  const double length = (arguments[arguments.size() > 1 ? 1 : 0].real() - start) / step;
+  const int64_t count = to_integer(length, std::ceil).integer();
+  // NumPy steps by the difference of its first two items.
+  const double stride = (start + step) - start;
+  Value::List items;
+  for (int64_t i = 0; i < count; ++i) {
+    frame.charge(1);
+    items.emplace_back(start + static_cast<double>(i) * stride);
+  }
+  return Value(std::move(items));
+}
+
+Value linspace(Arguments arguments, Frame& frame) {
+  const int64_t count = whole(arguments[2]);
+  const double start = arguments[0].real();
+  const double stop = arguments[1].real();
+  const double step = count > 1 ? (stop - start) / static_cast<double>(count - 1) : 0;
+  Value::List items;
+  for (int64_t i = 0; i < count; ++i) {
+    frame.charge(1);
+    items.emplace_back(i > 0 && i == count - 1 ? stop : static_cast<double>(i) * step + start);
+  }
+  return Value(std::move(items));
+}
+
 constexpr auto kFunctions = std::to_array<Function>({
     {"abs", 1, 1,
      [](Arguments a, Frame&) {
@@ -148,12 +225,21 @@ constexpr auto kFunctions = std::to_array<Function>({
        return to_integer(a[0], std::trunc);
      }},
     {"len", 1, 1, [](Arguments a, Frame&) -> Value { return length(a[0]); }},
-    {"list", 1, 1, [](Arguments a, Frame&) { return Value(as_list(a[0]).list()); }},
+    {"list", 1, 1, copy},
     {"max", 1, kAny, [](Arguments a, Frame& f) { return extreme(Op::kGreater, a, f); }},
     {"min", 1, kAny, [](Arguments a, Frame& f) { return extreme(Op::kLess, a, f); }},
     {"pow", 2, 2, [](Arguments a, Frame& f) { return apply_binary(Op::kPower, a[0], a[1], f); }},
     {"range", 1, 3, range},
+    {"reversed", 1, 1, reversed},
     {"round", 1, 2, round},
+    {"set", 1, 1, set},
+    {"sorted", 1, 1, sorted},
+    {"tuple", 1, 1, copy},
+    // No expression can spell this name.
+    {"[:]", 4, 4, slice},
+    {"numpy.arange", 1, 3, arange},
+    {"numpy.array", 1, 1, copy},
+    {"numpy.linspace", 3, 3, linspace},
     {"str", 1, 1, [](Arguments a, Frame&) -> Value { return a[0].str(); }},
     {"sum", 1, 2,
      [](Arguments a, Frame& f) { return reduce(Op::kAdd, a[0], a.size() > 1 ? a[1] : 0, f); }},

@@ -5,6 +5,7 @@
 #include <cctype>
 #include <charconv>
 #include <cstdlib>
+#include <utility>
 
 #include "kernels/base/error.h"
 #include "kernels/expression/node.h"
@@ -56,6 +57,40 @@ NodePointer make(Op op, std::vector<NodePointer> children, Value value = {}) {
 }
 
 NodePointer literal(Value value) { return make(Op::kConstant, {}, std::move(value)); }
+
+NodePointer make_call(const std::string& name, std::vector<NodePointer> arguments) {
+  const Function& function = find_function(name);
+  if (arguments.size() < function.min_arguments || arguments.size() > function.max_arguments) {
+    throw BadInput(fmt::format("{}() cannot take {} argument(s)", name, arguments.size()));
+  }
+  return seal({.op = Op::kCall, .children = std::move(arguments), .function = &function});
+}
+
+// [element for name in items]
+NodePointer for_each(const std::string& name, const NodePointer& items,
+                     const NodePointer& element) {
+  return make(Op::kEach, {items, make(Op::kList, {element})}, name);
+}
+
+// A comprehension's variable that no expression can name.
+constexpr const char* kItem = "an item";
+
+bool is_array(const NodePointer& node) {
+  return node->op == Op::kCall && node->function->name.starts_with("numpy.");
+}
+
+// Arithmetic on a NumPy array works on each of its items, where a list would be repeated or joined.
+NodePointer operate(Op op, std::vector<NodePointer> operands) {
+  const auto array = std::ranges::find_if(operands, is_array);
+  if (array == operands.end()) return make(op, std::move(operands));
+  const NodePointer items = std::exchange(*array, make(Op::kName, {}, kItem));
+  if (std::ranges::any_of(operands, is_array)) {
+    throw BadInput("arithmetic on two arrays is not supported; write a comprehension");
+  }
+  // A list as the other operand must fail, and not be repeated.
+  for (NodePointer& operand : operands) operand = make(Op::kPositive, {operand});
+  return make_call("numpy.array", {for_each(kItem, items, make(op, std::move(operands)))});
+}
 
 Value read_number(std::string_view token) {
   std::string digits(token);
@@ -223,21 +258,34 @@ class Parser {
     for (const Infix* next = infix(); next != nullptr && next->precedence >= precedence;
          next = infix()) {
       advance();
-      node = make(next->op, {node, arithmetic(next->precedence + 1)});
+      node = operate(next->op, {node, arithmetic(next->precedence + 1)});
     }
     return node;
   }
 
   NodePointer unary() {
-    if (accept("-")) return make(Op::kNegate, {nested(&Parser::unary)});
+    if (accept("-")) return operate(Op::kNegate, {nested(&Parser::unary)});
     if (accept("+")) return make(Op::kPositive, {nested(&Parser::unary)});
     if (accept("~")) return make(Op::kInvert, {nested(&Parser::unary)});
     NodePointer node = atom();
-    while (accept("[")) {
-      node = make(Op::kIndex, {node, expression()});
-      expect("]");
+    while (accept("[")) node = subscript(node);
+    if (is_array(node) && accept(".")) {
+      for (const char* part : {"tolist", "(", ")"}) expect(part);
+      node = make_call("list", {node});
     }
-    return accept("**") ? make(Op::kPower, {node, nested(&Parser::unary)}) : node;
+    return accept("**") ? operate(Op::kPower, {node, nested(&Parser::unary)}) : node;
+  }
+
+  NodePointer subscript(const NodePointer& sequence) {
+    const auto bound = [&] { return token_ == ":" || token_ == "]" ? literal({}) : expression(); };
+    const NodePointer start = token_ == ":" ? literal({}) : expression();
+    if (accept("]")) return make(Op::kIndex, {sequence, start});
+    if (!accept(":")) unexpected("']'");
+    const NodePointer stop = bound();
+    const NodePointer step = accept(":") ? bound() : literal({});
+    expect("]");
+    const NodePointer part = make_call("[:]", {sequence, start, stop, step});
+    return is_array(sequence) ? make_call("numpy.array", {part}) : part;
   }
 
   NodePointer atom() {
@@ -246,13 +294,16 @@ class Parser {
     if (accept("None")) return literal({});
     if (accept("(")) return enclosed(")");
     if (accept("[")) return enclosed("]");
+    if (accept("{")) return make_call("set", {enclosed("}")});
     if (token_.empty() || token_ == ".") unexpected("a value");
     if (is_digit(token_[0]) || token_[0] == '.') return literal(read_number(advance()));
     if (token_[0] == '\'' || token_[0] == '"') return literal(read_string(advance()));
     if (!is_word(token_[0]) || std::ranges::count(kKeywords, token_) != 0) unexpected("a value");
     const std::string name(advance());
     if (!accept("(")) return make(Op::kName, {}, name);
-    return name == "getattr" ? attribute() : call(name);
+    if (name == "map" || name == "filter") return mapping(name == "filter");
+    if (name == "getattr") return attribute();
+    return call(name.starts_with("np.") ? "numpy" + name.substr(2) : name);
   }
 
   NodePointer enclosed(std::string_view close) {
@@ -294,16 +345,36 @@ class Parser {
   }
 
   NodePointer call(const std::string& name) {
-    const Function& function = find_function(name);
-    std::vector<NodePointer> arguments;
-    if (!accept(")")) {
-      const NodePointer first = expression();
-      arguments = items(token_ == "for" ? comprehension(first) : first, ")");
-    }
-    if (arguments.size() < function.min_arguments || arguments.size() > function.max_arguments) {
-      throw BadInput(fmt::format("{}() cannot take {} argument(s)", name, arguments.size()));
-    }
-    return seal({.op = Op::kCall, .children = std::move(arguments), .function = &function});
+    find_function(name);
+    if (accept(")")) return make_call(name, {});
+    NodePointer first = expression();
+    if (token_ == "for") first = comprehension(first);
+    if (name != "sorted" || token_ != ",") return make_call(name, items(first, ")"));
+    for (const char* part : {",", "reverse", "="}) expect(part);
+    const NodePointer reverse = expression();
+    expect(")");
+    // Equal items keep their order.
+    const NodePointer falling =
+        make_call("reversed", {make_call(name, {make_call("reversed", {first})})});
+    return make(Op::kChoose, {reverse, falling, make_call(name, {first})});
+  }
+
+  // The arguments of map() or filter(): a function's name or a lambda, and a list.
+  NodePointer mapping(bool is_filter) {
+    const bool is_lambda = accept("lambda");
+    if (token_.empty() || (is_lambda && !is_name(token_))) unexpected("a name");
+    const std::string name(advance());
+    if (is_lambda) expect(":");
+    const std::string variable = is_lambda ? name : kItem;
+    const NodePointer item = make(Op::kName, {}, variable);
+    const NodePointer result = is_lambda ? expression() : make_call(name, {item});
+    expect(",");
+    const NodePointer all = expression();
+    expect(")");
+    if (!is_filter) return for_each(variable, all, result);
+    const NodePointer kept =
+        make(Op::kChoose, {result, make(Op::kList, {item}), make(Op::kList, {})});
+    return make(Op::kEach, {all, kept}, variable);
   }
 
   NodePointer attribute() {

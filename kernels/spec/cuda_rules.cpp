@@ -132,6 +132,13 @@ std::string without_toolkit_includes(std::string_view source) {
       text.replace(start, end - start, end - start, ' ');
     }
   }
+  constexpr std::string_view kTest = "__has_include(";
+  for (size_t at = text.find(kTest); at != std::string::npos; at = text.find(kTest, at + 1)) {
+    const std::string_view rest = source.substr(at + kTest.size(), kMaxTextBytes);
+    if (is_toolkit_include("#include " + std::string(rest.substr(0, rest.find(')'))))) {
+      text.replace(at, kTest.size(), kTest.size(), ' ');
+    }
+  }
   return text;
 }
 

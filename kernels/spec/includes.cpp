@@ -3,193 +3,266 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <boost/locale/encoding_utf.hpp>
 #include <cctype>
+#include <map>
+#include <utility>
 
 #include "kernels/base/error.h"
 #include "kernels/base/files.h"
 #include "kernels/base/identity.h"
+#include "kernels/spec/include_guards.h"
+#include "kernels/spec/source_cursor.h"
 
 namespace shortlist::kernels {
 namespace {
 
 namespace fs = std::filesystem;
-constexpr size_t kNone = std::string_view::npos;
-constexpr size_t kMaxNesting = 64;
+using namespace preprocessing;
 
-// Compilers skip control characters and some of Unicode as white space.
-bool is_blank(char letter) {
-  return letter != '\n' && letter != '\r' && (letter <= ' ' || letter > '~');
-}
-
-// Reads source as the preprocessor does, without its line splices.
-class Cursor {
- public:
-  explicit Cursor(std::string_view text) : rest_(text) {}
-
-  char peek() {
-    while (rest_.starts_with('\\') || rest_.starts_with("?\?/")) {
-      const size_t end = rest_.find_first_not_of(" \t\f\v", rest_[0] == '\\' ? 1 : 3);
-      if (end == kNone || (rest_[end] != '\n' && rest_[end] != '\r')) break;
-      const std::string_view pair = rest_.substr(end, 2);
-      rest_.remove_prefix(end + (pair == "\r\n" || pair == "\n\r" ? 2 : 1));
-    }
-    return rest_.empty() ? '\n' : rest_[0];
-  }
-
-  bool accept(std::string_view symbol) {
-    Cursor ahead = *this;
-    for (const char letter : symbol) {
-      if (ahead.peek() != letter) return false;
-      ahead.rest_.remove_prefix(1);
-    }
-    *this = ahead;
-    return true;
-  }
-
-  std::string word() {
-    while (is_blank(peek())) rest_.remove_prefix(1);
-    std::string letters;
-    for (; std::isalnum(static_cast<unsigned char>(peek())) != 0 || peek() == '_';
-         rest_.remove_prefix(1)) {
-      letters += peek();
-    }
-    return letters;
-  }
-
-  // The name of the directive that starts here, if one does.
-  std::optional<std::string> directive() {
-    while (is_blank(peek())) rest_.remove_prefix(1);
-    if (accept("#") || accept("%:") || accept("?\?=")) return word();
-    return std::nullopt;
-  }
-
-  std::string_view rest() const { return rest_; }
-
- private:
-  std::string_view rest_;
-};
-
-bool opens_file(Cursor cursor) {
-  constexpr auto kOpeners = std::to_array<std::string_view>(
-      {"include", "include_next", "import", "embed", "__include_macros"});
-  const std::optional<std::string> name = cursor.directive();
-  if (!name) return false;
-  // A comment could hide any name.
-  if (name->empty()) return cursor.accept("/*");
-  if (name == "pragma") return !cursor.word().empty() && cursor.word() == "dependency";
-  return std::ranges::count(kOpeners, *name) != 0;
-}
-
-// The same for what needs no directive: operators, and the assembler's words.
-bool names_file(Cursor cursor) {
-  if (cursor.accept("_Pragma")) {
-    const std::string_view rest = cursor.rest().substr(0, 200);
-    return rest.substr(0, rest.find(')')).find("dependency") != kNone;
-  }
-  return cursor.accept("__has_include") || cursor.accept("__has_embed") ||
-         cursor.accept(".incbin") || cursor.accept(".include \\");
-}
+// As in GCC and Clang.
+constexpr size_t kMaxNesting = 200;
+// Which branch of a file that includes itself ends the recursion is for the compiler to say. So it
+// is written out within itself this many times, or as often as keeps the source this small.
+constexpr size_t kMaxRecursion = 16;
+constexpr size_t kRecursionBytes = 128 << 10;
 
 std::string line_directive(size_t line, std::string name) {
   std::ranges::replace_if(name, [](char c) { return c == '"' || c == '\\' || c == '\n'; }, '_');
-  return fmt::format("#line {} \"{}\"\n", line, name);
+  return fmt::format("#line {} \"{}\"\n", line, boost::locale::conv::utf_to_utf<char>(name));
 }
 
-class Expander {
- public:
-  explicit Expander(Includes& includes) : includes_(includes) {}
+// A line, with those that splices join to it.
+struct Line {
+  std::string_view written;
+  // With spaces for its comments.
+  std::string_view seen;
+  std::string directive;
+  std::string_view rest;
 
-  void add_file(std::string_view source, const fs::path& file, const std::string& name) {
-    // Bytes that are not UTF-8, as in a Latin-1 comment, cannot travel in a spec.
-    const std::string text = boost::locale::conv::utf_to_utf<char>(clean_text(source, name)) + "\n";
-    const std::string code = without_comments(text);
-    open_.push_back(file.lexically_normal());
-    output_ += line_directive(1, name);
-    bool once = false;
-    bool in_comment = false;
-    bool has_included = false;
-    size_t line = 1;
+  bool is_once() const { return directive == "pragma" && Cursor(rest).word() == "once"; }
+
+  // The macro that it tests for being undefined, if that is all it does.
+  std::string macro_asked_for() const {
+    const std::vector<std::string> words = words_in(rest);
+    if (directive == "ifndef" && words.size() == 1) return words[0];
+    const bool is_negation = directive == "if" && std::ranges::count(rest, '!') == 1;
+    return is_negation && words.size() == 2 && words[0] == "defined" ? words[1] : "";
+  }
+};
+
+// A file's text as lines. It points into itself, so it stays where it is made.
+struct SourceFile {
+  SourceFile(std::string_view source, const std::string& name)
+      // Bytes that are not UTF-8, as in a Latin-1 comment, cannot travel in a spec.
+      : text(boost::locale::conv::utf_to_utf<char>(clean_text(source, name)) + "\n"),
+        code(without_comments(text)) {
     for (size_t start = 0, end = 0; start + 1 < text.size(); start = end) {
       do {
         end = text.find('\n', end) + 1;
       } while (end < text.size() && end >= 2 && text[end - 2] == '\\');
-      const std::string_view written = std::string_view(text).substr(start, end - start);
-      const std::string_view seen = std::string_view(code).substr(start, end - start);
-      line += std::ranges::count(written, '\n');
-      Cursor cursor(seen);
-      const std::string directive = cursor.directive().value_or("");
-      const bool is_once = directive == "pragma" && cursor.word() == "once" && !once;
+      Line& line = lines.emplace_back();
+      line.written = std::string_view(text).substr(start, end - start);
+      line.seen = std::string_view(code).substr(start, end - start);
+      Cursor cursor(line.seen);
+      line.directive = cursor.directive().value_or("");
+      line.rest = cursor.rest();
+    }
+    find_guard();
+  }
+  SourceFile(const SourceFile&) = delete;
+  SourceFile& operator=(const SourceFile&) = delete;
+
+  std::string once_macro() const { return "SHORTLIST_ONCE_" + hash_parts({text}).substr(0, 16); }
+
+  void find_guard() {
+    std::vector<const Line*> filled;
+    // Where the first branch ends, among the filled lines.
+    size_t end = 0;
+    int depth = 0;
+    for (const Line& line : lines) {
+      if (line.is_once() && depth == 0 && guard.empty()) guard = once_macro();
+      if (line.seen.find_first_not_of(" \t\n") == kNone || line.is_once()) continue;
+      if (line.directive.starts_with("if")) ++depth;
+      const bool ends_branch = line.directive == "endif" || line.directive.starts_with("el");
+      if (ends_branch && depth == 1 && end == 0) end = filled.size();
+      if (line.directive == "endif") --depth;
+      filled.push_back(&line);
+    }
+    if (end < 2 || end + 1 != filled.size()) return;
+    const std::string macro = filled[0]->macro_asked_for();
+    // Once it is defined, the file cannot be read within itself.
+    if (macro.empty() || filled[1]->directive != "define" ||
+        Cursor(filled[1]->rest).word() != macro) {
+      return;
+    }
+    guard = macro;
+    guard_lines = {filled[0], filled[1], filled[end]};
+  }
+
+  std::string text;
+  std::string code;
+  std::vector<Line> lines;
+  // The macro that keeps the file from being read twice, if there is one, and its directives.
+  std::string guard;
+  std::vector<const Line*> guard_lines;
+};
+
+// The name between quotes or angle brackets with which the text starts, and where it ends.
+std::optional<std::pair<std::string, size_t>> header_name(std::string_view text) {
+  const size_t open = text.find_first_not_of(" \t\\\n");
+  if (open == kNone || (text[open] != '"' && text[open] != '<')) return std::nullopt;
+  const size_t close = text.find(text[open] == '<' ? '>' : '"', open + 1);
+  if (close == kNone) return std::nullopt;
+  std::string name(text.substr(open + 1, close - open - 1));
+  std::ranges::replace(name, '\\', '/');
+  return std::pair(name, close + 1);
+}
+
+class Expander {
+ public:
+  // With `skips_repeats`, a guarded header is left out where it is sure to have been read already.
+  Expander(Includes& includes, bool skips_repeats, size_t recursion)
+      : includes_(includes), skips_repeats_(skips_repeats), recursion_(recursion) {}
+
+  // Nothing if it would be over the limit.
+  std::optional<std::string> expand(const SourceFile& source, const fs::path& file,
+                                    const std::string& name) {
+    add_file(source, file, name);
+    if (output_.size() > kMaxSourceBytes) return std::nullopt;
+    return std::move(output_);
+  }
+
+  bool has_cut_recursion() const { return has_cut_recursion_; }
+
+ private:
+  void add_file(const SourceFile& source, const fs::path& file, const std::string& name) {
+    open_.push_back(file.lexically_normal());
+    const bool has_own_guard = guards_.is_own(source.guard, open_.back().string());
+    output_ += line_directive(1, name);
+    bool once = false;
+    bool in_comment = false;
+    bool has_included = false;
+    size_t number = 1;
+    for (size_t i = 0; i < source.lines.size() && output_.size() <= kMaxSourceBytes; ++i) {
+      const Line& line = source.lines[i];
+      number += std::ranges::count(line.written, '\n');
+      const std::string& directive = line.directive;
+      const bool is_guard = has_own_guard && std::ranges::count(source.guard_lines, &line) != 0;
+      if (!directive.empty() && !is_guard) guards_.see(directive, line.rest);
+      const bool is_once = line.is_once() && !once;
       const bool replaced = is_once || directive == "include";
       if (replaced && in_comment) output_ += "*/\n";
       if (is_once) {
         // A guard, unlike leaving the file out, is also right where the first use is dead code.
-        const std::string guard = "SHORTLIST_ONCE_" + hash_parts({text}).substr(0, 16);
-        output_ += fmt::format("#ifndef {0}\n#define {0}\n", guard);
+        output_ += fmt::format("#ifndef {0}\n#define {0}\n", source.once_macro());
         once = true;
       } else if (replaced) {
-        add_header(cursor.rest(), file);
+        const bool stands_alone =
+            i > 0 && i + 1 < source.lines.size() && source.lines[i + 1].directive == "endif";
+        add_header(line.rest, file, stands_alone ? source.lines[i - 1].macro_asked_for() : "");
         has_included = true;
       } else {
-        add_line(written, seen);
+        add_line(line, file, in_comment);
       }
-      in_comment = seen.back() != '\n';
+      in_comment = line.seen.back() != '\n';
       // A #line in a skipped branch is skipped too, so say it again after each.
       const bool ends_branch = directive == "else" || directive == "elif" || directive == "endif";
       if (replaced || (ends_branch && has_included && !in_comment)) {
-        output_ += line_directive(line, name) + (in_comment ? "/*" : "");
-      }
-      if (output_.size() > kMaxSourceBytes) {
-        throw BadInput(
-            fmt::format("with its headers, {} is over {} MiB", name, kMaxSourceBytes >> 20));
+        output_ += line_directive(number, name) + (in_comment ? "/*" : "");
       }
     }
     if (once) output_ += "#endif\n";
     open_.pop_back();
   }
 
-  std::string take() { return std::move(output_); }
-
- private:
-  // What is left of a commented-out #include would be refused with the real ones.
-  void add_line(std::string_view written, std::string_view seen) {
-    std::string line(written);
-    if (find_file_access(line) != kNone) {
-      for (size_t i = 0; i < line.size(); ++i) {
-        if (seen[i] == ' ' && (line[i] == '#' || line[i] == '_')) line[i] = ' ';
+  // The daemon would refuse a comment that mentions a directive along with the real ones. So as
+  // little of it is blanked as will do.
+  void add_line(const Line& line, const fs::path& file, bool starts_in_comment) {
+    std::string text(line.written);
+    for (const std::string_view marks : {"#_", "%?."}) {
+      if (find_file_access(text) == kNone) break;
+      for (size_t i = 0; i < text.size(); ++i) {
+        if (line.seen[i] == ' ' && marks.find(text[i]) != kNone) text[i] = ' ';
       }
     }
-    output_ += line;
+    if (find_file_access(text) != kNone) {
+      if (!starts_in_comment && line.seen.ends_with('\n')) text = line.seen;
+      if (line.directive.starts_with("if") || line.directive == "elif") answer_tests(text, file);
+    }
+    output_ += text;
   }
 
-  void add_header(std::string_view rest, const fs::path& from) {
-    const size_t open = rest.find_first_not_of(" \t\\\n");
-    const bool quoted = open != kNone && (rest[open] == '"' || rest[open] == '<');
-    const size_t close = quoted ? rest.find(rest[open] == '<' ? '>' : '"', open + 1) : kNone;
-    if (close == kNone) {
-      output_ += "#error \"an include must name its file, in quotes or angle brackets\"\n";
-      return;
+  // Puts 1 or 0 in place of each `__has_include(...)`, but for the toolkit's headers.
+  void answer_tests(std::string& text, const fs::path& from) {
+    constexpr std::string_view kTest = "__has_include";
+    for (size_t at = text.find(kTest); at != kNone; at = text.find(kTest, at + 1)) {
+      const size_t end = at + kTest.size();
+      if (is_letter(text[end])) continue;
+      const size_t open = text.find_first_not_of(" \t", end);
+      if (open == kNone || text[open] != '(') {
+        // It asks whether the test exists, and this macro always does.
+        text.replace(at, kTest.size(), "__LINE__");
+        continue;
+      }
+      const auto name = header_name(std::string_view(text).substr(open + 1));
+      const size_t close = name ? text.find(')', open + 1 + name->second) : kNone;
+      if (close == kNone) continue;
+      std::string answer = "1";
+      if (find_header(name->first, from) == nullptr) {
+        answer = is_toolkits(name->first) ? fmt::format("{}(<{}>)", kTest, name->first) : "0";
+      }
+      text.replace(at, close + 1 - at, answer);
     }
-    std::string name(rest.substr(open + 1, close - open - 1));
-    std::ranges::replace(name, '\\', '/');
+  }
+
+  bool is_toolkits(const std::string& name) const {
+    return includes_.has_toolkit && is_toolkit_include(fmt::format("#include <{}>", name));
+  }
+
+  const std::pair<const fs::path, SourceFile>* find_header(const std::string& name,
+                                                           const fs::path& from) {
     std::vector<fs::path> folders = includes_.folders;
     folders.insert(folders.begin(), from.parent_path());
     for (const fs::path& folder : folders) {
       const fs::path file = folder / name;
-      // A header that leads back to itself can only end through its guard.
-      if (std::ranges::count(open_, file.lexically_normal()) != 0) return;
-      const std::optional<std::string> text = includes_.read(file);
-      if (!text) continue;
-      if (open_.size() > kMaxNesting) {
-        throw BadInput(fmt::format("{} is included more than {} deep", name, kMaxNesting));
+      if (const auto known = files_.find(file); known != files_.end()) return &*known;
+      if (const std::optional<std::string> text = includes_.read(file)) {
+        return &*files_.try_emplace(file, *text, name).first;
       }
-      add_file(*text, file, name);
+    }
+    return nullptr;
+  }
+
+  // `asked_for` is the macro of an `#ifndef` that holds this include alone.
+  void add_header(std::string_view rest, const fs::path& from, const std::string& asked_for) {
+    const auto written = header_name(rest);
+    if (!written && Cursor(rest).word() != "__FILE__") {
+      output_ += "#error \"an include must name its file, in quotes or angle brackets\"\n";
       return;
     }
-    if (const std::string line = fmt::format("#include <{}>", name);
-        includes_.has_toolkit && is_toolkit_include(line)) {
-      output_ += line + "\n";
+    const std::string name = written ? written->first : from.filename().string();
+    const auto* found = find_header(name, from);
+    if (found == nullptr) return add_missing(name);
+    const auto& [file, source] = *found;
+    const size_t times_open = std::ranges::count(open_, file.lexically_normal());
+    if (!source.guard.empty()) {
+      if (times_open > 0) return;
+      if (skips_repeats_ && guards_.include(source.guard, asked_for == source.guard)) return;
+    } else if (times_open > recursion_) {
+      has_cut_recursion_ = true;
+      output_ += fmt::format("#error \"{} includes itself more than {} deep\"\n", name, recursion_);
+      return;
+    }
+    if (open_.size() > kMaxNesting) {
+      throw BadInput(fmt::format("{} is included more than {} deep", name, kMaxNesting));
+    }
+    add_file(source, file, name);
+  }
+
+  void add_missing(const std::string& name) {
+    if (is_toolkits(name)) {
+      output_ += fmt::format("#include <{}>\n", name);
       return;
     }
     if (std::ranges::count(includes_.missing, name) == 0) includes_.missing.push_back(name);
@@ -197,6 +270,11 @@ class Expander {
   }
 
   Includes& includes_;
+  bool skips_repeats_;
+  size_t recursion_;
+  bool has_cut_recursion_ = false;
+  IncludeGuards guards_;
+  std::map<fs::path, SourceFile> files_;
   std::vector<fs::path> open_;
   std::string output_;
 };
@@ -213,26 +291,6 @@ bool is_toolkit_include(std::string_view line) {
          });
 }
 
-std::string without_comments(std::string text) {
-  for (size_t i = 0; i < text.size(); ++i) {
-    const std::string_view pair = std::string_view(text).substr(i, 2);
-    size_t end = i;
-    if (pair == "/*") {
-      end = std::min(text.find("*/", i + 2), text.size() - 2) + 2;
-    } else if (pair == "//") {
-      while (end < text.size() && (text[end] != '\n' || text[end - 1] == '\\')) ++end;
-    } else if (const char quote = text[i]; quote == '"' || quote == '\'') {
-      for (++i; i < text.size() && text[i] != quote && text[i] != '\n'; ++i) {
-        if (text[i] == '\\') ++i;
-      }
-    }
-    if (end <= i) continue;
-    std::fill(&text[i], &text[end], ' ');
-    i = end - 1;
-  }
-  return text;
-}
-
 std::optional<std::string> read_if_present(const fs::path& file) {
   std::error_code ignored;
   if (!fs::is_regular_file(file, ignored)) return std::nullopt;
@@ -241,24 +299,24 @@ std::optional<std::string> read_if_present(const fs::path& file) {
 
 std::string Includes::expand(std::string_view source, const fs::path& file,
                              const std::string& name) {
-  Expander expander(*this);
-  expander.add_file(source, file, name);
-  return expander.take();
-}
-
-size_t find_file_access(std::string_view source) {
-  // A directive starts a line or follows a comment, whose last '*' may be a splice away.
-  bool may_start = true;
-  for (size_t i = 0; i < source.size(); ++i) {
-    const char letter = source[i];
-    if (is_blank(letter)) continue;
-    const bool is_hash = letter == '#' || letter == '%' || letter == '?';
-    if (may_start && is_hash && opens_file(Cursor(source.substr(i)))) return i;
-    if ((letter == '_' || letter == '.') && names_file(Cursor(source.substr(i)))) return i;
-    may_start =
-        letter == '\n' || letter == '\r' || (letter == '/' && (i == 0 || source[i - 1] != '/'));
+  const SourceFile main(source, name);
+  // OpenCL sources keep their repeats where those fit, since stored ids are hashes of that text.
+  bool skips_repeats = has_toolkit;
+  std::optional<std::string> best;
+  for (size_t recursion = 1; recursion <= kMaxRecursion;) {
+    Expander expander(*this, skips_repeats, recursion);
+    std::optional<std::string> text = expander.expand(main, file, name);
+    if (best && (!text || text->size() > kRecursionBytes)) break;
+    if (!text && std::exchange(skips_repeats, true)) {
+      throw BadInput(
+          fmt::format("with its headers, {} is over {} MiB", name, kMaxSourceBytes >> 20));
+    }
+    if (!text) continue;
+    best = std::move(text);
+    if (!expander.has_cut_recursion()) break;
+    ++recursion;
   }
-  return kNone;
+  return std::move(*best);
 }
 
 }  // namespace shortlist::kernels

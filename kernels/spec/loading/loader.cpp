@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/locale/encoding_utf.hpp>
 
 #include "kernels/base/files.h"
 #include "kernels/base/records.h"
@@ -23,7 +24,9 @@ void Loader::note(const std::string& text) {
 }
 
 void Loader::cannot_run(const std::string& reason) {
-  if (spec().cannot_run().empty()) spec().set_cannot_run(reason);
+  // A path in it may have bytes that are not UTF-8, which cannot travel in a spec.
+  if (spec().cannot_run().empty())
+    spec().set_cannot_run(boost::locale::conv::utf_to_utf<char>(reason));
 }
 
 std::filesystem::path Loader::locate(std::string file) const {
@@ -54,15 +57,20 @@ std::string Loader::source_text(std::string_view text) {
   return includes_.expand(clean_text(text, "the source"), folder_ / "source", "source");
 }
 
-void Loader::fill_from_file(const std::string& file, const std::string& place, v1::Fill& fill) {
-  const std::filesystem::path path = std::filesystem::absolute(locate(file));
+bool Loader::has_file(const std::string& file) const {
   std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path, ignored)) {
+  return std::filesystem::is_regular_file(locate(file), ignored);
+}
+
+uint64_t Loader::fill_from_file(const std::string& file, const std::string& place, v1::Fill& fill) {
+  const std::filesystem::path path = std::filesystem::absolute(locate(file));
+  if (!has_file(file)) {
     cannot_run(fmt::format("{}: the data file {} does not exist", place, path.string()));
-    return;
+    return 0;
   }
   fill.set_blob(hash_file(path));
   loaded_.blobs[fill.blob()] = path;
+  return std::filesystem::file_size(path);
 }
 
 void Loader::check() const {

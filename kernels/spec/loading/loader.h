@@ -29,7 +29,9 @@ class Loader {
   // With its headers written out.
   std::string source_file(const std::string& file, const std::string& place);
   std::string source_text(std::string_view text);
-  void fill_from_file(const std::string& file, const std::string& place, v1::Fill& fill);
+  bool has_file(const std::string& file) const;
+  // Returns the file's size in bytes, or 0 if it is missing.
+  uint64_t fill_from_file(const std::string& file, const std::string& place, v1::Fill& fill);
 
   // Throws BadInput, with the place, for a mistake in the spec's names or expressions.
   void check() const;

@@ -44,6 +44,15 @@ TEST(Expressions, MeanWhatTheyDoInPython) {
   EXPECT_GT(cases, 5000);
 }
 
+TEST(Expressions, WorkOnEachItemOfANumPyArray) {
+  EXPECT_EQ(answer("2 ** numpy.arange(1, 4) * 16", true), "[32, 64, 128]");
+  EXPECT_EQ(answer("np.arange(4)[1:].tolist() * 2", true), "[1, 2, 3, 1, 2, 3]");
+  EXPECT_EQ(answer("numpy.arange(0.5, 1.3, 0.25) - a", false), "[-11.5, -11.25, -11.0, -10.75]");
+  EXPECT_EQ(answer("list(numpy.linspace(0, 1, 3))", true), "[0.0, 0.5, 1.0]");
+  EXPECT_EQ(answer("numpy.arange(2) * [1, 2]", true), "error");
+  EXPECT_EQ(answer("numpy.arange(2) + numpy.arange(2)", true), "error");
+}
+
 TEST(Expressions, RefuseWhatWouldOverflowOrNeverEnd) {
   for (const std::string& text : std::vector<std::string>{
            "2**64", "9223372036854775807 + a", "list(range(10**12))", "[0] * 10**12",

@@ -22,6 +22,10 @@ FORMS = [
     *["({} in [{}, {}])", "({} not in range(4))", "[{}, {}][{} % 2]", "len([{}] * 3 + [{}])"],
     *["sum([i * {} for i in range(1, 9, 3) if i != {}])", "list(range({} % 7, -2, -2))"],
     *["any([{}, {}])", "all([{}, {}])", "math.sqrt({})", "math.log2({})"],
+    *["list(tuple([{}, {}]))", "sorted([{}, {}, 1])", "sorted([{}, 4], reverse={} > 1)"],
+    *["list(reversed([{}, {}]))", "len(set([int({}), int({}), 1]))", "(float({}) in {{1, 2, 0.5}})"],
+    *["[1, 2, 3, 4][{}:{}]", "[1, 2, 3, 4][{}::{}]", "'abcd'[:{}:-1]", "list(map(int, [{}, {}]))"],
+    *["list(map(lambda x: x + {}, [1, {}]))", "list(filter(lambda x: x > {}, range(4)))"],
 ]
 NAMES = {"a": 12, "b": -5, "c": 2.5, "math": math}
 generator = random.Random(1)
