@@ -5,6 +5,10 @@ target_link_libraries(shortlist_connection
   PUBLIC shortlist_kernels
   PRIVATE shortlist_service)
 
+if(SHORTLIST_PROGRAMS)
+  add_subdirectory(python)
+endif()
+
 # The library with its insides, for the project's own tests.
 file(GLOB parts CONFIGURE_DEPENDS core/*.cpp opencl/*.cpp c/*.cpp)
 add_library(shortlist_client_parts OBJECT ${parts})

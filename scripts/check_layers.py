@@ -13,7 +13,7 @@ LAYERS = {
     "model": ["features", "cost_model", "gp", "search", "training"],
     "datasets": ["store", "postgres", "formats"],
     "server": ["base", "worker", "storage", "devices", "measure", "jobs", "rpc", "daemon"],
-    "client": ["include", "transport", "core", "opencl", "cuda", "c", "cli", "examples"],
+    "client": ["include", "transport", "core", "opencl", "cuda", "c", "python", "cli", "examples"],
 }
 # The other modules that a folder, or anything in it, may include.
 USES = {

@@ -1,9 +1,12 @@
 #include "client/transport/channel.h"
 
 #include <fmt/core.h>
+#include <grpc/grpc.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/create_channel_posix.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <random>
 
 #include "kernels/base/files.h"
@@ -49,6 +52,17 @@ uint32_t process_tag() {
 
 }  // namespace
 
+void refuse_after_fork() {
+  static std::atomic<pid_t> user = getpid();
+  if (user == getpid()) return;
+  if (grpc_is_initialized() != 0) {
+    throw Error(Error::Code::kUnavailable,
+                "this process was forked from one that had used Shortlist, and cannot reach the "
+                "daemon: fork before the first use, or spawn the process instead");
+  }
+  user = getpid();
+}
+
 Channel::Context::Context(const Channel& channel)
     : on_stop_(channel.bounds_.stop, [this] { TryCancel(); }) {
   AddMetadata(kernels::kClientHeader, std::to_string(process_tag()));
@@ -67,17 +81,19 @@ Channel::Channel(const Endpoint& endpoint)
   }
   const bool is_local = address.starts_with("unix:");
   if (!endpoint.token_file.empty()) token_ = kernels::read_token(endpoint.token_file);
-  stub_ = v1::Tuner::NewStub(grpc::CreateCustomChannel(
+  untyped_ = grpc::CreateCustomChannel(
       address, is_local ? grpc::InsecureChannelCredentials() : tls_credentials(endpoint),
-      channel_arguments()));
+      channel_arguments());
+  stub_ = v1::Tuner::NewStub(untyped_);
 }
 
 Channel::Channel(int socket, const std::string& peer)
-    : stub_(v1::Tuner::NewStub(
-          grpc::CreateCustomInsecureChannelFromFd("shortlistd", socket, channel_arguments()))),
+    : untyped_(grpc::CreateCustomInsecureChannelFromFd("shortlistd", socket, channel_arguments())),
+      stub_(v1::Tuner::NewStub(untyped_)),
       unreachable_(peer + " has stopped") {}
 
 Channel::Channel(Channel channel, Bounds bounds) : Channel(std::move(channel)) {
+  refuse_after_fork();
   bounds_ = std::move(bounds);
 }
 

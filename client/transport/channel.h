@@ -1,5 +1,7 @@
 #pragma once
 
+#include <grpcpp/channel.h>
+
 #include <functional>
 #include <memory>
 #include <stop_token>
@@ -10,6 +12,10 @@
 #include "shortlist/v1/service.grpc.pb.h"
 
 namespace shortlist::client {
+
+// Throws Error in a child that was forked while its parent used gRPC. The two share gRPC's set of
+// sockets, so each would take the other's answers.
+void refuse_after_fork();
 
 // The shapes that calls come in, and what their statuses mean.
 class Channel {
@@ -30,6 +36,9 @@ class Channel {
   Channel(Channel channel, Bounds bounds);
 
   Stub& stub() const { return *stub_; }
+  grpc::Channel& untyped() const { return *untyped_; }
+  // Throws Error unless the call succeeded.
+  void check(const grpc::Status& status) const;
 
   template <typename Request, typename Response>
   Response call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
@@ -79,9 +88,8 @@ class Channel {
   }
 
  private:
-  void check(const grpc::Status& status) const;
-
   std::shared_ptr<const kernels::SocketName> socket_;
+  std::shared_ptr<grpc::Channel> untyped_;
   std::shared_ptr<Stub> stub_;
   std::string unreachable_;
   std::string token_;

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "client/transport/channel.h"
+#include "client/transport/embedded_daemon.h"
 #include "shortlist/error.h"
 
 namespace shortlist::client {
@@ -70,7 +71,7 @@ void for_each_chunk(const BlobSource& source, const std::function<bool(std::stri
   if (!file.eof()) throw Error(Error::Code::kBadInput, "cannot read " + path.string());
 }
 
-Connection::Connection(const Endpoint& endpoint) : channel_(std::make_shared<Channel>(endpoint)) {}
+Connection::Connection(const Endpoint& endpoint) : channel_(open_channel(endpoint)) {}
 
 Connection::Connection(int socket, const std::string& peer)
     : channel_(std::make_shared<Channel>(socket, peer)) {}

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from harness import ROOT, Shortlist
+from harness import BIN, Shortlist
 from postgres import Postgres
 
-sys.path.insert(0, str(ROOT / "client/python"))
+sys.path.insert(0, str(BIN.parent / "python"))
 
 
 @pytest.fixture

@@ -4,6 +4,9 @@ plan = shortlist.Client().tune(queue, "gemm", {"m": m, "n": n, "k": k})
 plan(queue, a, b, c).wait()
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
 from ._client import Client
 from ._errors import BadInputError, DoubtWarning, Error, UnavailableError
 from ._kernel import Kernel, Local
@@ -22,3 +25,11 @@ __all__ = [
     "Search",
     "UnavailableError",
 ]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        # Triton is an extra, and slow to import.
+        if name == "triton":
+            return importlib.import_module(".triton", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
