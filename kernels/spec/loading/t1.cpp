@@ -189,9 +189,13 @@ void T1Reader::read_source() {
   }
   const Field& file = kernel_.need("KernelFile");
   const std::string path = source_path(file);
-  // Without its source a spec only describes timings, which may be of any back end's device.
-  if (index == kCuda && loader_.has_file(path)) loader_.set_backend(v1::CUDA);
-  if (index == kOpenCl || is_cuda()) read_options();
+  if (index == kCuda && !loader_.has_file(path)) {
+    // It then only describes timings, which may be of any back end's device.
+    loader_.cannot_run(fmt::format("{}: the CUDA source file {} does not exist", file.place, path));
+    return;
+  }
+  if (index == kCuda) loader_.set_backend(v1::CUDA);
+  read_options();
   spec_.set_source(loader_.source_file(path, file.place));
 }
 
