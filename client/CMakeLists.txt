@@ -10,10 +10,10 @@ if(SHORTLIST_PROGRAMS)
 endif()
 
 # The library with its insides, for the project's own tests.
-file(GLOB parts CONFIGURE_DEPENDS core/*.cpp opencl/*.cpp c/*.cpp)
+file(GLOB parts CONFIGURE_DEPENDS core/*.cpp opencl/*.cpp cuda/*.cpp c/*.cpp)
 add_library(shortlist_client_parts OBJECT ${parts})
 target_link_libraries(shortlist_client_parts
-  PUBLIC shortlist_connection shortlist_device Threads::Threads
+  PUBLIC shortlist_connection shortlist_cuda shortlist_device Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE shortlist_settings)
 
 # What an app links. It shows the public API and nothing else.
@@ -29,5 +29,10 @@ target_include_directories(shortlist_client PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(shortlist_client INTERFACE cxx_std_17)
 target_link_options(shortlist_client PRIVATE
+  # It needs no OpenCL library: see opencl/entry_points.cpp. Drivers keep callbacks into it.
+  LINKER:--as-needed LINKER:-z,nodelete
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_libraries(shortlist_client PUBLIC OpenCL::OpenCL PRIVATE shortlist_client_parts)
+# An installed one hands on OpenCL where the app's machine has it: see ShortlistConfig.cmake.
+target_link_libraries(shortlist_client
+  INTERFACE $<BUILD_INTERFACE:OpenCL::OpenCL>
+  PRIVATE shortlist_client_parts)

@@ -3,6 +3,8 @@
 #include <cstring>
 
 #include "client/core/definition.h"
+#include "client/cuda/backend.h"
+#include "client/opencl/backend.h"
 #include "kernels/spec/problem_text.h"
 #include "shortlist/c.h"
 #include "shortlist/shortlist.h"
@@ -58,9 +60,21 @@ shortlist_status create(Handle** result, const Make& make) noexcept {
 }
 
 template <typename Item>
-std::vector<Item> to_list(const Item* items, cl_uint count, const char* name) {
+std::span<const Item> to_list(const Item* items, uint32_t count, const char* name) {
   if (count == 0) return {};
-  return {given(items, name), items + count};
+  return {given(items, name), count};
+}
+
+shortlist::client::LivePlan& live(const shortlist_plan* plan) {
+  return shortlist::client::LivePlan::of(given(plan, "the plan")->value);
+}
+
+shortlist::Problem to_problem(const char* text) {
+  shortlist::Problem keys;
+  for (const auto& [key, value] : shortlist::kernels::parse_problem(text != nullptr ? text : "")) {
+    keys.emplace(key, value.text());
+  }
+  return keys;
 }
 
 template <typename Number>
@@ -149,26 +163,42 @@ shortlist_status shortlist_tune(shortlist_client* client, cl_command_queue queue
                                 const shortlist_kernel* kernel, const char* problem,
                                 const shortlist_options* options, shortlist_plan** plan) {
   return create(plan, [&] {
-    shortlist::Problem keys;
-    for (const auto& [key, value] :
-         shortlist::kernels::parse_problem(problem != nullptr ? problem : "")) {
-      keys.emplace(key, value.text());
-    }
     return given(client, "the client")
-        ->value.tune(queue, given(kernel, "the kernel")->value, keys, to_options(options));
+        ->value.tune(queue, given(kernel, "the kernel")->value, to_problem(problem),
+                     to_options(options));
   });
 }
 
-shortlist_status shortlist_plan_launch(shortlist_plan* plan, cl_uint memory_count,
-                                       const cl_mem* memories, cl_uint wait_count,
+shortlist_status shortlist_plan_launch(shortlist_plan* plan, uint32_t memory_count,
+                                       const cl_mem* memories, uint32_t wait_count,
                                        const cl_event* wait_for, cl_event* event) {
   return guarded([&] {
     if (event != nullptr) *event = nullptr;
-    shortlist::Event end =
-        given(plan, "the plan")
-            ->value.launch(to_list(memories, memory_count, "the list of memories"),
-                           to_list(wait_for, wait_count, "the wait list"));
+    shortlist::Event end = shortlist::client::opencl::launch(
+        live(plan), to_list(memories, memory_count, "the list of memories"),
+        to_list(wait_for, wait_count, "the wait list"), /*with_event=*/event != nullptr);
     if (event != nullptr) *event = end.release();
+  });
+}
+
+shortlist_status shortlist_tune_cuda(shortlist_client* client, CUstream_st* stream,
+                                     const shortlist_kernel* kernel, const char* problem,
+                                     const shortlist_options* options, shortlist_plan** plan) {
+  return create(plan, [&] {
+    return given(client, "the client")
+        ->value.tune_cuda(stream, given(kernel, "the kernel")->value, to_problem(problem),
+                          to_options(options));
+  });
+}
+
+shortlist_status shortlist_plan_launch_cuda(shortlist_plan* plan, CUstream_st* stream,
+                                            uint32_t buffer_count, void* const* buffers) {
+  return guarded([&] {
+    // Kept, so that a launch allocates nothing.
+    thread_local std::vector<shortlist::DevicePointer> pointers;
+    const auto list = to_list(buffers, buffer_count, "the list of buffers");
+    pointers.assign(list.begin(), list.end());
+    shortlist::client::cuda::launch(live(plan), pointers, stream);
   });
 }
 

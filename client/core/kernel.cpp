@@ -8,11 +8,9 @@
 #include "kernels/base/did_you_mean.h"
 #include "kernels/base/identity.h"
 #include "kernels/base/records.h"
-#include "kernels/spec/loading/load.h"
 
 namespace shortlist {
 namespace client {
-namespace {
 
 Definition define(kernels::LoadedSpec loaded) {
   return {.spec = std::move(loaded.spec),
@@ -53,7 +51,11 @@ Definition with_data(Definition definition, const std::string& name, const Fill&
                                       kernels::suggest_spelling(name, known)));
 }
 
-}  // namespace
+std::shared_ptr<const Definition> seal(Definition definition) {
+  definition.id =
+      definition.built_in.empty() ? kernels::spec_id(definition.spec) : definition.built_in;
+  return std::make_shared<const Definition>(std::move(definition));
+}
 
 kernels::Value to_internal(const Value& value) {
   return std::visit([](const auto& held) { return kernels::Value(held); }, value.data());
@@ -109,11 +111,7 @@ using client::at_boundary;
 
 std::string Value::str() const { return client::to_internal(*this).str(); }
 
-Kernel::Kernel(client::Definition definition) {
-  definition.id =
-      definition.built_in.empty() ? kernels::spec_id(definition.spec) : definition.built_in;
-  definition_ = std::make_shared<const client::Definition>(std::move(definition));
-}
+Kernel::Kernel(client::Definition definition) : definition_(client::seal(std::move(definition))) {}
 
 Kernel::Kernel(const std::string& name_or_file)
     : Kernel(at_boundary([&] { return client::define_named(name_or_file); })) {}

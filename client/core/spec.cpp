@@ -1,5 +1,6 @@
 #include "shortlist/spec.h"
 
+#include <CL/cl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,17 +8,14 @@
 #include "client/core/definition.h"
 #include "kernels/base/did_you_mean.h"
 #include "kernels/base/records.h"
-#include "kernels/spec/loading/load.h"
 
 namespace shortlist {
 namespace {
 
+using client::refuse;
+
 template <typename Record>
 using Records = google::protobuf::RepeatedPtrField<Record>;
-
-[[noreturn]] void refuse(const std::string& message) {
-  throw Error(Error::Code::kBadInput, message);
-}
 
 v1::Value to_record(const Value& value) { return kernels::to_proto(client::to_internal(value)); }
 
@@ -45,6 +43,9 @@ v1::Argument::Access to_record(Access access) {
   return v1::Argument::IN;
 }
 
+static_assert(SamplerOptions().addressing == CL_ADDRESS_CLAMP_TO_EDGE &&
+              SamplerOptions().filter == CL_FILTER_NEAREST);
+
 v1::Sampler::Addressing to_addressing(cl_addressing_mode mode) {
   switch (mode) {
     case CL_ADDRESS_CLAMP_TO_EDGE:
@@ -69,8 +70,10 @@ struct Spec::State {
 
   std::string expand(const std::string& source, const std::string& label) const {
     if (source.empty()) return source;
+    const v1::Backend backend = definition.spec.backend();
+    const std::string file = label + (backend == v1::CUDA ? ".cu" : ".cl");
     return client::at_boundary(
-        [&] { return kernels::expand_includes(source, label + ".cl", include_folders); });
+        [&] { return kernels::expand_includes(source, file, include_folders, backend); });
   }
 
   v1::Variant& variant(const char* call) {
@@ -93,6 +96,26 @@ struct Spec::State {
     argument.set_type(type);
     last_argument = name;
     return argument;
+  }
+
+  v1::Argument& last(const char* call) {
+    Records<v1::Argument>& all = arguments();
+    const auto found = std::ranges::find(all, last_argument, &v1::Argument::name);
+    if (found != all.end()) return *found;
+    refuse(fmt::format("{}() must follow the argument that it is about", call));
+  }
+
+  v1::Launch& add_launch(const std::string& kernel, const std::vector<std::string>& names,
+                         const Expression& when) {
+    Records<v1::Launch>& launches = section == Section::kReference
+                                        ? *definition.spec.mutable_reference()->mutable_launches()
+                                        : *variant("launch").mutable_launches();
+    if (std::exchange(launches_are_inherited, false)) launches.Clear();
+    v1::Launch& record = *launches.Add();
+    record.set_kernel(kernel);
+    record.mutable_arguments()->Add(names.begin(), names.end());
+    record.set_when(when.str());
+    return record;
   }
 
   v1::Fill fill(const Fill& data, v1::Argument::Kind kind) {
@@ -137,6 +160,13 @@ struct Spec::State {
 Spec::Spec(const std::string& source, std::vector<std::filesystem::path> include_folders)
     : state_(std::make_unique<State>(State{.include_folders = std::move(include_folders)})) {
   state_->definition.spec.set_source(state_->expand(source, "source"));
+}
+
+Spec Spec::cuda(const std::string& source, std::vector<std::filesystem::path> include_folders) {
+  Spec spec("", std::move(include_folders));
+  spec.state_->definition.spec.set_backend(v1::CUDA);
+  spec.state_->definition.spec.set_source(spec.state_->expand(source, "source"));
+  return spec;
 }
 
 Spec::Spec(const Spec& other) : state_(std::make_unique<State>(*other.state_)) {}
@@ -230,17 +260,30 @@ Spec& Spec::hint(const std::string& name, const Expression& expression) {
 }
 
 Spec& Spec::launch(const Launch& launch) {
-  Records<v1::Launch>& launches =
-      state_->section == State::Section::kReference
-          ? *state_->definition.spec.mutable_reference()->mutable_launches()
-          : *state_->variant("launch").mutable_launches();
-  if (std::exchange(state_->launches_are_inherited, false)) launches.Clear();
-  v1::Launch& record = *launches.Add();
-  record.set_kernel(launch.kernel);
+  v1::Launch& record = state_->add_launch(launch.kernel, launch.arguments, launch.when);
   for (const Expression& size : launch.global) record.add_global(size.str());
   for (const Expression& size : launch.local) record.add_local(size.str());
-  for (const std::string& argument : launch.arguments) record.add_arguments(argument);
-  record.set_when(launch.when.str());
+  return *this;
+}
+
+Spec& Spec::cuda_launch(const CudaLaunch& launch) {
+  if (state_->definition.spec.backend() != v1::CUDA) {
+    refuse("cuda_launch() is for a spec that Spec::cuda() made");
+  }
+  if (launch.grid.empty() || launch.block.empty()) {
+    refuse(fmt::format("the launch of '{}' needs a grid and a block", launch.kernel));
+  }
+  v1::Launch& record = state_->add_launch(launch.kernel, launch.arguments, launch.when);
+  // As in a dim3, a dimension that only one of the two has is 1 in the other.
+  for (size_t i = 0; i < std::max(launch.grid.size(), launch.block.size()); ++i) {
+    const std::string blocks = i < launch.grid.size() ? launch.grid[i].str() : "1";
+    const std::string threads = i < launch.block.size() ? launch.block[i].str() : "1";
+    record.add_global(fmt::format("({}) * ({})", blocks, threads));
+    record.add_local(threads);
+  }
+  record.set_shared_bytes(launch.shared_bytes.str());
+  for (const Expression& size : launch.cluster) record.add_cluster(size.str());
+  record.set_cooperative(launch.cooperative);
   return *this;
 }
 
@@ -285,10 +328,12 @@ Spec& Spec::sampler(const std::string& name, const SamplerOptions& options) {
 }
 
 Spec& Spec::when(const std::string& condition) {
-  Records<v1::Argument>& arguments = state_->arguments();
-  const auto last = std::ranges::find(arguments, state_->last_argument, &v1::Argument::name);
-  if (last == arguments.end()) refuse("when() must follow the argument that it is about");
-  last->set_when(condition);
+  state_->last("when").set_when(condition);
+  return *this;
+}
+
+Spec& Spec::symbol(const std::string& variable) {
+  state_->last("symbol").set_symbol(variable);
   return *this;
 }
 
@@ -324,7 +369,12 @@ client::Definition Spec::finish() const {
     if (variant.launches().empty()) refuse("the spec has nothing to run: call launch()");
   }
   kernels::complete_launches(spec);
-  if (spec.name().empty()) spec.set_name(spec.variants(0).launches(0).kernel());
+  if (spec.name().empty()) {
+    // Less any template arguments and namespaces.
+    const std::string& kernel = spec.variants(0).launches(0).kernel();
+    const std::string name = kernel.substr(0, kernel.find_first_of(" <"));
+    spec.set_name(name.substr(name.rfind(':') + 1));
+  }
   return definition;
 }
 

@@ -1,9 +1,9 @@
 #include "client/opencl/host_memory.h"
 
 #include <algorithm>
-#include <cctype>
+#include <array>
 
-#include "kernels/expression/element_type.h"
+#include "client/core/backend.h"
 
 namespace shortlist::client {
 namespace {
@@ -14,22 +14,8 @@ constexpr size_t kLargestAlignment = 128;
 }  // namespace
 
 size_t alignment_bound(const v1::Program& program) {
-  const std::string text = program.source() + '\n' + program.build_options() + '\n';
-  // With these, a source can need an alignment without naming a type that has it.
-  for (const char* word : {"##", "aligned", "vector_size", "vector_type", "vloada_", "vstorea_"}) {
-    if (text.find(word) != std::string::npos) return kLargestAlignment;
-  }
-  // C names an int by `unsigned` alone, too.
-  size_t bound = sizeof(cl_int);
-  std::string word;
-  for (const char letter : text) {
-    if (std::isalnum(static_cast<unsigned char>(letter)) != 0) {
-      word += letter;
-    } else if (const auto type = kernels::parse_type(std::exchange(word, {}))) {
-      bound = std::max(bound, type->bytes());
-    }
-  }
-  return bound;
+  constexpr std::array kWords{"aligned", "vector_size", "vector_type", "vloada_", "vstorea_"};
+  return alignment_bound(program, kWords, kLargestAlignment);
 }
 
 bool is_aligned(cl_mem buffer, size_t alignment) {

@@ -20,7 +20,7 @@ bool is_aligned(cl_mem buffer, size_t alignment);
 class AlignedCopies {
  public:
   // The queue must outlast it.
-  explicit AlignedCopies(const Queue& queue) : queue_(queue) {}
+  explicit AlignedCopies(const CommandQueue& queue) : queue_(queue) {}
 
   // A buffer that is added twice has one copy.
   void add(cl_mem buffer);
@@ -44,7 +44,7 @@ class AlignedCopies {
 
   Event enqueue(cl_mem from, cl_mem to, size_t bytes, std::span<const cl_event> wait_for) const;
 
-  const Queue& queue_;
+  const CommandQueue& queue_;
   std::vector<Copy> copies_;
 };
 

@@ -5,15 +5,11 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/base/did_you_mean.h"
-#include "shortlist/error.h"
+#include "client/core/definition.h"
+#include "client/opencl/released_memory.h"
 
-namespace shortlist::client {
+namespace shortlist::client::opencl {
 namespace {
-
-[[noreturn]] void refuse(const std::string& message) {
-  throw Error(Error::Code::kBadInput, message);
-}
 
 cl_addressing_mode addressing_mode(v1::Sampler::Addressing addressing) {
   switch (addressing) {
@@ -31,7 +27,6 @@ cl_addressing_mode addressing_mode(v1::Sampler::Addressing addressing) {
 }
 
 void check_memory(const v1::PlanArgument& argument, cl_mem memory) {
-  if (memory == nullptr) refuse(fmt::format("'{}' is null", argument.name()));
   const bool is_image = argument.kind() == v1::Argument::IMAGE;
   if (memory_info<cl_mem_object_type>(clGetMemObjectInfo, memory, CL_MEM_TYPE) !=
       (is_image ? CL_MEM_OBJECT_IMAGE2D : CL_MEM_OBJECT_BUFFER)) {
@@ -53,31 +48,25 @@ void check_memory(const v1::PlanArgument& argument, cl_mem memory) {
 
 }  // namespace
 
-Launcher::Launcher(const Queue& queue, std::shared_ptr<const BuiltChoice> built)
-    : queue_(queue), built_(std::move(built)) {
-  const v1::Plan& plan = built_->choice.plan();
-  std::vector<Slot> slots;
-  for (const v1::PlanArgument& argument : plan.arguments()) slots.push_back({&argument});
-  for (const v1::PlanLaunch& launch : plan.launches()) {
+Launcher::Launcher(const CommandQueue& queue, Built choice)
+    : client::Launcher(std::move(choice)),
+      queue_(queue),
+      program_(static_cast<const Program&>(*built().program)),
+      bound_(memories().size()) {
+  for (const v1::PlanArgument& argument : plan().arguments()) slots_.push_back({&argument});
+  for (const v1::PlanLaunch& launch : plan().launches()) {
     steps_.push_back(
         {&launch,
-         create("clCreateKernel", clCreateKernel, built_->program.get(), launch.kernel().c_str()),
+         create("clCreateKernel", clCreateKernel, program_.handle.get(), launch.kernel().c_str()),
          {launch.global().begin(), launch.global().end()},
          {launch.local().begin(), launch.local().end()}});
     cl_uint position = 0;
     for (const uint32_t index : launch.arguments()) {
-      slots.at(index).uses.push_back({steps_.back().kernel.get(), position++});
+      slots_.at(index).uses.push_back({steps_.back().kernel.get(), position++});
     }
   }
-  for (const Slot& slot : slots) {
-    const v1::Argument::Kind kind = slot.argument->kind();
-    const bool is_memory = kind == v1::Argument::BUFFER || kind == v1::Argument::IMAGE;
-    if (is_memory && slot.argument->access() != v1::Argument::SCRATCH) {
-      app_memories_.push_back(slot);
-    } else if (!slot.uses.empty()) {
-      bind_own(slot);
-    }
-    if (kind == v1::Argument::SCALAR) scalars_.push_back(slot);
+  for (int i = 0; i < std::ssize(slots_); ++i) {
+    if (!slots_[i].uses.empty() && !std::ranges::binary_search(memories(), i)) bind_own(slots_[i]);
   }
 }
 
@@ -114,61 +103,31 @@ void Launcher::bind_own(const Slot& slot) {
   }
 }
 
-const Launcher::Slot& Launcher::scalar_slot(const std::string& name) const {
-  for (const Slot& slot : scalars_) {
-    if (slot.argument->name() == name) return slot;
-  }
-  std::vector<std::string> known(scalars_.size());
-  std::ranges::transform(scalars_, known.begin(),
-                         [](const Slot& slot) { return slot.argument->name(); });
-  refuse(fmt::format("{} has no scalar '{}': {}", built_->choice.kernel(), name,
-                     kernels::suggest_spelling(name, known)));
+void Launcher::on_scalar_change(int argument) {
+  bind(slots_[argument], value(argument).size(), value(argument).data());
 }
 
-bool Launcher::has_scalar(const std::string& name) const {
-  return std::ranges::any_of(scalars_,
-                             [&](const Slot& slot) { return slot.argument->name() == name; });
-}
-
-const v1::PlanArgument& Launcher::scalar(const std::string& name) const {
-  return *scalar_slot(name).argument;
-}
-
-void Launcher::set_scalar(const std::string& name, Bytes value) {
-  const Slot& slot = scalar_slot(name);
-  if (value.size != slot.argument->value().size()) {
-    refuse(fmt::format("the scalar '{}' has {} bytes, not {}", name, slot.argument->value().size(),
-                       value.size));
-  }
-  bind(slot, value.size, value.data);
-}
-
-void Launcher::check_memories(std::span<const cl_mem> memories) const {
-  if (memories.size() != app_memories_.size()) {
-    std::string names;
-    for (const Slot& slot : app_memories_)
-      names += (names.empty() ? "" : ", ") + slot.argument->name();
-    refuse(fmt::format("{} takes {} buffers and images ({}), and the launch gives {}",
-                       built_->choice.kernel(), app_memories_.size(), names, memories.size()));
-  }
-  // A handle seen before proves nothing: drivers reuse those of released buffers.
-  for (size_t i = 0; i < memories.size(); ++i)
-    check_memory(*app_memories_[i].argument, memories[i]);
-}
-
-AlignedCopies Launcher::copy_misaligned(std::span<const cl_mem> memories) const {
+AlignedCopies Launcher::bind_memories(std::span<const cl_mem> given) {
   AlignedCopies copies(queue_);
-  for (size_t i = 0; queue_.shares_memory && i < memories.size(); ++i) {
-    const v1::PlanArgument& argument = *app_memories_[i].argument;
-    if (argument.kind() != v1::Argument::BUFFER) continue;
+  for (size_t i = 0; i < given.size(); ++i) {
+    if (given[i] == bound_[i]) continue;
+    const v1::PlanArgument& argument = *slots_[memories()[i]].argument;
+    check_memory(argument, given[i]);
     const size_t known = argument.alignment_bytes();
-    if (!is_aligned(memories[i], known != 0 ? known : built_->alignment_bound)) {
-      copies.add(memories[i]);
+    if (queue_.shares_memory && argument.kind() == v1::Argument::BUFFER &&
+        !is_aligned(given[i], known != 0 ? known : program_.alignment_bound)) {
+      copies.add(given[i]);
     }
   }
-  // A buffer that is passed twice is written back if either argument is written.
-  for (size_t i = 0; !copies.empty() && i < memories.size(); ++i) {
-    if (app_memories_[i].argument->access() != v1::Argument::IN) copies.mark_written(memories[i]);
+  for (size_t i = 0; i < given.size(); ++i) {
+    const Slot& slot = slots_[memories()[i]];
+    cl_mem memory = copies.in_place_of(given[i]);
+    if (memory == bound_[i]) continue;
+    bound_[i] = nullptr;
+    bind(slot, sizeof(cl_mem), static_cast<const void*>(&memory));
+    if (memory == given[i] && watch_release(memory)) bound_[i] = memory;
+    // A buffer that is passed twice is written back if either argument is written.
+    if (slot.argument->access() != v1::Argument::IN) copies.mark_written(given[i]);
   }
   return copies;
 }
@@ -184,11 +143,11 @@ Event Launcher::enqueue(const Step& step, std::span<const cl_event> wait_for,
   return Event(event);
 }
 
-Event Launcher::launch_in_order(std::span<const cl_event> wait_for) const {
+Event Launcher::launch_in_order(std::span<const cl_event> wait_for, bool with_event) const {
   for (size_t i = 0; i + 1 < steps_.size(); ++i) {
     enqueue(steps_[i], std::exchange(wait_for, {}), /*with_event=*/false);
   }
-  return enqueue(steps_.back(), wait_for, /*with_event=*/true);
+  return enqueue(steps_.back(), wait_for, with_event);
 }
 
 Event Launcher::launch_out_of_order(std::span<const cl_event> wait_for) {
@@ -207,26 +166,21 @@ Event Launcher::launch_out_of_order(std::span<const cl_event> wait_for) {
   return last;
 }
 
-Event Launcher::launch(std::span<const cl_mem> memories, std::span<const cl_event> wait_for) {
-  check_memories(memories);
-  if (steps_.empty()) {
-    cl_event marker = nullptr;
-    check(clEnqueueMarkerWithWaitList(queue_.handle.get(), wait_for.size(), data_or_null(wait_for),
-                                      &marker),
-          "clEnqueueMarkerWithWaitList");
-    return Event(marker);
+Event Launcher::launch(std::span<const cl_mem> given, std::span<const cl_event> wait_for,
+                       bool with_event) {
+  check_given(given);
+  if (const uint64_t releases = count_releases(); std::exchange(releases_, releases) != releases) {
+    std::ranges::fill(bound_, nullptr);
   }
-  const AlignedCopies copies = copy_misaligned(memories);
-  for (size_t i = 0; i < memories.size(); ++i) {
-    cl_mem memory = copies.in_place_of(memories[i]);
-    bind(app_memories_[i], sizeof(cl_mem), static_cast<const void*>(&memory));
-  }
-  const auto run = [this](std::span<const cl_event> before) {
-    return queue_.out_of_order ? launch_out_of_order(before) : launch_in_order(before);
+  const auto run = [this](std::span<const cl_event> before, bool needs_event) {
+    const bool needs_order = queue_.out_of_order && (steps_.size() > 1 || !scratch_.empty());
+    return needs_order ? launch_out_of_order(before) : launch_in_order(before, needs_event);
   };
-  if (copies.empty()) return run(wait_for);
+  if (std::ranges::equal(given, bound_)) return run(wait_for, with_event);
+  const AlignedCopies copies = bind_memories(given);
+  if (copies.empty()) return run(wait_for, with_event);
   const Event filled = copies.fill(wait_for);
-  return copies.write_back(run(std::array{filled.get()}));
+  return copies.write_back(run(std::array{filled.get()}, /*needs_event=*/true));
 }
 
-}  // namespace shortlist::client
+}  // namespace shortlist::client::opencl

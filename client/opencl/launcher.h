@@ -5,26 +5,28 @@
 #include <string>
 #include <vector>
 
-#include "client/opencl/answer.h"
+#include "client/core/launcher.h"
 #include "client/opencl/host_memory.h"
 #include "client/opencl/opencl.h"
 #include "shortlist/plan.h"
 
-namespace shortlist::client {
+namespace shortlist::client::opencl {
 
-// Enqueues a choice's launches. Every argument but the app's memories is bound once, so that a
-// launch makes as few OpenCL calls as it can. It is for one thread at a time.
-class Launcher {
+struct Program final : client::Program {
+  Owned<cl_program> handle;
+  // Enough for a buffer whose alignment the plan does not give.
+  size_t alignment_bound = 1;
+};
+
+// Enqueues a choice's launches. An argument is bound again only when it changes, so that a launch
+// makes as few OpenCL calls as it can.
+class Launcher final : public client::Launcher {
  public:
   // The queue must outlast it.
-  Launcher(const Queue& queue, std::shared_ptr<const BuiltChoice> built);
+  Launcher(const CommandQueue& queue, Built choice);
 
-  Event launch(std::span<const cl_mem> memories, std::span<const cl_event> wait_for);
-
-  bool has_scalar(const std::string& name) const;
-  // These throw if there is no such scalar.
-  const v1::PlanArgument& scalar(const std::string& name) const;
-  void set_scalar(const std::string& name, Bytes value);
+  // It may give an event that was not asked for.
+  Event launch(std::span<const cl_mem> given, std::span<const cl_event> wait_for, bool with_event);
 
  private:
   struct Step {
@@ -45,18 +47,22 @@ class Launcher {
 
   static void bind(const Slot& slot, size_t size, const void* value);
   void bind_own(const Slot& slot);
-  const Slot& scalar_slot(const std::string& name) const;
-  void check_memories(std::span<const cl_mem> memories) const;
-  AlignedCopies copy_misaligned(std::span<const cl_mem> memories) const;
+  void on_scalar_change(int argument) override;
+  // Checks and binds those that are new, or copies of them.
+  AlignedCopies bind_memories(std::span<const cl_mem> given);
   Event enqueue(const Step& step, std::span<const cl_event> wait_for, bool with_event) const;
-  Event launch_in_order(std::span<const cl_event> wait_for) const;
+  Event launch_in_order(std::span<const cl_event> wait_for, bool with_event) const;
   Event launch_out_of_order(std::span<const cl_event> wait_for);
 
-  const Queue& queue_;
-  std::shared_ptr<const BuiltChoice> built_;
+  const CommandQueue& queue_;
+  const Program& program_;
   std::vector<Step> steps_;
-  std::vector<Slot> app_memories_;
-  std::vector<Slot> scalars_;
+  // One for each of the plan's arguments.
+  std::vector<Slot> slots_;
+  // For each of memories(), what is checked and bound, or null. It holds while count_releases()
+  // stays at `releases_`.
+  std::vector<cl_mem> bound_;
+  uint64_t releases_ = 0;
   std::vector<Owned<cl_mem>> scratch_;
   std::vector<Owned<cl_sampler>> samplers_;
 
@@ -64,4 +70,4 @@ class Launcher {
   Event scratch_free_;
 };
 
-}  // namespace shortlist::client
+}  // namespace shortlist::client::opencl

@@ -1,8 +1,6 @@
 #include "client/opencl/opencl.h"
 
-#include <fmt/format.h>
-
-#include <tuple>
+#include <fmt/core.h>
 
 #include "shortlist/error.h"
 
@@ -62,7 +60,7 @@ void throw_opencl_error(cl_int status, std::string_view what) {
               fmt::format("{} failed: {} ({})", what, error_name(status), status));
 }
 
-Queue::Queue(cl_command_queue queue) {
+CommandQueue::CommandQueue(cl_command_queue queue) {
   if (queue == nullptr) throw Error(Error::Code::kBadInput, "the command queue is null");
   check(clRetainCommandQueue(queue), "clRetainCommandQueue");
   handle.reset(queue);
@@ -80,30 +78,6 @@ Queue::Queue(cl_command_queue queue) {
   // A driver of OpenCL 2 or later need not answer.
   clGetDeviceInfo(device, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof is_unified, &is_unified, nullptr);
   shares_memory = (type & CL_DEVICE_TYPE_CPU) != 0 || is_unified == CL_TRUE;
-}
-
-const v1::Device& match_device(const v1::Device& own, const v1::ListDevicesResponse& daemon) {
-  const v1::Device* best = nullptr;
-  std::tuple<bool, bool, bool, bool> best_likeness;
-  std::vector<std::string> names;
-  for (const v1::Device& device : daemon.devices()) {
-    const bool name = device.name() == own.name();
-    const bool uuid = own.has_uuid() && device.uuid() == own.uuid();
-    const bool pci = own.has_pci_address() && device.pci_address() == own.pci_address();
-    // One card can be listed by two platforms, so its address alone does not settle it.
-    const std::tuple likeness(name, device.driver() == own.driver(), uuid, pci);
-    if ((name || uuid) && likeness > best_likeness) {
-      best = &device;
-      best_likeness = likeness;
-    }
-    names.push_back(device.name());
-  }
-  if (best != nullptr) return *best;
-  throw Error(Error::Code::kBadInput,
-              fmt::format("the daemon does not have the queue's device, {}, but only [{}]: run "
-                          "shortlistd on this node, with the app's OpenCL drivers{}{}",
-                          own.name(), fmt::join(names, ", "), daemon.notes().empty() ? "" : "\n",
-                          fmt::join(daemon.notes(), "\n")));
 }
 
 Owned<cl_program> build_program(cl_context context, cl_device_id device,

@@ -8,7 +8,7 @@
 #include <memory>
 #include <type_traits>
 
-#include "shortlist/v1/calls.pb.h"
+#include "shortlist/v1/choice.pb.h"
 
 namespace shortlist::client {
 
@@ -54,8 +54,8 @@ auto data_or_null(const List& list) {
 }
 
 // The app's queue.
-struct Queue {
-  explicit Queue(cl_command_queue queue);
+struct CommandQueue {
+  explicit CommandQueue(cl_command_queue queue);
 
   Owned<cl_command_queue> handle;
   cl_context context = nullptr;
@@ -64,9 +64,6 @@ struct Queue {
   // Whether kernels may work on the app's memory in place. Other devices get a copy of it.
   bool shares_memory = false;
 };
-
-// The daemon's entry for the app's device, or else for one of the same name. Throws if it has none.
-const v1::Device& match_device(const v1::Device& own, const v1::ListDevicesResponse& daemon);
 
 // For one device alone. It uses the binary, unless there is none or the driver rejects it.
 Owned<cl_program> build_program(cl_context context, cl_device_id device,

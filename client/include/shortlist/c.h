@@ -6,9 +6,10 @@
 #ifndef SHORTLIST_C_H
 #define SHORTLIST_C_H
 
-#include <CL/cl.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "shortlist/handles.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -27,7 +28,8 @@ enum {
   SHORTLIST_FAILED = 1,
   SHORTLIST_BAD_INPUT = 2,
   SHORTLIST_UNAVAILABLE = 3,
-  SHORTLIST_OPENCL_ERROR = 4
+  SHORTLIST_OPENCL_ERROR = 4,
+  SHORTLIST_CUDA_ERROR = 5
 };
 /* The cause of this thread's last failure. It lasts until the next one. */
 const char* shortlist_last_error(void);
@@ -38,7 +40,7 @@ void shortlist_client_release(shortlist_client* client);
 
 /* A built-in's name, or else a spec file. */
 shortlist_status shortlist_kernel_load(const char* name_or_file, shortlist_kernel** kernel);
-/* A native spec and its OpenCL source, as text. */
+/* A native spec and its source, as text. */
 shortlist_status shortlist_kernel_from_text(const char* toml, const char* source,
                                             shortlist_kernel** kernel);
 /* What an argument holds while it is tuned, and what an output must hold afterwards. The data must
@@ -72,9 +74,18 @@ shortlist_status shortlist_tune(shortlist_client* client, cl_command_queue queue
                                 const shortlist_options* options, shortlist_plan** plan);
 
 /* The last three arguments are as in clEnqueueNDRangeKernel. */
-shortlist_status shortlist_plan_launch(shortlist_plan* plan, cl_uint memory_count,
-                                       const cl_mem* memories, cl_uint wait_count,
+shortlist_status shortlist_plan_launch(shortlist_plan* plan, uint32_t memory_count,
+                                       const cl_mem* memories, uint32_t wait_count,
                                        const cl_event* wait_for, cl_event* event);
+
+/* The same two for a CUDA kernel. `stream` is a CUstream or a cudaStream_t, and a plan launches on
+ * any stream of the context that it was tuned for. `buffers` are device pointers. */
+shortlist_status shortlist_tune_cuda(shortlist_client* client, struct CUstream_st* stream,
+                                     const shortlist_kernel* kernel, const char* problem,
+                                     const shortlist_options* options, shortlist_plan** plan);
+shortlist_status shortlist_plan_launch_cuda(shortlist_plan* plan, struct CUstream_st* stream,
+                                            uint32_t buffer_count, void* const* buffers);
+
 /* Changes a scalar for later launches. The last two arguments are as in clSetKernelArg. */
 shortlist_status shortlist_plan_set(shortlist_plan* plan, const char* scalar, size_t size,
                                     const void* value);

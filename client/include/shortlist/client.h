@@ -1,11 +1,11 @@
 #pragma once
 
-#include <CL/cl.h>
-
 #include <memory>
 #include <optional>
 #include <string>
 
+#include "shortlist/cuda_plan.h"
+#include "shortlist/handles.h"
 #include "shortlist/kernel.h"
 #include "shortlist/padding.h"
 #include "shortlist/plan.h"
@@ -59,6 +59,11 @@ class Client {
   // call makes a new plan. Throws Error.
   Plan tune(cl_command_queue queue, const Kernel& kernel, const Problem& problem = {},
             const TuneOptions& options = {}) const;
+
+  // The same for a CUDA kernel, on a CUstream or a cudaStream_t. The null, legacy and per-thread
+  // streams are those of this thread's context or, if it has none yet, of the first device's.
+  CudaPlan tune_cuda(CUstream_st* stream, const Kernel& kernel, const Problem& problem = {},
+                     const TuneOptions& options = {}) const;
 
   // Measures which padding to allocate with, as one compromise for all the routines. It blocks, and
   // tunes each routine first. Throws Error.

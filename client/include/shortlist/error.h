@@ -18,6 +18,8 @@ class Error : public std::runtime_error {
     kUnavailable = 3,
     // An OpenCL call in the app's process failed.
     kOpenCl = 4,
+    // A CUDA call in the app's process failed, or CUDA's driver or compiler is missing.
+    kCuda = 5,
   };
 
   Error(Code code, const std::string& message) : std::runtime_error(message), code_(code) {}

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <CL/cl.h>
-
 #include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "shortlist/handles.h"
 #include "shortlist/kernel.h"
 #include "shortlist/value.h"
 

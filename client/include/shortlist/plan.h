@@ -1,13 +1,12 @@
 #pragma once
 
-#include <CL/cl.h>
-
 #include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "shortlist/handles.h"
 #include "shortlist/value.h"
 
 namespace shortlist {
@@ -65,6 +64,8 @@ class Plan {
   // loads need, which is at most 128 bytes. Launches of a plan with scratch buffers never overlap.
   Event launch(const std::vector<cl_mem>& memories,
                const std::vector<cl_event>& wait_for = {}) const;
+  // The same with no event, which costs a driver less.
+  void enqueue(const std::vector<cl_mem>& memories) const;
 
   // Changes a scalar for later launches. The value is converted to the scalar's type. Sizes belong
   // in the problem: the plan's launch sizes and checks do not follow a scalar.
@@ -90,6 +91,8 @@ class Plan {
 
  private:
   friend class Client;
+  friend class CudaPlan;
+  friend class client::LivePlan;
   explicit Plan(std::unique_ptr<client::LivePlan> live);
 
   std::unique_ptr<client::LivePlan> live_;

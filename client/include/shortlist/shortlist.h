@@ -7,6 +7,7 @@
 //   plan.launch({a, b, c}).wait();
 
 #include "shortlist/client.h"
+#include "shortlist/cuda_plan.h"
 #include "shortlist/error.h"
 #include "shortlist/kernel.h"
 #include "shortlist/plan.h"

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <CL/cl.h>
-
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -9,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "shortlist/handles.h"
 #include "shortlist/value.h"
 
 namespace shortlist {
@@ -58,8 +57,9 @@ struct MemoryOptions {
 };
 
 struct SamplerOptions {
-  cl_addressing_mode addressing = CL_ADDRESS_CLAMP_TO_EDGE;
-  cl_filter_mode filter = CL_FILTER_NEAREST;
+  // A cl_addressing_mode and a cl_filter_mode: CL_ADDRESS_CLAMP_TO_EDGE and CL_FILTER_NEAREST.
+  uint32_t addressing = 0x1131;
+  uint32_t filter = 0x1140;
   bool normalized = false;
 };
 
@@ -74,6 +74,22 @@ struct Launch {
   Expression when = "";
 };
 
+struct CudaLaunch {
+  // With any namespace and template arguments, as in "tiles::scale<TILE, float>".
+  std::string kernel;
+  // In blocks and in threads.
+  std::vector<Expression> grid;
+  std::vector<Expression> block;
+  // These two are as in Launch. An argument for a symbol is passed only where it is named.
+  std::vector<std::string> arguments = {};
+  Expression when = "";
+  // Of dynamic shared memory in a block.
+  Expression shared_bytes = "";
+  // In blocks.
+  std::vector<Expression> cluster = {};
+  bool cooperative = false;
+};
+
 // Builds a spec from a source string. Each call is a key or table entry of a spec file, and
 // docs/specs.md says what they mean. Calls throw Error for what they can see to be wrong, and the
 // rest is checked when the spec is tuned.
@@ -81,6 +97,9 @@ class Spec {
  public:
   // #includes are looked for in the working folder, then in `include_folders`.
   explicit Spec(const std::string& source, std::vector<std::filesystem::path> include_folders = {});
+  // For CUDA C++. A header that is in neither place is left for the toolkit to supply.
+  static Spec cuda(const std::string& source,
+                   std::vector<std::filesystem::path> include_folders = {});
   Spec(const Spec& other);
   Spec& operator=(const Spec& other);
   ~Spec();
@@ -104,6 +123,7 @@ class Spec {
   Spec& define(const std::string& name, const Expression& expression);
   Spec& hint(const std::string& name, const Expression& expression);
   Spec& launch(const Launch& launch);
+  Spec& cuda_launch(const CudaLaunch& launch);
 
   // So do the arguments.
   Spec& scalar(const std::string& name, const std::string& type, const Expression& value);
@@ -117,6 +137,8 @@ class Spec {
   Spec& sampler(const std::string& name, const SamplerOptions& options = {});
   // The last argument exists only where this is true.
   Spec& when(const std::string& condition);
+  // CUDA: each launch copies the last argument to this __constant__ or __device__ variable.
+  Spec& symbol(const std::string& variable);
 
   // Begins a variant. It starts from the top level, or from the earlier variant that it extends,
   // and its source is appended to theirs.

@@ -13,6 +13,7 @@
 #include <map>
 #include <random>
 
+#include "client/core/backend.h"
 #include "client/opencl/opencl.h"
 #include "client/transport/connection.h"
 #include "health.grpc.pb.h"
@@ -75,7 +76,7 @@ cl_device_id pick_device() {
 // The same plan, as an app without the client would run it: it sets the arguments, and enqueues.
 class RawLauncher {
  public:
-  RawLauncher(const Queue& queue, const v1::Plan& plan)
+  RawLauncher(const CommandQueue& queue, const v1::Plan& plan)
       : queue_(queue.handle.get()),
         program_(build_program(queue.context, queue.device, plan.program())) {
     std::vector<Argument> arguments;
@@ -105,12 +106,12 @@ class RawLauncher {
 
   const std::vector<cl_mem>& app_buffers() const { return app_buffers_; }
 
-  void launch(bool with_event) const {
+  void launch(bool with_event, bool sets_arguments = true) const {
     cl_event event = nullptr;
     for (const Step& step : steps_) {
-      cl_uint position = 0;
-      for (const Argument& argument : step.arguments) {
-        check(clSetKernelArg(step.kernel.get(), position++, argument.size, argument.value),
+      for (cl_uint i = 0; sets_arguments && i < step.arguments.size(); ++i) {
+        const Argument& argument = step.arguments[i];
+        check(clSetKernelArg(step.kernel.get(), i, argument.size, argument.value),
               "clSetKernelArg");
       }
       check(clEnqueueNDRangeKernel(queue_, step.kernel.get(), step.global.size(), nullptr,
@@ -190,16 +191,20 @@ void run(int rounds) {
   Figures figures = time_calls(daemon, request, rounds);
 
   const v1::GetChoiceResponse stored = daemon.get_choice(request);
-  const RawLauncher raw(Queue(handle.get()), stored.choice().plan());
+  const RawLauncher raw(CommandQueue(handle.get()), stored.choice().plan());
   const std::vector<cl_mem>& buffers = raw.app_buffers();
+  raw.launch(/*with_event=*/false);
   const auto finish = [&] { check(clFinish(handle.get()), "clFinish"); };
-  figures.merge(
-      race({{"launch_us", [&] { plan.launch({buffers.at(0), buffers.at(1), buffers.at(2)}); }},
-            {"raw_launch_us", [&] { raw.launch(/*with_event=*/true); }},
-            {"raw_launch_without_event_us", [&] { raw.launch(/*with_event=*/false); }},
-            {"repeated_lookup_us", [&] { client.tune(handle.get(), "gemm", problem, options); }}},
-           rounds, finish));
+  figures.merge(race(
+      {{"launch_us", [&] { plan.launch({buffers.at(0), buffers.at(1), buffers.at(2)}); }},
+       {"raw_launch_us", [&] { raw.launch(/*with_event=*/true); }},
+       {"raw_launch_without_event_us", [&] { raw.launch(/*with_event=*/false); }},
+       {"enqueue_us", [&] { plan.enqueue(buffers); }},
+       {"bare_enqueue_us", [&] { raw.launch(/*with_event=*/false, /*sets_arguments=*/false); }},
+       {"repeated_lookup_us", [&] { client.tune(handle.get(), "gemm", problem, options); }}},
+      rounds, finish));
   figures["launch_over_raw"] = figures["launch_us"] / figures["raw_launch_us"];
+  figures["enqueue_over_bare"] = figures["enqueue_us"] / figures["bare_enqueue_us"];
 
   fmt::print("{{\n  \"device\": {:?},\n  \"rounds\": {},\n  \"choice_bytes\": {}", own.name(),
              rounds, stored.ByteSizeLong());

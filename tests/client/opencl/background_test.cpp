@@ -3,7 +3,7 @@
 #include <fstream>
 #include <future>
 
-#include "client/opencl/answer_cache.h"
+#include "client/core/answer_cache.h"
 #include "tests/client/app.h"
 #include "tests/support/tasks.h"
 

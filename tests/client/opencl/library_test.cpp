@@ -1,5 +1,6 @@
 #include <future>
 
+#include "client/core/backend.h"
 #include "tests/client/app.h"
 
 namespace shortlist::testing {
@@ -242,8 +243,8 @@ TEST_F(App, BuildsForItsDeviceAloneAndFallsBackToTheSource) {
   record.set_source("__kernel void one(__global float* out) { *out = VALUE; }");
   record.set_build_options("-DVALUE=1");
   record.set_binary(std::string(256, 'x'));
-  const auto program =
-      client::build_program(client::Queue(queue()).context, client::Queue(queue()).device, record);
+  const auto program = client::build_program(client::CommandQueue(queue()).context,
+                                             client::CommandQueue(queue()).device, record);
   const auto kernel = client::create("clCreateKernel", clCreateKernel, program.get(), "one");
   cl_mem out = buffer({0});
   clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), static_cast<const void*>(&out));

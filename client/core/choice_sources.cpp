@@ -1,13 +1,11 @@
-#include "client/opencl/choice_sources.h"
+#include "client/core/choice_sources.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
-#include "client/opencl/host_memory.h"
 #include "kernels/base/identity.h"
 #include "kernels/base/records.h"
-#include "kernels/device/query.h"
 #include "kernels/program/plan.h"
 #include "kernels/space/space.h"
 
@@ -22,7 +20,7 @@ constexpr std::chrono::seconds kLookupPause{5};
 class Aimed {
  public:
   Aimed(const Connection& daemon, const Question& question) : request_(question.request) {
-    const v1::Device own = kernels::query_device(question.device);
+    const v1::Device own = question.context->profile();
     const v1::ListDevicesResponse devices = daemon.list_devices(/*skip_probe=*/true);
     const v1::Device& device = match_device(own, devices);
     request_.mutable_target()->set_device_selector(std::to_string(device.index()));
@@ -103,26 +101,31 @@ Built ChoiceSources::stored(const Question& question) {
   return choice ? build(question, *std::move(choice), std::move(notes)) : nullptr;
 }
 
-Built ChoiceSources::tuned(const Question& question, const Bounds& bounds) {
+Built ChoiceSources::tuned(const Question& question, const Bounds& bounds,
+                           const Connection::Sink<v1::TuneResponse>& on_event) {
   v1::Choice choice;
+  std::vector<v1::FinishedTrial> trials;
   std::vector<std::string> notes;
   with_daemon(bounds, [&](const Connection& daemon) {
     const Aimed aimed(daemon, question);
     notes.clear();
+    trials.clear();
     if (std::optional<v1::Choice> found = aimed.look_up(daemon)) {
       choice = *std::move(found);
     } else {
       daemon.send_blobs(question.kernel->blobs);
-      choice = daemon.tune(aimed.request(), [&notes](const v1::TuneResponse& event) {
+      choice = daemon.tune(aimed.request(), [&](const v1::TuneResponse& event) {
         if (event.has_note()) notes.push_back(event.note());
+        if (event.has_trial()) trials.push_back(event.trial());
+        if (on_event) on_event(event);
       });
       // Its trials may have changed the daemon's mind, either way.
       const std::lock_guard lock(mutex_);
-      may_run_unchecked_.erase({question.kernel->id, question.device});
+      may_run_unchecked_.erase({question.kernel->id, question.context->id()});
     }
     aimed.fit_to_app(choice, notes);
   });
-  return build(question, std::move(choice), std::move(notes));
+  return build(question, std::move(choice), std::move(notes), std::move(trials));
 }
 
 v1::PredictResponse ChoiceSources::predict(const Question& question, const Bounds& bounds) {
@@ -134,14 +137,14 @@ v1::PredictResponse ChoiceSources::predict(const Question& question, const Bound
     response = daemon.predict(request);
   });
   const std::lock_guard lock(mutex_);
-  may_run_unchecked_[{question.kernel->id, question.device}] = response.may_run_unchecked();
+  may_run_unchecked_[{question.kernel->id, question.context->id()}] = response.may_run_unchecked();
   return response;
 }
 
 bool ChoiceSources::may_run_unchecked(const Question& question) {
   if (!question.all_configs_correct()) return false;
   std::unique_lock lock(mutex_);
-  const auto known = may_run_unchecked_.find({question.kernel->id, question.device});
+  const auto known = may_run_unchecked_.find({question.kernel->id, question.context->id()});
   if (known != may_run_unchecked_.end()) return known->second;
   if (std::chrono::steady_clock::now() < no_lookups_until_) return false;
   lock.unlock();
@@ -153,7 +156,7 @@ bool ChoiceSources::ask_about_unchecked(const Question& question, const Bounds& 
     return predict(question, bounds).may_run_unchecked();
   } catch (const std::runtime_error&) {
     const std::lock_guard lock(mutex_);
-    may_run_unchecked_[{question.kernel->id, question.device}] = false;
+    may_run_unchecked_[{question.kernel->id, question.context->id()}] = false;
     return false;
   }
 }
@@ -184,31 +187,30 @@ Built ChoiceSources::untimed(const Question& question, const kernels::Task& task
 }
 
 Built ChoiceSources::build(const Question& question, v1::Choice choice,
-                           std::vector<std::string> notes) {
+                           std::vector<std::string> notes, std::vector<v1::FinishedTrial> trials) {
   const v1::Program& record = choice.plan().program();
-  // The addresses are safe to use, since a program keeps its context alive.
+  // A template's arguments are among the names.
   const std::string key =
-      kernels::hash_parts({fmt::format("{} {}", static_cast<void*>(question.context.get()),
-                                       static_cast<void*>(question.device)),
-                           record.build_options(), record.source()});
+      kernels::hash_parts({question.context->id(), record.build_options(), record.source(),
+                           fmt::format("{}", fmt::join(record.names(), "\n"))});
   std::unique_lock lock(mutex_);
   auto program = programs_[key].lock();
   lock.unlock();
   if (!program) {
-    program = build_program(question.context.get(), question.device, record);
+    program = question.context->build(record);
     lock.lock();
     std::erase_if(programs_, [](const auto& entry) { return entry.second.expired(); });
     programs_[key] = program;
     lock.unlock();
   }
-  const size_t bound = alignment_bound(record);
   choice.mutable_plan()->clear_program();
   notes.insert(notes.begin(), question.kernel->notes.begin(), question.kernel->notes.end());
   for (const std::string& doubt : choice.doubts()) {
     if (std::ranges::count(notes, doubt) == 0) notes.push_back(doubt);
   }
   return std::make_shared<const BuiltChoice>(
-      BuiltChoice{std::move(choice), std::move(program), std::move(notes), bound});
+      BuiltChoice{std::move(choice), std::move(program), std::move(notes),
+                  std::make_shared<const std::vector<v1::FinishedTrial>>(std::move(trials))});
 }
 
 }  // namespace shortlist::client

@@ -1,8 +1,7 @@
-#include "client/opencl/answer.h"
+#include "client/core/answer.h"
 
 #include <algorithm>
 
-#include "kernels/device/query.h"
 #include "kernels/spec/loading/target.h"
 
 namespace shortlist::client {
@@ -17,7 +16,7 @@ constexpr std::chrono::seconds kLastingUse{2};
 }  // namespace
 
 kernels::Task Question::task() const {
-  return kernels::make_task(request.target(), kernels::query_device(device));
+  return kernels::make_task(request.target(), context->profile());
 }
 
 bool Question::all_configs_correct() const {

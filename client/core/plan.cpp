@@ -1,47 +1,16 @@
 #include "shortlist/plan.h"
 
-#include <fmt/core.h>
-
 #include "client/core/definition.h"
-#include "client/opencl/live_plan.h"
-#include "kernels/expression/element_type.h"
+#include "client/core/live_plan.h"
 
 namespace shortlist {
-
-Event::~Event() {
-  if (event_ != nullptr) clReleaseEvent(event_);
-}
-
-void Event::wait() const {
-  if (event_ != nullptr) client::check(clWaitForEvents(1, &event_), "waiting for a launch");
-}
 
 Plan::Plan(std::unique_ptr<client::LivePlan> live) : live_(std::move(live)) {}
 Plan::Plan(Plan&& other) noexcept = default;
 Plan& Plan::operator=(Plan&& other) noexcept = default;
 Plan::~Plan() = default;
 
-Event Plan::launch(const std::vector<cl_mem>& memories,
-                   const std::vector<cl_event>& wait_for) const {
-  return live_->launch(memories, wait_for);
-}
-
-void Plan::set(const std::string& scalar, const Value& value) {
-  const std::optional<kernels::ElementType> type = kernels::parse_type(live_->scalar_type(scalar));
-  if (!type || type->kind == kernels::ElementType::Kind::kBytes) {
-    throw Error(Error::Code::kBadInput,
-                fmt::format("the scalar '{}' is a struct: set it with Bytes", scalar));
-  }
-  std::string bytes(type->bytes(), '\0');
-  try {
-    for (size_t offset = 0; offset < bytes.size(); offset += type->component_bytes) {
-      kernels::encode(*type, client::to_internal(value), &bytes[offset]);
-    }
-  } catch (const kernels::BadInput& error) {
-    throw Error(Error::Code::kBadInput, fmt::format("the scalar '{}': {}", scalar, error.what()));
-  }
-  set(scalar, Bytes{bytes.data(), bytes.size()});
-}
+void Plan::set(const std::string& scalar, const Value& value) { live_->set_scalar(scalar, value); }
 
 void Plan::set(const std::string& scalar, Bytes value) { live_->set_scalar(scalar, value); }
 

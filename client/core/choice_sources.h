@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "client/opencl/answer.h"
+#include "client/core/answer.h"
 
 namespace shortlist::client {
 
@@ -27,7 +27,8 @@ class ChoiceSources {
   // From the daemon's store. Null if it has none, or does not say so at once.
   Built stored(const Question& question);
   // The same, or else measured while the call blocks.
-  Built tuned(const Question& question, const Bounds& bounds);
+  Built tuned(const Question& question, const Bounds& bounds,
+              const Connection::Sink<v1::TuneResponse>& on_event = {});
   // The model's first pick. Null unless the daemon lets configs run unchecked.
   Built predicted(const Question& question, const Bounds& bounds);
   // What the daemon last said of that. If it has not been asked since the kernel's last tuning, it
@@ -45,16 +46,17 @@ class ChoiceSources {
 
  private:
   v1::PredictResponse predict(const Question& question, const Bounds& bounds);
-  Built build(const Question& question, v1::Choice choice, std::vector<std::string> notes);
+  Built build(const Question& question, v1::Choice choice, std::vector<std::string> notes,
+              std::vector<v1::FinishedTrial> trials = {});
 
   const Endpoint endpoint_;
   std::mutex mutex_;
   std::optional<Connection> connection_;
   std::chrono::steady_clock::time_point no_lookups_until_;
-  // By the kernel's id and the device.
-  std::map<std::pair<std::string, cl_device_id>, bool> may_run_unchecked_;
+  // By the kernel's id and the context's.
+  std::map<std::pair<std::string, std::string>, bool> may_run_unchecked_;
   // Problems that differ only in their arguments share a program.
-  std::map<std::string, std::weak_ptr<std::remove_pointer_t<cl_program>>> programs_;
+  std::map<std::string, std::weak_ptr<const Program>> programs_;
 };
 
 }  // namespace shortlist::client

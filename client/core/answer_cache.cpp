@@ -1,4 +1,4 @@
-#include "client/opencl/answer_cache.h"
+#include "client/core/answer_cache.h"
 
 #include <algorithm>
 #include <cmath>

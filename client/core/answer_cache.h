@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "client/opencl/answer.h"
+#include "client/core/answer.h"
 
 namespace shortlist::client {
 

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "client/core/backend.h"
 #include "client/core/definition.h"
-#include "client/opencl/opencl.h"
 #include "kernels/spec/task.h"
 
 namespace shortlist::client {
@@ -22,23 +22,12 @@ struct Question {
   // Whether the spec vouches for configs that were not checked. The daemon must agree, too.
   bool all_configs_correct() const;
 
-  std::shared_ptr<std::remove_pointer_t<cl_context>> context;
-  cl_device_id device = nullptr;
+  std::shared_ptr<const Context> context;
   std::shared_ptr<const Definition> kernel;
   // Its target names no device.
   v1::TuneRequest request;
   std::optional<double> deadline_seconds;
 };
-
-// A choice, built for one device in one context. Plans share it.
-struct BuiltChoice {
-  v1::Choice choice;
-  std::shared_ptr<std::remove_pointer_t<cl_program>> program;
-  std::vector<std::string> notes;
-  // Enough for a buffer whose alignment the plan does not give.
-  size_t alignment_bound = 1;
-};
-using Built = std::shared_ptr<const BuiltChoice>;
 
 Built with_note(const Built& built, const std::string& note);
 

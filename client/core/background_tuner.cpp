@@ -1,4 +1,4 @@
-#include "client/opencl/background_tuner.h"
+#include "client/core/background_tuner.h"
 
 #include <unistd.h>
 

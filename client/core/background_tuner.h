@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-#include "client/opencl/choice_sources.h"
+#include "client/core/choice_sources.h"
 
 namespace shortlist::client {
 
