@@ -6,6 +6,7 @@
 #include <map>
 #include <tuple>
 
+#include "kernels/base/backend.h"
 #include "kernels/base/identity.h"
 #include "kernels/base/records.h"
 #include "kernels/spec/loading/load.h"
@@ -14,11 +15,13 @@ namespace shortlist::datasets {
 namespace {
 
 using Stored = v1::ListChoicesResponse;
-// What an app looks a choice up by: the kernel, the device, the problem and the objective.
-using Slot = std::tuple<std::string, std::string, std::string, uint64_t>;
+// What an app looks a choice up by: the back end, the kernel, the device, the problem and the
+// objective.
+using Slot = std::tuple<v1::Backend, std::string, std::string, std::string, uint64_t>;
 
-Slot slot_of(const v1::Choice& choice) {
-  return {choice.kernel(), choice.device(),
+Slot slot_of(const Stored& stored) {
+  const v1::Choice& choice = stored.choice();
+  return {backend_of(stored), choice.kernel(), choice.device(),
           kernels::to_string(kernels::from_proto(choice.problem())), choice.expected_launches()};
 }
 
@@ -54,15 +57,17 @@ struct Edition {
 // `choices` has the oldest first. Returns those that it takes out.
 std::vector<const Stored*> remove_other_specs(std::vector<const Stored*>& choices,
                                               const std::optional<v1::Spec>& wanted) {
-  std::map<std::string, const v1::Spec*> newest;
+  const auto name = [](const Stored* one) {
+    return std::pair(backend_of(*one), one->choice().kernel());
+  };
+  std::map<std::pair<v1::Backend, std::string>, const v1::Spec*> newest;
   for (const Stored* one : choices) {
-    if (one->has_group()) newest[one->choice().kernel()] = &one->group().spec();
+    if (one->has_group()) newest[name(one)] = &one->group().spec();
   }
   const auto others = std::ranges::stable_partition(choices, [&](const Stored* one) {
     const v1::Spec& spec = one->group().spec();
     if (wanted) return kernels::spec_id(spec) == kernels::spec_id(*wanted);
-    return !one->has_group() ||
-           !Edition(*newest.at(one->choice().kernel())).replaces(Edition(spec));
+    return !one->has_group() || !Edition(*newest.at(name(one))).replaces(Edition(spec));
   });
   std::vector<const Stored*> removed(others.begin(), others.end());
   choices.erase(others.begin(), others.end());
@@ -74,8 +79,11 @@ bool is_of_another_driver(const Stored& stored, std::span<const v1::Device> devi
   const auto is_same = [&](const v1::Device& device) {
     return kernels::device_id(device) == kernels::device_id(stored.group().device());
   };
-  return stored.has_group() &&
-         std::ranges::count(devices, stored.choice().device(), &v1::Device::name) != 0 &&
+  const auto is_namesake = [&](const v1::Device& device) {
+    return device.name() == stored.choice().device() &&
+           kernels::backend_of(device) == backend_of(stored);
+  };
+  return stored.has_group() && std::ranges::any_of(devices, is_namesake) &&
          std::ranges::none_of(devices, is_same);
 }
 
@@ -87,6 +95,11 @@ bool is_of_another_built_in(const v1::Spec& spec) {
 }
 
 }  // namespace
+
+v1::Backend backend_of(const Stored& stored) {
+  return stored.has_group() ? stored.group().spec().backend()
+                            : stored.choice().plan().program().backend();
+}
 
 std::string describe(const v1::Choice& choice) {
   const std::string problem = kernels::to_string(kernels::from_proto(choice.problem()));
@@ -106,16 +119,15 @@ CurrentChoices current_choices(std::span<const Stored> stored, const Present& pr
   };
   std::map<Slot, const Stored*> holders;
   for (const Stored* one : choices) {
-    const Stored*& holder = holders[slot_of(one->choice())];
+    const Stored*& holder = holders[slot_of(*one)];
     if (holder == nullptr || standing(one) >= standing(holder)) holder = one;
   }
-  std::erase_if(choices,
-                [&](const Stored* one) { return holders.at(slot_of(one->choice())) != one; });
+  std::erase_if(choices, [&](const Stored* one) { return holders.at(slot_of(*one)) != one; });
   std::ranges::stable_partition(
       choices, [](const Stored* one) { return one->choice().expected_launches() != 0; });
 
   for (const Stored* one : of_other_specs) {
-    if (!holders.emplace(slot_of(one->choice()), one).second) continue;
+    if (!holders.emplace(slot_of(*one), one).second) continue;
     current.notes.push_back(fmt::format(
         "{} is left out, since it was made for another version of the spec or its source: tune it "
         "again, or give that spec's file as --kernel",

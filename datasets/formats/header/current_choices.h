@@ -20,14 +20,16 @@ struct Present {
 };
 
 struct CurrentChoices {
-  // One for each kernel, device, problem and objective. Those made for a number of launches come
-  // before the others, and within each kind the oldest is first.
+  // One for each back end, kernel, device, problem and objective. Those made for a number of
+  // launches come before the others, and within each kind the oldest is first.
   std::vector<const v1::ListChoicesResponse*> choices;
   std::vector<std::string> notes;
 };
 
 CurrentChoices current_choices(std::span<const v1::ListChoicesResponse> stored,
                                const Present& present);
+
+v1::Backend backend_of(const v1::ListChoicesResponse& stored);
 
 // "the choice for gemm k=64,m=512 on NVIDIA H100".
 std::string describe(const v1::Choice& choice);

@@ -14,7 +14,7 @@ constexpr std::string_view kPrologue =
 
 /* The format changes only if an app has to. The revision counts additions to it. */
 #define SHORTLIST_SAVED_FORMAT 1
-#define SHORTLIST_SAVED_REVISION 2
+#define SHORTLIST_SAVED_REVISION 3
 
 typedef enum {
   SHORTLIST_SAVED_SCALAR,
@@ -47,6 +47,8 @@ typedef struct {
   unsigned sampler[3];
   /* What a buffer's address must be a multiple of, or 0 if that is not known. */
   unsigned alignment_bytes;
+  /* CUDA: the variable that the buffer is copied to before the first launch, or NULL. */
+  const char* symbol;
 } shortlist_saved_argument;
 
 typedef struct {
@@ -58,6 +60,15 @@ typedef struct {
   /* Indexes into the choice's arguments, in the kernel's order. */
   unsigned argument_count;
   const unsigned* arguments;
+
+  /* These are for CUDA, where `kernel` has any template arguments. Otherwise they are 0. */
+  unsigned grid[3];
+  unsigned block[3];
+  /* Of dynamic shared memory. */
+  unsigned shared_bytes;
+  /* In blocks. All 1 if there are no clusters. */
+  unsigned cluster[3];
+  int cooperative;
 } shortlist_saved_launch;
 
 typedef struct {
@@ -112,6 +123,19 @@ typedef struct {
   unsigned key_count;
   const shortlist_saved_key* keys;
   int (*guard)(long long* sizes);
+
+  /* These are for CUDA, whose macros are all in the preamble. The first is such as "sm_90". */
+  const char* architecture;
+  /* The words of the build options, for nvrtcCompileProgram. Add -arch, and the toolkit's -I. */
+  unsigned option_count;
+  const char* const* options;
+  /* For nvrtcAddNameExpression: each kernel, and "&" before each symbol that is in a namespace. */
+  unsigned name_count;
+  const char* const* names;
+  /* For nvrtcCreateProgram: what stands in for the host's headers, such as <stdint.h>. */
+  unsigned header_count;
+  const char* const* header_texts;
+  const char* const* header_names;
 } shortlist_saved_choice;
 
 /* The guards' arithmetic is Python's, for numbers under the limit. All else is unknown. */
@@ -141,14 +165,13 @@ static inline long long shortlist_saved_choose(long long test, long long yes, lo
 )c";
 
 constexpr std::string_view kEpilogue = R"c(
-/* The last choice that matches, or NULL. A NULL device or problem matches any. One that was made
-   for a number of launches is found only if no other matches. */
-static inline const shortlist_saved_choice* shortlist_saved_find(const char* kernel,
-                                                                 const char* device,
-                                                                 const char* problem) {
+/* The last choice of a list that matches, or NULL. A NULL device or problem matches any. One that
+   was made for a number of launches is found only if no other matches. */
+static inline const shortlist_saved_choice* shortlist_saved_find_in(
+    const shortlist_saved_choice* choice, const char* kernel, const char* device,
+    const char* problem) {
   const shortlist_saved_choice* found = NULL;
-  const shortlist_saved_choice* choice;
-  for (choice = shortlist_saved_choices; choice->kernel != NULL; ++choice) {
+  for (; choice->kernel != NULL; ++choice) {
     if (strcmp(choice->kernel, kernel) == 0 &&
         (device == NULL || strcmp(choice->device, device) == 0) &&
         (problem == NULL || strcmp(choice->problem, problem) == 0)) {
@@ -156,6 +179,20 @@ static inline const shortlist_saved_choice* shortlist_saved_find(const char* ker
     }
   }
   return found;
+}
+
+/* The same among the OpenCL choices. */
+static inline const shortlist_saved_choice* shortlist_saved_find(const char* kernel,
+                                                                 const char* device,
+                                                                 const char* problem) {
+  return shortlist_saved_find_in(shortlist_saved_choices, kernel, device, problem);
+}
+
+/* The same among the CUDA choices. */
+static inline const shortlist_saved_choice* shortlist_saved_find_cuda(const char* kernel,
+                                                                      const char* device,
+                                                                      const char* problem) {
+  return shortlist_saved_find_in(shortlist_saved_cuda_choices, kernel, device, problem);
 }
 
 /* Reads a problem into the sizes that a guard takes. Returns 0 if the choice lacks one of its keys
@@ -207,18 +244,15 @@ static inline double shortlist_saved_ratio(long long a, long long b) {
    A stand-in has NOT been verified on this problem. It is given only if its spec promises that
    every valid config is right, the driver is the one that it was tuned with, and its config is
    valid here with the same options and macros. So its program, build options, kernels and local
-   sizes hold. Its global sizes, buffer sizes, scalars and time are still those of ITS OWN problem:
-   work out yours as the spec does. */
-static inline const shortlist_saved_choice* shortlist_saved_nearest(const char* kernel,
-                                                                    const char* device,
-                                                                    const char* driver,
-                                                                    const char* problem,
-                                                                    int* is_exact) {
+   sizes hold. Its global sizes, grids, buffer sizes, scalars and time are still those of ITS OWN
+   problem: work out yours as the spec does. */
+static inline const shortlist_saved_choice* shortlist_saved_nearest_in(
+    const shortlist_saved_choice* choice, const char* kernel, const char* device,
+    const char* driver, const char* problem, int* is_exact) {
   const shortlist_saved_choice* found = NULL;
-  const shortlist_saved_choice* choice;
   double least = 0;
   *is_exact = 0;
-  for (choice = shortlist_saved_choices; choice->kernel != NULL; ++choice) {
+  for (; choice->kernel != NULL; ++choice) {
     long long sizes[256]; /* The most keys that a spec may have. */
     double distance = 1;
     int is_same = 1;
@@ -244,6 +278,24 @@ static inline const shortlist_saved_choice* shortlist_saved_nearest(const char* 
     }
   }
   return found;
+}
+
+/* The same among the OpenCL choices. */
+static inline const shortlist_saved_choice* shortlist_saved_nearest(const char* kernel,
+                                                                    const char* device,
+                                                                    const char* driver,
+                                                                    const char* problem,
+                                                                    int* is_exact) {
+  return shortlist_saved_nearest_in(shortlist_saved_choices, kernel, device, driver, problem,
+                                    is_exact);
+}
+
+/* The same among the CUDA choices. */
+static inline const shortlist_saved_choice* shortlist_saved_nearest_cuda(
+    const char* kernel, const char* device, const char* driver, const char* problem,
+    int* is_exact) {
+  return shortlist_saved_nearest_in(shortlist_saved_cuda_choices, kernel, device, driver, problem,
+                                    is_exact);
 }
 
 /* Gives the text of the file that an #include names, or NULL if there is none. The text must stay

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
 #include <map>
@@ -11,6 +12,7 @@
 #include "datasets/formats/header/source_hash.h"
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
+#include "kernels/cuda/compiler_input.h"
 #include "kernels/program/plan.h"
 #include "kernels/spec/compiled_task.h"
 
@@ -57,12 +59,13 @@ std::string sampler_row(const v1::PlanArgument& argument) {
 std::string argument_row(const v1::PlanArgument& argument) {
   const bool is_scalar = argument.kind() == v1::Argument::SCALAR;
   return fmt::format(
-      "{{{}, {}, SHORTLIST_SAVED_{}, SHORTLIST_SAVED_{}, {}u, {}, {{{}u, {}u}}, {{{}}}, {}}}",
+      "{{{}, {}, SHORTLIST_SAVED_{}, SHORTLIST_SAVED_{}, {}u, {}, {{{}u, {}u}}, {{{}}}, {}, {}}}",
       literal(argument.name()), literal(argument.type()), v1::Argument::Kind_Name(argument.kind()),
       v1::Argument::Access_Name(argument.access()),
       is_scalar ? argument.value().size() : argument.size_bytes(),
       is_scalar ? literal(argument.value()) : "NULL", argument.width(), argument.height(),
-      sampler_row(argument), argument.alignment_bytes());
+      sampler_row(argument), argument.alignment_bytes(),
+      argument.symbol().empty() ? "NULL" : literal(argument.symbol()));
 }
 
 std::string sizes_row(const google::protobuf::RepeatedField<uint64_t>& sizes) {
@@ -114,12 +117,24 @@ class Definitions {
   std::map<std::string, size_t> numbers_;
 };
 
-std::string launch_row(const v1::PlanLaunch& launch, Definitions& definitions) {
+std::string cuda_launch_fields(const v1::PlanLaunch& launch) {
+  auto grid = launch.global();
+  for (int i = 0; i < launch.local_size(); ++i) grid[i] /= launch.local(i);
+  return fmt::format("{}, {}, {}u, {}, {:d}", sizes_row(grid), sizes_row(launch.local()),
+                     launch.shared_bytes(),
+                     launch.cluster().empty() ? "{1u, 1u, 1u}" : sizes_row(launch.cluster()),
+                     launch.cooperative());
+}
+
+std::string launch_row(const v1::PlanLaunch& launch, v1::Backend backend,
+                       Definitions& definitions) {
   std::vector<std::string> indexes;
   for (const uint32_t index : launch.arguments()) indexes.push_back(std::to_string(index));
-  return fmt::format("{{{}, {}, {}, {}, {}}}", literal(launch.kernel()), launch.global_size(),
-                     sizes_row(launch.global()), sizes_row(launch.local()),
-                     definitions.add("const unsigned", indexes, ", "));
+  return fmt::format(
+      "{{{}, {}, {}, {}, {}, {}}}", literal(launch.kernel()), launch.global_size(),
+      sizes_row(launch.global()), sizes_row(launch.local()),
+      definitions.add("const unsigned", indexes, ", "),
+      backend == v1::CUDA ? cuda_launch_fields(launch) : "{0, 0, 0}, {0, 0, 0}, 0, {0, 0, 0}, 0");
 }
 
 std::string key_row(const std::string& name, const kernels::Value& value, bool is_size) {
@@ -135,7 +150,20 @@ struct Rebuilt {
   uint64_t source_hash = 0;
   std::vector<std::string> key_rows;
   std::string guard;
+  // For NVRTC.
+  std::vector<std::string> options;
+  std::vector<std::string> names;
+  bool includes_headers = false;
 };
+
+// A preamble is lines of #define, and then this one.
+constexpr std::string_view kPreambleEnd = "#line 1\n";
+
+size_t preamble_bytes(const std::string& source) {
+  const size_t end =
+      source.starts_with("#define ") ? source.find(fmt::format("\n{}", kPreambleEnd)) : kNone;
+  return end == kNone ? 0 : end + 1 + kPreambleEnd.size();
+}
 
 // Throws BadInput if the spec is gone, or is one that this version refuses.
 Rebuilt rebuild(const v1::ListChoicesResponse& stored) {
@@ -143,17 +171,23 @@ Rebuilt rebuild(const v1::ListChoicesResponse& stored) {
   const kernels::Task task(stored.group());
   const kernels::Config config = kernels::from_proto(stored.choice().config());
   const v1::Program program = kernels::make_plan(task, config).program();
-  // A preamble is lines of #define, and then this one.
-  constexpr std::string_view kPreambleEnd = "\n#line 1\n";
-  const size_t end =
-      program.source().starts_with("#define ") ? program.source().find(kPreambleEnd) : kNone;
-  const size_t split = end == kNone ? 0 : end + kPreambleEnd.size();
   const v1::Variant& variant = *task.compiled().variant_of(task.point(config))->spec;
   Rebuilt rebuilt{.build_options = program.build_options(),
-                  .source_rows = source_rows(program.source()),
-                  .preamble_rows = source_rows(program.source().substr(0, split)).size(),
                   .source_hash = source_hash(task.spec().source() + "\n" + variant.source()),
                   .guard = problem_guard(task, config)};
+  std::string source = program.source();
+  size_t split = preamble_bytes(source);
+  if (program.backend() == v1::CUDA) {
+    kernels::cuda::CompilerInput input = kernels::cuda::compiler_input(program);
+    source = std::move(input.source);
+    split += source.find(kPreambleEnd) + kPreambleEnd.size();
+    rebuilt.build_options = fmt::to_string(fmt::join(input.options, " "));
+    rebuilt.options = std::move(input.options);
+    rebuilt.names = {program.names().begin(), program.names().end()};
+    rebuilt.includes_headers = source.find("#include") != kNone;
+  }
+  rebuilt.source_rows = source_rows(source);
+  rebuilt.preamble_rows = source_rows(source.substr(0, split)).size();
   for (const v1::ProblemKey& key : task.spec().problem()) {
     rebuilt.key_rows.push_back(
         key_row(key.name(), task.problem().at(key.name()), is_size(key, task)));
@@ -183,6 +217,29 @@ std::string comments(const v1::Choice& choice) {
   return lines;
 }
 
+std::string cuda_choice_fields(const v1::ListChoicesResponse& stored, const Rebuilt& rebuilt,
+                               Definitions& definitions) {
+  const auto add = [&](std::vector<std::string> texts) {
+    std::ranges::transform(texts, texts.begin(), literal);
+    return definitions.add("const char* const", texts);
+  };
+  std::vector<std::string> header_names;
+  std::vector<std::string> header_texts;
+  if (rebuilt.includes_headers) {
+    for (const auto& [name, text] : kernels::cuda::host_headers()) {
+      header_names.emplace_back(name);
+      header_texts.emplace_back(text);
+    }
+  }
+  const std::array lists{add(rebuilt.options), add(rebuilt.names), add(header_texts),
+                         add(header_names)};
+  const bool is_cuda = backend_of(stored) == v1::CUDA;
+  // The two lists of the headers share one count.
+  return fmt::format("{}, {}, {}, {},{}",
+                     is_cuda ? literal(stored.group().device().architecture()) : "NULL", lists[0],
+                     lists[1], lists[2], lists[3].substr(lists[3].find(' ')));
+}
+
 std::string choice_row(const v1::ListChoicesResponse& stored, const v1::Choice& choice,
                        const Rebuilt& rebuilt, Definitions& definitions) {
   std::vector<std::string> arguments;
@@ -190,13 +247,13 @@ std::string choice_row(const v1::ListChoicesResponse& stored, const v1::Choice& 
     arguments.push_back(argument_row(argument));
   std::vector<std::string> launches;
   for (const auto& launch : choice.plan().launches()) {
-    launches.push_back(launch_row(launch, definitions));
+    launches.push_back(launch_row(launch, backend_of(stored), definitions));
   }
   std::vector<std::string> doubts;
   for (const std::string& doubt : choice.doubts()) doubts.push_back(literal(doubt));
   const std::string program = definitions.add("const char*", rebuilt.source_rows);
   // Braces fix the order in which the definitions are written.
-  const std::array<std::string, 10> lines{
+  const std::array<std::string, 11> lines{
       fmt::format("{}, {}, {}", literal(choice.kernel()), literal(choice.device()),
                   settings_literal(choice.problem())),
       fmt::format("{}, {}", settings_literal(choice.config()), choice.time_ms()),
@@ -211,8 +268,24 @@ std::string choice_row(const v1::ListChoicesResponse& stored, const v1::Choice& 
                   choice.expected_launches(),
                   stored.may_run_unchecked() && doubts.empty() && !choice.challenged()),
       definitions.add("const shortlist_saved_key", rebuilt.key_rows),
-      definitions.add_guard(rebuilt.guard)};
+      definitions.add_guard(rebuilt.guard),
+      cuda_choice_fields(stored, rebuilt, definitions)};
   return fmt::format("{}  {{{}}},\n", comments(choice), fmt::join(lines, ",\n   "));
+}
+
+void write_list(std::ostream& out, std::string_view count, std::string_view name,
+                const std::vector<std::string>& rows) {
+  out << fmt::format(R"(
+#define {} {}
+
+/* It ends with an entry whose kernel is NULL. */
+static const shortlist_saved_choice {}[] = {{
+{}  {{NULL, NULL, NULL, NULL, 0, NULL, 0, NULL, 0, NULL, 0, NULL,
+   0, NULL, 0, 0, NULL, 0, NULL, 0, 0, 0, 0, 0, NULL, NULL,
+   NULL, 0, NULL, 0, NULL, 0, NULL, NULL}}
+}};
+)",
+                     count, rows.size(), name, fmt::join(rows, ""));
 }
 
 }  // namespace
@@ -224,7 +297,7 @@ std::vector<std::string> write_header(std::ostream& out,
   std::vector<std::string> notes = std::move(current.notes);
   out << header_prologue();
   Definitions definitions(out);
-  std::string rows;
+  std::map<v1::Backend, std::vector<std::string>> rows;
   for (const v1::ListChoicesResponse* one : current.choices) {
     v1::Choice choice = one->choice();
     Rebuilt rebuilt;
@@ -244,14 +317,12 @@ std::vector<std::string> write_header(std::ostream& out,
       notes.push_back(
           fmt::format("a later trial speaks against {}: tune it again", describe(choice)));
     }
-    rows += choice_row(*one, choice, rebuilt, definitions);
+    rows[backend_of(*one)].push_back(choice_row(*one, choice, rebuilt, definitions));
   }
-  out << "\n#define SHORTLIST_SAVED_COUNT " << current.choices.size() << "\n\n"
-      << "/* It ends with an entry whose kernel is NULL. */\n"
-      << "static const shortlist_saved_choice shortlist_saved_choices[] = {\n"
-      << rows << "  {NULL, NULL, NULL, NULL, 0, NULL, 0, NULL, 0, NULL, 0, NULL,\n"
-      << "   0, NULL, 0, 0, NULL, 0, NULL, 0, 0, 0, 0, 0, NULL, NULL}\n};\n"
-      << header_epilogue();
+  // Apart, so that an OpenCL app never meets a CUDA choice for a card that has both drivers.
+  write_list(out, "SHORTLIST_SAVED_COUNT", "shortlist_saved_choices", rows[v1::OPENCL]);
+  write_list(out, "SHORTLIST_SAVED_CUDA_COUNT", "shortlist_saved_cuda_choices", rows[v1::CUDA]);
+  out << header_epilogue();
   return notes;
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <climits>
+
 #include "datasets/formats/header/c_expressions.h"
 #include "kernels/base/records.h"
 #include "kernels/expression/element_type.h"
@@ -94,14 +96,35 @@ class Guard {
   void add_launch(const v1::Launch& launch) {
     keep_truth(launch.when());
     keep(launch.loop().values());
+    // A larger grid might not fit the device all at once.
+    if (launch.cooperative()) {
+      for (const std::string& size : launch.global()) keep(size);
+    }
     for (const v1::Launch& inner : launch.loop().launches()) add_launch(inner);
     const std::string when = launch.when().empty() ? "1" : launch.when();
     for (int i = 0; i < launch.global_size(); ++i) {
       keep(fmt::format("({}) >= 1 if ({}) else 0", launch.global(i), when));
       if (launch.local().empty()) continue;
       keep(fmt::format("({}) if ({}) else 0", launch.local(i), when));
-      keep(fmt::format("({}) % ({}) if ({}) else 0", launch.global(i), launch.local(i), when));
+      if (task_.spec().backend() == v1::CUDA) {
+        add_grid(launch, i, when);
+      } else {
+        keep(fmt::format("({}) % ({}) if ({}) else 0", launch.global(i), launch.local(i), when));
+      }
     }
+    if (!launch.shared_bytes().empty()) {
+      keep(fmt::format("({}) if ({}) else 0", launch.shared_bytes(), when));
+    }
+  }
+
+  void add_grid(const v1::Launch& launch, int i, const std::string& when) {
+    // CUDA's limits on a grid's first dimension, and on the others.
+    const int most = i == 0 ? INT_MAX : UINT16_MAX;
+    const std::string blocks = fmt::format("ceil_div({}, {})", launch.global(i), launch.local(i));
+    keep(fmt::format("{} <= {} if ({}) else 0", blocks, most, when));
+    if (i >= launch.cluster_size()) return;
+    keep(fmt::format("({}) if ({}) else 0", launch.cluster(i), when));
+    keep(fmt::format("{} % ({}) if ({}) else 0", blocks, launch.cluster(i), when));
   }
 
   // Demands that the expression has the value that it had for the task.

@@ -40,7 +40,7 @@ bool counts(std::string_view line) {
   if (!line.starts_with('#')) return !line.empty();
   line.remove_prefix(line.starts_with("# ") ? 2 : 1);
   constexpr auto kLeftOut = std::to_array<std::string_view>(
-      {"line", "error", "ifndef SHORTLIST_ONCE_", "define SHORTLIST_ONCE_"});
+      {"line", "error", "include", "ifndef SHORTLIST_ONCE_", "define SHORTLIST_ONCE_"});
   return std::ranges::none_of(kLeftOut, [&](auto start) { return line.starts_with(start); });
 }
 

@@ -137,6 +137,44 @@ TEST(HeaderExport, HasEveryMacroAndTheSourceButNotTheDaemonsOption) {
   EXPECT_THAT(notes, ElementsAre(HasSubstr("doubt about the choice for scale n=16 on Card")));
 }
 
+TEST(HeaderExport, KeepsCudaChoicesApartAndGivesTheirGrids) {
+  const std::string source = "#include <stdint.h>\ntemplate <int T> __global__ void scale() {}\n";
+  const v1::Spec spec = kernels::load_spec_text(R"(format = 1
+      name = "scale"
+      backend = "cuda"
+      options = ["--use_fast_math"]
+      problem = { n = 64, m = 1 }
+      parameters.T = [8]
+      define.A = 7
+      launch = [{ kernel = "scale<T>", grid = "n // T", block = ["T", 2], shared = "16 * m", cluster = 2 }])",
+                                                source)
+                            .spec;
+  v1::Device device = card();
+  device.set_backend("cuda");
+  device.set_architecture("sm_90");
+  const std::vector stored{made(spec_with("problem.n = 64"), {}, {{"T", 2}}),
+                           made(spec, {}, {{"T", 8}}, device)};
+  const auto notes =
+      expect_output(stored, R"(
+      const shortlist_saved_choice* c = shortlist_saved_find_cuda("scale", "Card", NULL);
+      const shortlist_saved_launch* l = c->launches;
+      const char* text = "#include <stdint.h>\ntemplate <int T> __global__ void scale() {}";
+      const char* problems[] = {"n=32", "n=24", "m=2"};
+      int is_exact;
+      printf("%d %d %s|", SHORTLIST_SAVED_COUNT, SHORTLIST_SAVED_CUDA_COUNT,
+             shortlist_saved_find("scale", "Card", NULL)->config);
+      printf("%s %s %s %u %s|", c->architecture, c->names[0], c->options[0], c->option_count, l->kernel);
+      printf("%u %u %u %u %u %u %u|", l->grid[0], l->grid[1], l->block[0], l->block[1],
+             l->shared_bytes, l->cluster[0], l->cluster[1]);
+      for (unsigned i = 0; i < c->preamble_count; ++i) fputs(c->program[i], stdout);
+      for (int i = 0; i < 3; ++i)
+        printf("%d", !!shortlist_saved_nearest_cuda("scale", NULL, NULL, problems[i], &is_exact));
+      printf("|%d", shortlist_saved_is_stale(c, 1, &text, NULL, NULL));)",
+                    "1 1 T=2|sm_90 scale<8> --use_fast_math 1 scale<8>|8 1 8 2 16 2 1|"
+                    "#undef A\n#define A 7\n#line 1\n100|0");
+  EXPECT_THAT(notes, IsEmpty());
+}
+
 TEST(HeaderExport, MarksDoubtsPinsAndChallengesAndLetsNoneOfTheDoubtfulStandIn) {
   const v1::Spec spec = spec_with("problem.n = 8");
   std::vector stored{made(spec, {{"n", 8}}, {{"T", 1}}), made(spec, {{"n", 16}}, {{"T", 2}}),
