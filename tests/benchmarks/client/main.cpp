@@ -8,10 +8,6 @@
 #include <grpcpp/create_channel.h>
 
 #include <algorithm>
-#include <chrono>
-#include <functional>
-#include <map>
-#include <random>
 
 #include "client/core/backend.h"
 #include "client/opencl/opencl.h"
@@ -20,44 +16,13 @@
 #include "kernels/base/home.h"
 #include "kernels/device/query.h"
 #include "shortlist/shortlist.h"
+#include "tests/benchmarks/client/race.h"
 
 namespace shortlist::client {
 namespace {
 
 // Small, so that the device keeps up with the host and the host's cost shows.
 constexpr int kSize = 32;
-// Calls in each timed batch.
-constexpr int kBatch = 100;
-
-using Contenders = std::map<std::string, std::function<void()>>;
-using Figures = std::map<std::string, double>;
-
-// Microseconds a call. `settle` follows each batch, and is not timed.
-Figures race(const Contenders& contenders, int rounds, const std::function<void()>& settle) {
-  std::vector<std::string> order;
-  for (const auto& [name, call] : contenders) order.push_back(name);
-  std::map<std::string, std::vector<double>> samples;
-  std::mt19937 random(0);
-  // Round 0 warms up.
-  for (int round = 0; round <= rounds; ++round) {
-    std::ranges::shuffle(order, random);
-    for (const std::string& name : order) {
-      const auto& call = contenders.at(name);
-      const auto start = std::chrono::steady_clock::now();
-      for (int i = 0; i < kBatch; ++i) call();
-      const std::chrono::duration<double, std::micro> took =
-          std::chrono::steady_clock::now() - start;
-      settle();
-      if (round > 0) samples[name].push_back(took.count() / kBatch);
-    }
-  }
-  Figures medians;
-  for (auto& [name, times] : samples) {
-    std::ranges::sort(times);
-    medians[name] = times[times.size() / 2];
-  }
-  return medians;
-}
 
 cl_device_id pick_device() {
   std::array<cl_platform_id, 16> platforms{};
