@@ -1,8 +1,10 @@
 """An app that is built from the exported header alone."""
 
+import os
 import subprocess
+from pathlib import Path
 
-from harness import HERE, PATIENCE_SECONDS, SMALL_GEMM, Shortlist, Word
+from harness import HERE, PATIENCE_SECONDS, SMALL_GEMM, STAND_IN, Shortlist, Word
 
 FILES = {
     "stage.cl": """\ufeff/* #include "old.h"
@@ -107,6 +109,53 @@ def test_an_app_gets_the_tuned_programs_results(cli: Shortlist) -> None:
     assert results(cli, "gemm", SMALL_GEMM[-1]) == product
     # This spec makes no promise about configs that were not verified.
     assert app(cli, "run", "shift", "n=32") == ["none"]
+
+
+CUDA_SOURCE = """#include <stdint.h>
+namespace shift {
+__constant__ float gains[2];
+template <int STEP> __global__ void scale(float* y, const float* x, uint32_t n) {
+  extern __shared__ float tile[];
+  const uint32_t i = blockIdx.x * blockDim.x + threadIdx.x;
+  tile[threadIdx.x] = gains[1] * x[i];
+  __syncthreads();
+  if (i < n) y[i] = STEP * tile[threadIdx.x ^ 1] + (BIAS) + T;
+}
+}"""
+CUDA_SPEC = """format = 1
+name = "shift"
+source = "shift.cu"
+options = ["-std=c++17"]
+parameters.STEP = [3]
+define = { T = 4, BIAS = "'1000 + 200'" }
+launch = [{ kernel = "shift::scale<STEP>", grid = 2, block = 8, shared = 32 }]
+[arguments]
+y = { type = "float", size = 16, access = "out" }
+x = { type = "float", size = 16 }
+gains = { type = "float", size = 2, symbol = "shift::gains" }
+n = { type = "uint", value = 16 }
+"""
+
+
+def test_a_cuda_app_gets_the_tuned_programs_results(cli: Shortlist) -> None:
+    cli.with_cuda()
+    cli.write("shift.cu", CUDA_SOURCE)
+    cli.write("shift.toml", CUDA_SPEC)
+    cli.json("tune", "shift.toml")
+    cli.write("choices.h", cli.run("export", "--format", "header").stdout)
+    toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
+    nvrtc = max(toolkit.glob("lib*/libnvrtc.so.??"))
+    command: list[Word] = ["cc", "-std=c99", "-Wall", "-Werror", "-I.", HERE / "header_cuda_app.c"]
+    command += ["-isystem", toolkit / "include", STAND_IN / "libcuda.so.1", nvrtc]
+    subprocess.run([str(word) for word in command], cwd=cli.folder, check=True)
+    # The stand-in driver takes only PTX, and is newer than this architecture.
+    output = subprocess.check_output(
+        ["./a.out", "shift", "-arch=compute_90", f"-I{toolkit}/include/cccl"],
+        cwd=cli.folder,
+        env={"LD_LIBRARY_PATH": f"{STAND_IN}:{nvrtc.parent}"},
+        text=True,
+    )
+    assert [float(word) for word in output.split()] == [3 * ((i ^ 1) % 7) + 1204 for i in range(16)]
 
 
 def test_a_stale_source_is_detected(cli: Shortlist) -> None:

@@ -13,6 +13,7 @@
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
 #include "kernels/cuda/compiler_input.h"
+#include "kernels/cuda/host_headers.h"
 #include "kernels/program/plan.h"
 #include "kernels/spec/compiled_task.h"
 

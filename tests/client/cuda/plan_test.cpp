@@ -191,10 +191,9 @@ TEST_F(CudaApp, LaunchesTheMeasuredChoiceFromC) {
   ASSERT_EQ(shortlist_kernel_from_text(R"(
       format = 1
       backend = "cuda"
-      problem.n = 16
+      problem.n = 512
       parameters.BLOCK = [32, 64]
-      launch = [{ kernel = "axpy", grid = "ceil_div(n, 4 * BLOCK)", block = "BLOCK"
-}]
+      launch = [{ kernel = "axpy", grid = "n // 4 // BLOCK", block = "BLOCK" }]
       [arguments]
       y = { type = "float", size = "n", access = "in_out" }
       x = { type = "float", size = "n" }
@@ -202,18 +201,18 @@ TEST_F(CudaApp, LaunchesTheMeasuredChoiceFromC) {
       n = { type = "int", value = "n" })",
                                        kCudaAxpy, &kernel),
             SHORTLIST_OK);
-ASSERT_EQ(shortlist_tune_cuda(client, stream(), kernel, "n=256", nullptr, &plan), SHORTLIST_OK)
-    << shortlist_last_error();
-EXPECT_EQ(shortlist_plan_origin(plan), SHORTLIST_MEASURED);
-const DeviceFloats misaligned(all(3), 4);
-const std::array buffers{std::bit_cast<void*>(y_.get()), std::bit_cast<void*>(misaligned.get())};
-EXPECT_EQ(shortlist_plan_launch_cuda(plan, stream(), 2, buffers.data()), SHORTLIST_OK);
-EXPECT_THAT(y_.read(), Each(7));
-EXPECT_EQ(shortlist_plan_launch_cuda(plan, stream(), 2, nullptr), SHORTLIST_BAD_INPUT);
-EXPECT_EQ(shortlist_plan_launch(plan, 0, nullptr, 0, nullptr, nullptr), SHORTLIST_BAD_INPUT);
-shortlist_plan_release(plan);
-shortlist_kernel_release(kernel);
-shortlist_client_release(client);
+  ASSERT_EQ(shortlist_tune_cuda(client, stream(), kernel, "n=256", nullptr, &plan), SHORTLIST_OK)
+      << shortlist_last_error();
+  EXPECT_EQ(shortlist_plan_origin(plan), SHORTLIST_MEASURED);
+  const DeviceFloats misaligned(all(3), 4);
+  const std::array buffers{std::bit_cast<void*>(y_.get()), std::bit_cast<void*>(misaligned.get())};
+  EXPECT_EQ(shortlist_plan_launch_cuda(plan, stream(), 2, buffers.data()), SHORTLIST_OK);
+  EXPECT_THAT(y_.read(), Each(7));
+  EXPECT_EQ(shortlist_plan_launch_cuda(plan, stream(), 2, nullptr), SHORTLIST_BAD_INPUT);
+  EXPECT_EQ(shortlist_plan_launch(plan, 0, nullptr, 0, nullptr, nullptr), SHORTLIST_BAD_INPUT);
+  shortlist_plan_release(plan);
+  shortlist_kernel_release(kernel);
+  shortlist_client_release(client);
 }
 
 TEST_F(CudaApp, KeepsAGraphValidWhenATuningEndsDuringItsCapture) {
