@@ -154,7 +154,6 @@ struct Rebuilt {
   // For NVRTC.
   std::vector<std::string> options;
   std::vector<std::string> names;
-  bool includes_headers = false;
 };
 
 // A preamble is lines of #define, and then this one.
@@ -185,7 +184,6 @@ Rebuilt rebuild(const v1::ListChoicesResponse& stored) {
     rebuilt.build_options = fmt::to_string(fmt::join(input.options, " "));
     rebuilt.options = std::move(input.options);
     rebuilt.names = {program.names().begin(), program.names().end()};
-    rebuilt.includes_headers = source.find("#include") != kNone;
   }
   rebuilt.source_rows = source_rows(source);
   rebuilt.preamble_rows = source_rows(source.substr(0, split)).size();
@@ -226,7 +224,8 @@ std::string cuda_choice_fields(const v1::ListChoicesResponse& stored, const Rebu
   };
   std::vector<std::string> header_names;
   std::vector<std::string> header_texts;
-  if (rebuilt.includes_headers) {
+  const bool is_cuda = backend_of(stored) == v1::CUDA;
+  if (is_cuda) {
     for (const auto& [name, text] : kernels::cuda::host_headers()) {
       header_names.emplace_back(name);
       header_texts.emplace_back(text);
@@ -234,7 +233,6 @@ std::string cuda_choice_fields(const v1::ListChoicesResponse& stored, const Rebu
   }
   const std::array lists{add(rebuilt.options), add(rebuilt.names), add(header_texts),
                          add(header_names)};
-  const bool is_cuda = backend_of(stored) == v1::CUDA;
   // The two lists of the headers share one count.
   return fmt::format("{}, {}, {}, {},{}",
                      is_cuda ? literal(stored.group().device().architecture()) : "NULL", lists[0],

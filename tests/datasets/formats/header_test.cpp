@@ -171,7 +171,7 @@ TEST(HeaderExport, KeepsCudaChoicesApartAndGivesTheirGrids) {
         printf("%d", !!shortlist_saved_nearest_cuda("scale", NULL, NULL, problems[i], &is_exact));
       printf("|%d", shortlist_saved_is_stale(c, 1, &text, NULL, NULL));)",
                     "1 1 T=2|sm_90 scale<8> --use_fast_math 1 scale<8>|8 1 8 2 16 2 1|"
-                    "#undef A\n#define A 7\n#line 1\n100|0");
+                    "#include <cuda_runtime.h>\n#undef A\n#define A 7\n#line 1\n100|0");
   EXPECT_THAT(notes, IsEmpty());
 }
 
