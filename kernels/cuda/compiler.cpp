@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 
 #include "kernels/cuda/compiler_input.h"
+#include "kernels/cuda/confinement.h"
 #include "kernels/cuda/driver.h"
 #include "kernels/cuda/host_headers.h"
 
@@ -32,6 +34,22 @@ std::vector<const char*> pointers_to(const std::vector<std::string>& texts) {
   std::vector<const char*> pointers(texts.size());
   std::ranges::transform(texts, pointers.begin(), &std::string::c_str);
   return pointers;
+}
+
+// Spack, Nix and uv can make a toolkit of a link for each file.
+std::vector<std::filesystem::path> with_link_targets(
+    const std::vector<std::filesystem::path>& folders) {
+  namespace fs = std::filesystem;
+  std::set<fs::path> all(folders.begin(), folders.end());
+  for (const fs::path& folder : folders) {
+    for (const auto& entry :
+         fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
+      if (!entry.is_symlink() || !entry.exists()) continue;
+      const fs::path target = fs::canonical(entry);
+      all.insert(entry.is_directory() ? target : target.parent_path());
+    }
+  }
+  return {all.begin(), all.end()};
 }
 
 }  // namespace
@@ -104,6 +122,7 @@ Compiler::Compiler(const v1::Device& device)
   for (const std::filesystem::path& folder : toolkit_.include_folders) {
     options_.push_back("-I" + folder.string());
   }
+  readable_folders_ = with_link_targets(toolkit_.include_folders);
 }
 
 std::string Compiler::version() const {
@@ -127,13 +146,17 @@ std::string Compiler::compile(v1::Program& program) const {
   for (const std::string& name : program.names()) {
     library_->call("nvrtcAddNameExpression", created, name.c_str());
   }
-  const int status =
-      library_->attempt("nvrtcCompileProgram", created, static_cast<int>(input.options.size()),
-                        pointers_to(input.options).data());
+  int status = 0;
+  // Thrust's headers include files that macros name, so a source could steer them anywhere.
+  run_confined(readable_folders_, [&] {
+    status =
+        library_->attempt("nvrtcCompileProgram", created, static_cast<int>(input.options.size()),
+                          pointers_to(input.options).data());
+  });
   std::string log = library_->get("nvrtcGetProgramLog", created);
   std::erase(log, '\0');
   if (status == kInvalidOption || status == kCompilationFailed) {
-    if (toolkit_.include_folders.empty() && log.find("could not open") != std::string::npos) {
+    if (toolkit_.include_folders.empty() && log.find(" open source file") != std::string::npos) {
       log += fmt::format("\nNo headers of the CUDA toolkit were found beside {}",
                          toolkit_.nvrtc.string());
     }

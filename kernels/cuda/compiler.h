@@ -37,6 +37,7 @@ class Compiler {
   Toolkit toolkit_;
   std::shared_ptr<const Library> library_;
   std::vector<std::string> options_;
+  std::vector<std::filesystem::path> readable_folders_;
   bool makes_ptx_ = false;
 };
 

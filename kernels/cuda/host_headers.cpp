@@ -49,6 +49,9 @@ using ::size_t; using ::ptrdiff_t;
 #define INT_MIN (-INT_MAX - 1)
 #define UINT_MAX 0xffffffffU
 #endif
+#ifndef SIZE_MAX
+#define SIZE_MAX 0xffffffffffffffffUL
+#endif
 )";
 
 constexpr const char* kFloatLimits = R"(#pragma once

@@ -67,7 +67,9 @@ class Shortlist:
         self.socket = self.home / "shortlistd.sock"
         self.log = folder / "daemon.log"
         self.env = {
-            name: value for name, value in os.environ.items() if not name.startswith("SHORTLIST_")
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("SHORTLIST_") or name == "SHORTLIST_CUDA"
         }
         self.env |= {"SHORTLIST_HOME": str(self.home), "SHORTLIST_DEVICE": "cpu"}
 

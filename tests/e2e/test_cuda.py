@@ -17,6 +17,8 @@ from harness import CUDA_SPECS, SCALE, Shortlist, result, statuses
 
 CHAIN = CUDA_SPECS / "chain.toml"
 FASTEST = {"STEPS": 20}
+# Each of these has two right configs, and two in which BUG is 1.
+WITH_BUGS = sorted(spec.stem for spec in CUDA_SPECS.glob("*.toml") if "BUG" in spec.read_text())
 STAND_IN_NAME = "Stand-in GPU"
 
 
@@ -42,7 +44,7 @@ def cli(request: pytest.FixtureRequest) -> Iterator[Shortlist]:
 
 @pytest.fixture(scope="module")
 def device(cli: Shortlist) -> Any:
-    return next(device for device in cli.json("devices") if device["backend"] == "cuda")
+    return next(device for device in cli.json("devices") if device.get("backend") == "cuda")
 
 
 def test_the_device_is_listed_and_probed(cli: Shortlist, device: Any) -> None:
@@ -95,7 +97,8 @@ def test_configs_are_ranked_and_explained_without_a_trial(cli: Shortlist, device
     assert cli.json("predict", *target, "--device-file", saved)["shortlist"] == shortlist
     explanation = cli.json("explain", *target)
     assert explanation["config"] == shortlist[0]["config"]
-    assert any(feature["effect"] for feature in explanation["features"])
+    values = {feature["name"]: feature.get("value") for feature in explanation["features"]}
+    assert values["group_size"] == 32
     assert cli.stored_trials() == trials
 
 
@@ -114,10 +117,7 @@ def test_collected_trials_reach_another_store(cli: Shortlist, tmp_path: Path) ->
     )
 
 
-@pytest.mark.parametrize(
-    "name",
-    "templates symbols shared_memory types swaps helpers reference cluster grid_sync tensor_cores".split(),
-)
+@pytest.mark.parametrize("name", WITH_BUGS)
 def test_right_configs_pass_and_wrong_ones_fail(cli: Shortlist, device: Any, name: str) -> None:
     if name == "tensor_cores" and device["name"] == STAND_IN_NAME:
         pytest.skip("the stand-in has no tensor cores")
@@ -148,7 +148,7 @@ def test_a_spec_that_does_not_fit_its_kernel_says_how(
 
 
 def test_one_daemon_tunes_opencl_and_cuda_side_by_side(cli: Shortlist) -> None:
-    if all(device["backend"] == "cuda" for device in cli.json("devices")):
+    if all(device.get("backend") == "cuda" for device in cli.json("devices")):
         pytest.skip("there is no OpenCL device")
     with cli.background("tune", SCALE, "--top-k", 1, "--json") as other:
         cuda = cli.json("tune", CHAIN, "--problem", "n=160", "--top-k", 1)

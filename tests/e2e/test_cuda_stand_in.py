@@ -66,7 +66,7 @@ def test_a_buffer_that_the_device_cannot_hold_is_refused(cli: Shortlist) -> None
 def test_a_device_is_picked_among_those_of_the_specs_back_end(cli: Shortlist) -> None:
     cli.env["CUDA_STAND_IN_DEVICES"] = "2"
     with cli.daemon():
-        _, second = (each for each in cli.json("devices") if each["backend"] == "cuda")
+        _, second = (each for each in cli.json("devices") if each.get("backend") == "cuda")
         assert (second["index"], second["pci_address"]) == (1, "0000:e1:00.0")
         for selector in (1, second["uuid"], "stand-in"):
             assert cli.json(*QUICKLY, "--device", selector)["trials"][0]["status"] == "ok"

@@ -2,10 +2,15 @@
 
 #include "kernels/cuda/compiler.h"
 
+#include <linux/landlock.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "kernels/cuda/driver.h"
 #include "kernels/program/cuda_plan.h"
 #include "kernels/program/plan.h"
 #include "tests/kernels/spec/spec_text.h"
+#include "tests/support/environment.h"
 #include "tests/support/temporary_folder.h"
 
 namespace shortlist::kernels::cuda {
@@ -186,6 +191,14 @@ TEST(CudaCompiler, HidesMacrosFromTheToolkitsHeaders) {
               AllOf(HasSubstr("wmma.mma.sync.aligned.row.row.m32n8k16.f32"), HasSubstr("shfl")));
 }
 
+TEST(CudaCompiler, BuildsTheBlockPrimitivesOfCub) {
+  EXPECT_THAT(ptx_of(R"(
+    #include <cub/block/block_reduce.cuh>
+    __global__ void k(T* y) { *y = cub::BlockReduce<T, N>().Sum(y[threadIdx.x]); })",
+                     "-DT=float -DN=64"),
+              HasSubstr("shfl"));
+}
+
 TEST(CudaCompiler, KeepsWhatTheSourceAndThePlanMakeOfAMacro) {
   EXPECT_EQ(error_of(R"(
     #ifndef KEPT
@@ -282,6 +295,22 @@ TEST(CudaCompiler, NamesTheUsersFileAndLineInAnError) {
               ContainsRegex("own.cu\\(2\\).*absent.h"));
 }
 
+bool has_landlock() {
+  return syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION) > 0;
+}
+
+TEST(CudaCompiler, ReadsAToolkitThatIsMadeOfLinks) {
+  const testing::TemporaryFolder folder;
+  const std::filesystem::path view = folder.path() / "view";
+  std::filesystem::create_directories(view / "include");
+  std::filesystem::create_symlink(compiler_for(kUnknownGpu).toolkit().nvrtc.parent_path(),
+                                  view / "lib");
+  std::filesystem::create_symlink(folder.write("store/cuda_fp16.h", "#error was_read"),
+                                  view / "include/cuda_fp16.h");
+  const testing::Environment environment{{"SHORTLIST_CUDA", view}};
+  EXPECT_THAT(error_of("#include <cuda_fp16.h>"), HasSubstr("was_read"));
+}
+
 // A daemon compiles what its clients send, and shows them the log.
 TEST(CudaCompiler, OpensNoFileOutsideTheToolkit) {
   const testing::TemporaryFolder folder;
@@ -314,6 +343,15 @@ TEST(CudaCompiler, OpensNoFileOutsideTheToolkit) {
            "#define NAME <" + file + ">\n#include NAME", "#line 1 \"" + file + "\"\nwrong;",
            "#line 1 \"" + file + "\"\n__global__ void other(int* y) { *y = 1; }"}) {
     EXPECT_THAT(outcome(source, "-lineinfo"), Not(reveals)) << source;
+  }
+  // Thrust includes files that macros name.
+  folder.write("memory.h", "#error the_contents\n");
+  const std::string steered = outcome(
+      "#include <thrust/detail/config.h>\n#undef __THRUST_DEVICE_SYSTEM_ROOT\n"
+      "#define __THRUST_DEVICE_SYSTEM_ROOT " +
+      folder.path().string() + "\n#include <thrust/universal_allocator.h>");
+  if (has_landlock()) {
+    EXPECT_THAT(steered, AllOf(HasSubstr("memory.h"), Not(reveals)));
   }
   for (const std::string& option : {"--pre-include=" + file, "-I" + folder.path().string()}) {
     EXPECT_THAT(outcome("#include <private.h>", option), HasSubstr("is not allowed"));

@@ -2,10 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include <map>
-#include <optional>
-
 #include "kernels/cuda/driver.h"
+#include "tests/support/environment.h"
 #include "tests/support/temporary_folder.h"
 
 namespace shortlist::kernels::cuda {
@@ -19,17 +17,6 @@ using ::testing::ThrowsMessage;
 
 class CudaToolkit : public ::testing::Test {
  protected:
-  ~CudaToolkit() override {
-    for (const auto& [name, value] : saved_) {
-      value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
-    }
-  }
-
-  void set(const char* name, const std::string& value) {
-    const char* old = std::getenv(name);
-    saved_.emplace(name, old == nullptr ? std::nullopt : std::optional<std::string>(old));
-    setenv(name, value.c_str(), 1);
-  }
   void add(std::initializer_list<std::string> files) const {
     for (const std::string& file : files) folder_.write(file, "");
   }
@@ -37,13 +24,11 @@ class CudaToolkit : public ::testing::Test {
 
  private:
   testing::TemporaryFolder folder_;
-  std::map<std::string, std::optional<std::string>> saved_;
 };
 
 TEST_F(CudaToolkit, IsFoundInCudaHome) {
   add({"cuda/lib64/libnvrtc.so.13", "cuda/include/cuda_fp16.h", "cuda/include/cccl/cuda/std/x"});
-  set("SHORTLIST_CUDA", "");
-  set("CUDA_HOME", at("cuda"));
+  const testing::Environment environment{{"SHORTLIST_CUDA", ""}, {"CUDA_HOME", at("cuda")}};
   const Toolkit toolkit = find_toolkit(13);
   EXPECT_EQ(toolkit.nvrtc, at("cuda/lib64/libnvrtc.so.13"));
   EXPECT_THAT(toolkit.include_folders, ElementsAre(at("cuda/include"), at("cuda/include/cccl")));
@@ -52,7 +37,7 @@ TEST_F(CudaToolkit, IsFoundInCudaHome) {
 TEST_F(CudaToolkit, IsFoundInThePipPackagesOfCuda13) {
   add({"nvidia/cu13/lib/libnvrtc.so.13", "nvidia/cu13/include/cuda_fp16.h",
        "nvidia/cu13/include/cccl/cuda/std/x"});
-  set("SHORTLIST_CUDA", at("nvidia"));
+  const testing::Environment environment{{"SHORTLIST_CUDA", at("nvidia")}};
   EXPECT_THAT(find_toolkit(13).include_folders,
               ElementsAre(at("nvidia/cu13/include"), at("nvidia/cu13/include/cccl")));
 }
@@ -61,7 +46,7 @@ TEST_F(CudaToolkit, TakesTheHeadersOfItsOwnVersionWherePipHasTwo) {
   add({"nvidia/cuda_nvrtc/lib/libnvrtc.so.12", "nvidia/cuda_runtime/include/cuda_fp16.h",
        "nvidia/cuda_nvcc/include/crt/mma.h", "nvidia/cuda_cccl/include/cuda/std/x",
        "nvidia/cu13/lib/libnvrtc.so.13", "nvidia/cu13/include/cuda_fp16.h"});
-  set("SHORTLIST_CUDA", at("nvidia"));
+  const testing::Environment environment{{"SHORTLIST_CUDA", at("nvidia")}};
   EXPECT_EQ(find_toolkit(12).nvrtc, at("nvidia/cuda_nvrtc/lib/libnvrtc.so.12"));
   EXPECT_THAT(find_toolkit(12).include_folders,
               ElementsAre(at("nvidia/cuda_runtime/include"), at("nvidia/cuda_nvcc/include"),
@@ -71,7 +56,8 @@ TEST_F(CudaToolkit, TakesTheHeadersOfItsOwnVersionWherePipHasTwo) {
 
 TEST_F(CudaToolkit, SaysWhereItLookedAndWhatIsTooNew) {
   add({"new/lib/libnvrtc.so.13"});
-  set("SHORTLIST_CUDA", at("empty").string() + ":" + at("new").string());
+  const testing::Environment environment{
+      {"SHORTLIST_CUDA", at("empty").string() + ":" + at("new").string()}};
   EXPECT_THAT(find_toolkit(13).include_folders, IsEmpty());
   EXPECT_THAT([] { find_toolkit(12); },
               ThrowsMessage<Unavailable>(
@@ -82,11 +68,11 @@ TEST_F(CudaToolkit, SaysWhereItLookedAndWhatIsTooNew) {
 TEST_F(CudaToolkit, LooksInThePackagesOfEachPythonInUse) {
   add({"active/lib/python3.12/site-packages/x", "other/bin/python3",
        "other/lib/python3.11/site-packages/x", "home/.local/lib/python3.13/site-packages/x"});
-  set("SHORTLIST_CUDA", "");
-  set("VIRTUAL_ENV", at("active"));
-  set("PATH", at("other/bin"));
-  set("HOME", at("home"));
-  set("PYTHONPATH", at("listed"));
+  const testing::Environment environment{{"SHORTLIST_CUDA", ""},
+                                         {"VIRTUAL_ENV", at("active")},
+                                         {"PATH", at("other/bin")},
+                                         {"HOME", at("home")},
+                                         {"PYTHONPATH", at("listed")}};
   // Every NVRTC is too new for this, so the message lists every place.
   EXPECT_THAT([] { find_toolkit(11); },
               ThrowsMessage<Unavailable>(
