@@ -148,9 +148,9 @@ def test_a_cuda_app_gets_the_tuned_programs_results(cli: Shortlist) -> None:
     command: list[Word] = ["cc", "-std=c99", "-Wall", "-Werror", "-I.", HERE / "header_cuda_app.c"]
     command += ["-isystem", toolkit / "include", STAND_IN / "libcuda.so.1", nvrtc]
     subprocess.run([str(word) for word in command], cwd=cli.folder, check=True)
-    # The stand-in driver takes only PTX, and is newer than this architecture.
+    # The stand-in driver takes only PTX, and lacks what NVRTC's cache asks of a driver.
     output = subprocess.check_output(
-        ["./a.out", "shift", "-arch=compute_90", f"-I{toolkit}/include/cccl"],
+        ["./a.out", "shift", "-arch=compute_90", "--no-cache", f"-I{toolkit}/include/cccl"],
         cwd=cli.folder,
         env={"LD_LIBRARY_PATH": f"{STAND_IN}:{nvrtc.parent}"},
         text=True,
