@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(Shortlist VERSION 0.1.0 LANGUAGES C CXX
-  DESCRIPTION "Tunes OpenCL kernels by timing only the configs that a model shortlists")
+  DESCRIPTION "Tunes OpenCL and CUDA kernels by timing only the configs that a model shortlists")
 
 include(CMakeDependentOption)
 include(GNUInstallDirs)

@@ -1,6 +1,7 @@
 #include "client/cli/daemon.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -17,6 +18,9 @@
 namespace shortlist::cli {
 namespace {
 
+// Longer than the daemon itself waits for a worker that is stuck in its driver.
+constexpr int kStopPatienceMs = 6000;
+
 // The embedded daemon. This is global for the signal handler's sake.
 std::atomic<pid_t> embedded_pid = 0;
 // Our end of its stdin. It exits when this closes, and so also if we are killed.
@@ -32,7 +36,13 @@ int stop_embedded() {
   if (pid == 0) return 0;
   close(embedded_lifeline);
   int status = 0;
-  while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
+  for (int waited_ms = 0; waitpid(pid, &status, WNOHANG) == 0; ++waited_ms) {
+    // It is frozen. What it has stored is safe, and its workers end with it.
+    if (waited_ms == kStopPatienceMs) {
+      kill(pid, SIGKILL);
+      return 0;
+    }
+    poll(nullptr, 0, 1);
   }
   return WIFEXITED(status) ? WEXITSTATUS(status) : 0;
 }

@@ -381,7 +381,7 @@ class CommandLine {
         models);
   }
 
-  CLI::App app_{"Tunes OpenCL kernels by timing only the configs that a model shortlists.",
+  CLI::App app_{"Tunes OpenCL and CUDA kernels by timing only the configs that a model shortlists.",
                 "shortlist"};
   Options options_;
   Command command_ = nullptr;

@@ -23,6 +23,8 @@ void add_access(CLI::App& app, DaemonOptions& options) {
   app.add_option("--listen", options.listen,
                  "unix:PATH or HOST:PORT, once for each (default: a socket in the home)")
       ->type_name("ADDRESS");
+  app.add_option("--socket", options.socket, "A unix socket to listen on, besides any --listen")
+      ->type_name("FILE");
   app.add_option("--group", options.group, "Open the unix sockets to this group")
       ->type_name("NAME");
   const auto add_file = [&](const char* name, std::string& file, const char* help) {
@@ -169,6 +171,10 @@ std::optional<DaemonOptions> read_options(int argc, const char* const* argv) {
   const fs::path usual = kernels::home_folder() / "shortlistd.toml";
   if (!config.empty() || fs::exists(usual))
     apply_config(app, config.empty() ? usual : fs::path(config));
+  if (!options.socket.empty() &&
+      std::ranges::count(options.listen, "unix:" + options.socket) == 0) {
+    options.listen.push_back("unix:" + options.socket);
+  }
   return options;
 }
 

@@ -11,6 +11,8 @@ namespace shortlist::server {
 // The daemon's flags, as `shortlistd --help` describes them.
 struct DaemonOptions {
   std::vector<std::string> listen;
+  // It is among `listen` too.
+  std::string socket;
   std::string group;
   std::string tls_cert;
   std::string tls_key;

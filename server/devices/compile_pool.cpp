@@ -26,14 +26,16 @@ const v1::Trial& Build::outcome() const {
   return outcome_;
 }
 
-CompilePool::CompilePool(datasets::Store& store, WorkerProcess::Setup setup, size_t count)
+CompilePool::CompilePool(datasets::Store& store, WorkerProcess::Setup setup, size_t count,
+                         WorkerProcess* shared)
     : store_(store),
       setup_(std::move(setup)),
+      shared_(shared),
       device_id_(kernels::device_id(setup_.device.value())),
       backend_(kernels::backend_of(setup_.device.value())),
       is_nvidia_(setup_.device.value().architecture().starts_with("sm_")) {
   setup_.compiles = true;
-  for (size_t i = 0; i < count; ++i) {
+  for (size_t i = 0; i < (shared == nullptr ? count : 1); ++i) {
     threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
   }
 }
@@ -80,18 +82,32 @@ std::shared_ptr<const Build> CompilePool::submit_pack(v1::Program program, size_
   return build;
 }
 
-void CompilePool::warm_up() {
+std::shared_ptr<Build> CompilePool::enqueue_trivial() {
+  auto build = std::make_shared<Build>();
+  // A text that no driver has in its cache, so that the compiler really runs.
+  build->id_ = fmt::format(
+      "{} long* x) {{ *x = {}; }}",
+      backend_ == v1::CUDA ? "__global__ void trivial(" : "__kernel void trivial(__global",
+      std::chrono::system_clock::now().time_since_epoch().count());
+  build->request_.mutable_program()->set_source(build->id_);
   const std::scoped_lock lock(mutex_);
-  for (size_t i = 0; i < count(); ++i) {
-    const auto& build = warm_ups_.emplace_back(std::make_shared<Build>());
-    build->id_ = fmt::format("warm-up {}", i);
-    // A text that no driver has in its cache, or the compiler would not be loaded.
-    build->request_.mutable_program()->set_source(fmt::format(
-        "{} long* x) {{ *x = {}; }}",
-        backend_ == v1::CUDA ? "__global__ void warm_up(" : "__kernel void warm_up(__global",
-        std::chrono::system_clock::now().time_since_epoch().count()));
-    enqueue(build);
-  }
+  enqueue(build);
+  return build;
+}
+
+void CompilePool::warm_up() {
+  for (size_t i = 0; i < count(); ++i) warm_ups_.push_back(enqueue_trivial());
+}
+
+void CompilePool::check_driver(const RequestContext& caller) {
+  const std::shared_ptr<const Build> build = enqueue_trivial();
+  wait_until([&] { return build->is_done(); }, caller);
+  if (build->outcome().status() == v1::Trial::OK) return;
+  throw std::runtime_error(fmt::format(
+      "the driver cannot build even an empty kernel, so no config is to blame. Check that its "
+      "cache folder (POCL_CACHE_DIR, CUDA_CACHE_PATH or ~/.cache) and TMPDIR are writable, and "
+      "that their disk has room. It said: {}",
+      build->outcome().message()));
 }
 
 void CompilePool::enqueue(const std::shared_ptr<Build>& build) {
@@ -130,7 +146,8 @@ void CompilePool::forget(const std::shared_ptr<Build>& build) {
 }
 
 void CompilePool::work(const std::stop_token& stop) {
-  WorkerProcess process(setup_);
+  WorkerProcess own(setup_);
+  WorkerProcess& process = shared_ == nullptr ? own : *shared_;
   while (const std::shared_ptr<Build> build = next(stop)) {
     auto wanted = Clock::now();
     const auto is_abandoned = [&] {
@@ -163,7 +180,7 @@ void CompilePool::compile(Build& build, WorkerProcess& process, const RequestCon
       build.outcome_.set_message(response.build_error());
       return;
     }
-    // A warm-up's program has no id.
+    // A trivial program has no id.
     if (!response.program().id().empty()) store_.put_program(response.program());
     build.outcome_ = built(response.program());
     build.reports_.assign(response.reports().begin(), response.reports().end());

@@ -44,7 +44,9 @@ class Build {
 // processes, and on any back end, only a process can be stopped when its compiler hangs.
 class CompilePool {
  public:
-  CompilePool(datasets::Store& store, WorkerProcess::Setup setup, size_t count);
+  // If `shared` is not null, it is the one process, which also runs the kernels.
+  CompilePool(datasets::Store& store, WorkerProcess::Setup setup, size_t count,
+              WorkerProcess* shared = nullptr);
 
   size_t count() const { return threads_.size(); }
 
@@ -59,11 +61,16 @@ class CompilePool {
   // Has each worker open its context and load the compiler now, so that no request waits for that.
   void warm_up();
 
+  // For a config's failure that could be the machine's. Throws if the driver cannot build even an
+  // empty kernel.
+  void check_driver(const RequestContext& caller);
+
   // Returns once `is_enough`, which is asked after each build and at least every kPollInterval.
   void wait_until(const std::function<bool()>& is_enough, const RequestContext& caller);
   bool is_idle() const { return busy_ == 0; }
 
  private:
+  std::shared_ptr<Build> enqueue_trivial();
   void enqueue(const std::shared_ptr<Build>& build);
   std::shared_ptr<Build> next(const std::stop_token& stop);
   void forget(const std::shared_ptr<Build>& build);
@@ -72,6 +79,7 @@ class CompilePool {
 
   datasets::Store& store_;
   WorkerProcess::Setup setup_;
+  WorkerProcess* shared_;
   std::string device_id_;
   v1::Backend backend_;
   bool is_nvidia_;

@@ -44,7 +44,15 @@ Device::Lease::Lease(Device& device, const RequestContext& caller)
 }
 
 Device::Lease::~Lease() {
-  if (lock_.number() >= 0) runner().release();
+  if (lock_.number() >= 0) let_go();
+}
+
+void Device::Lease::let_go() {
+  if (!device_.is_exclusive_) return runner().release();
+  // A build that started later would open the device again.
+  CompilePool& pool = device_.compile_pool_;
+  if (device_.shares_runner_) pool.wait_until([&] { return pool.is_idle(); }, {});
+  runner().stop_and_wait();
 }
 
 void Device::Lease::take() {
@@ -63,7 +71,7 @@ void Device::Lease::take() {
 bool Device::Lease::give_way(Seconds slice) {
   if (Clock::now() - start_ < slice || !ticket_.keeps_others_waiting()) return false;
   held_before_ = time_held();
-  runner().release();
+  let_go();
   lock_ = kernels::Descriptor();
   ticket_.give_way();
   take();
@@ -71,17 +79,19 @@ bool Device::Lease::give_way(Seconds slice) {
 }
 
 Device::Device(datasets::Store& store, const v1::Device& queried, const Options& options,
-               std::shared_ptr<DeviceQueue> queue)
+               std::shared_ptr<DeviceQueue> queue, bool is_exclusive)
     : store_(store),
       lock_file_(options.home / fmt::format("device-{}.lock", hardware_name(queried))),
       is_cpu_(queried.type() == "cpu"),
+      is_exclusive_(is_exclusive),
+      shares_runner_(is_exclusive && kernels::backend_of(queried) == v1::OPENCL),
       profile_(queried),
       queue_(std::move(queue)),
-      runner_({options.worker_variables, queried}),
+      runner_({options.worker_variables, queried, /*compiles=*/false, is_exclusive}),
       compile_pool_(store, {options.worker_variables, queried},
-                    options.compile_workers > 0
-                        ? options.compile_workers
-                        : default_compile_workers(queried, usable_cores())) {}
+                    options.compile_workers > 0 ? options.compile_workers
+                                                : default_compile_workers(queried, usable_cores()),
+                    shares_runner_ ? &runner_ : nullptr) {}
 
 v1::Device Device::known_profile() {
   const std::scoped_lock lock(mutex_);
@@ -114,6 +124,7 @@ v1::Device Device::profile(const RequestContext& caller) {
 }
 
 void Device::warm_up(const RequestContext& caller) {
+  if (is_exclusive_) return;
   profile(caller);
   // A request that is here already starts the workers that it needs, and must not wait for more.
   if (queue_->is_taken()) return;

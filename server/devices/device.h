@@ -48,6 +48,7 @@ class Device {
 
    private:
     void take();
+    void let_go();
 
     Device& device_;
     const RequestContext& caller_;
@@ -59,7 +60,7 @@ class Device {
 
   // Devices with the same hardware_name() must have the same queue.
   Device(datasets::Store& store, const v1::Device& queried, const Options& options,
-         std::shared_ptr<DeviceQueue> queue);
+         std::shared_ptr<DeviceQueue> queue, bool is_exclusive);
 
   // What the driver says, and the probe's results if there are any yet.
   v1::Device known_profile();
@@ -68,6 +69,8 @@ class Device {
 
   // Its kernels compete with the daemon's own work for the cores.
   bool is_cpu() const { return is_cpu_; }
+  // Whether builds can go on while kernels are timed: they use other cores and another process.
+  bool builds_apart() const { return !is_cpu_ && !shares_runner_; }
   const DeviceQueue& queue() const { return *queue_; }
   CompilePool& compile_pool() { return compile_pool_; }
 
@@ -78,6 +81,10 @@ class Device {
   datasets::Store& store_;
   std::filesystem::path lock_file_;
   bool is_cpu_;
+  // It admits one process at a time, so no worker may stay on it between requests.
+  bool is_exclusive_;
+  // The runner compiles too, since a compiling worker would need a context of its own.
+  bool shares_runner_;
   std::mutex mutex_;
   v1::Device profile_;
   std::mutex probing_;

@@ -94,20 +94,32 @@ bool DeviceRegistry::look(v1::Backend backend, const RequestContext& caller) {
       WorkerProcess({options_.worker_variables}).call(request, {}, caller);
   const std::shared_ptr<const Listing> old = last_listings()[backend];
   const bool had_devices = old && !old->devices.empty();
-  if (had_devices && std::ranges::equal(old->queried, response.devices(), {}, kernels::device_id,
-                                        kernels::device_id)) {
+  if (had_devices &&
+      std::ranges::equal(old->queried, response.devices(), {}, kernels::device_id,
+                         kernels::device_id) &&
+      std::ranges::equal(old->exclusive, response.exclusive())) {
     return false;
   }
   auto found = std::make_shared<Listing>();
   found->notes.assign(response.notes().begin(), response.notes().end());
+  found->exclusive.assign(response.exclusive().begin(), response.exclusive().end());
   if (response.has_status()) found->status = response.status();
   const std::scoped_lock lock(mutex_);
   for (v1::Device queried : response.devices()) {
     queried.set_index(found->queried.size());
     std::shared_ptr<DeviceQueue>& queue = queues_[hardware_name(queried)];
     if (!queue) queue = std::make_shared<DeviceQueue>(options_.max_queue);
+    const bool is_exclusive = std::ranges::count(response.exclusive(), queried.index()) > 0;
+    if (is_exclusive) {
+      found->notes.push_back(fmt::format(
+          "{} device {}, {}, is in exclusive-process mode, so an app that has opened it cannot "
+          "have it tuned. Run `shortlist tune` before the app starts{}",
+          kernels::backend_title(backend), queried.index(), queried.name(),
+          backend == v1::OPENCL ? ". Its configs are built one at a time" : ""));
+    }
     found->queried.push_back(queried);
-    found->devices.push_back(std::make_shared<Device>(store_, queried, options_, queue));
+    found->devices.push_back(
+        std::make_shared<Device>(store_, queried, options_, queue, is_exclusive));
   }
   listings_[backend] = found;
   return had_devices || !found->devices.empty();

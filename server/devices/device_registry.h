@@ -40,6 +40,7 @@ class DeviceRegistry {
     std::vector<v1::Device> queried;
     std::vector<std::shared_ptr<Device>> devices;
     std::vector<std::string> notes;
+    std::vector<uint32_t> exclusive;
     std::optional<v1::BackendStatus> status;
   };
   using Listings = std::map<v1::Backend, std::shared_ptr<const Listing>>;

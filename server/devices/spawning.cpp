@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/predicate.hpp>
 #include <csignal>
 #include <string_view>
 #include <system_error>
@@ -16,36 +18,42 @@ namespace shortlist::server {
 namespace {
 
 // How the variables start that the system, the drivers and the sanitizers read.
-constexpr std::array kDriverVariables{"PATH=",
-                                      "HOME=",
-                                      "TMPDIR=",
-                                      "LD_LIBRARY_PATH=",
-                                      "XDG_CACHE_HOME=",
-                                      "SHORTLIST_CUDA=",
-                                      "CONDA_PREFIX=",
-                                      "VIRTUAL_ENV=",
-                                      "PYTHONPATH=",
-                                      "OCL_",
-                                      "OPENCL_",
-                                      "OMP_",
-                                      "POCL_",
-                                      "CUDA_",
-                                      "NVIDIA_",
-                                      "GPU_",
-                                      "AMD_",
-                                      "HIP_",
-                                      "HSA_",
-                                      "ROCM_",
-                                      "ROCR_",
-                                      "NEO",
-                                      "ZE_",
-                                      "MESA_",
-                                      "RUSTICL_",
-                                      "OCLGRIND_",
-                                      "ASAN_",
-                                      "LSAN_",
-                                      "TSAN_",
-                                      "UBSAN_"};
+constexpr auto kDriverVariables = std::to_array<std::string_view>(
+    {// The system's.
+     "PATH=", "HOME=", "TMPDIR=", "TMP=", "TEMP=", "LD_LIBRARY_PATH=", "LIBRARY_PATH=", "XDG_",
+     "DISPLAY=", "WAYLAND_DISPLAY=", "OMP_", "KMP_", "TBB", "HWLOC_", "LLVM_",
+     // The loader's, and PoCL's and Oclgrind's.
+     "OCL_", "OPENCL_", "POCL_", "OCLGRIND_",
+     // NVIDIA's, and where its compiler is looked for.
+     "CUDA_", "NVIDIA_", "__NV", "__GL",
+     "SHORTLIST_CUDA=", "CONDA_PREFIX=", "VIRTUAL_ENV=", "PYTHONPATH=",
+     // AMD's.
+     "GPU_", "AMD_", "HIP_", "HSA_", "HSAKMT_", "ROC", "DEVICE_LIB_PATH=", "DEBUG_CLR_",
+     // Intel's, for GPUs and for CPUs.
+     "NEO", "IGC_", "ZE_", "ZES_", "ZET_", "ZEX_", "CL_", "cl_", "INTEL", "ONEAPI_", "SYCL_",
+     "DPCPP_", "VOLCANO_",
+     // Mesa's, and those of clvk and of the Vulkan drivers under it.
+     "MESA_", "RUSTICL_", "CLOVER_", "CLC_", "DRI_", "GALLIUM_", "LIBGL_", "LP_", "NIR_", "RADEON",
+     "RADV_", "R600_", "NOUVEAU_", "NVK_", "ANV_", "ZINK_", "PAN_", "ASAHI_", "FD_", "V3D_",
+     "CLVK_", "VK_",
+     // Arm's and Vivante's.
+     "MALI_", "VIV_",
+     // The sanitizers'.
+     "ASAN_", "LSAN_", "TSAN_", "UBSAN_"});
+
+bool is_for_drivers(std::string_view variable) {
+  const std::string_view name = variable.substr(0, variable.find('='));
+  for (const char* secret : {"TOKEN", "SECRET", "PASSW", "CREDENTIAL", "_KEY"}) {
+    if (boost::icontains(name, secret)) return false;
+  }
+  // Intel's GPU driver reads hundreds that are named like OverrideDefaultFP64Settings.
+  const bool is_camel_case =
+      boost::all(name, boost::is_alnum()) && boost::all(name.substr(0, 1), boost::is_upper()) &&
+      std::ranges::any_of(name, boost::is_lower()) && !boost::icontains(name, "ApiKey");
+  return is_camel_case || std::ranges::any_of(kDriverVariables, [&](std::string_view start) {
+           return variable.starts_with(start);
+         });
+}
 
 std::vector<char*> worker_environment(const std::vector<std::string>& passed_on) {
   // Idle threads that spin would disturb timings on a CPU device.
@@ -53,9 +61,7 @@ std::vector<char*> worker_environment(const std::vector<std::string>& passed_on)
   std::vector<char*> variables{passive.data()};
   for (char** variable = environ; *variable != nullptr; ++variable) {
     const std::string_view text = *variable;
-    if (std::ranges::count(passed_on, text.substr(0, text.find('='))) > 0 ||
-        std::ranges::any_of(kDriverVariables,
-                            [&](const char* start) { return text.starts_with(start); })) {
+    if (std::ranges::count(passed_on, text.substr(0, text.find('='))) > 0 || is_for_drivers(text)) {
       variables.push_back(*variable);
     }
   }

@@ -9,13 +9,13 @@
 #include <array>
 #include <csignal>
 #include <cstring>
-#include <fstream>
 #include <thread>
 
 #include "kernels/base/backend.h"
 #include "kernels/base/error.h"
 #include "kernels/base/identity.h"
 #include "server/devices/spawning.h"
+#include "server/devices/watchdog.h"
 #include "server/worker/channel.h"
 
 namespace shortlist::server {
@@ -26,28 +26,22 @@ using worker::Step;
 
 // For work that no config is to blame for, such as opening a device or filling a buffer.
 constexpr Seconds kOwnWork{600};
+// Such work keeps a core busy, so a worker that uses none for this long is frozen.
+constexpr Seconds kIdle{15};
+// But a driver that is starting may wait for the kernel to bring up every GPU of a node.
+constexpr Seconds kIdleAtStart{120};
 // For a killed process to go. One that is stuck in its driver may never.
 constexpr Seconds kDying{5};
 
+// For a step that is a config's.
 Seconds allowance(const Step& step, const worker::Request& request, const Limits& limits) {
-  switch (step.kind()) {
-    case Step::COMPILE:
-      return limits.compile;
-    case Step::FIRST_RUN:
-      // What a driver has left to compile takes about as long as the build did.
-      return limits.trial +
-             Seconds(3e-3 * request.measure().plans(step.plan()).program().compile_ms());
-    case Step::RUNS:
-      return limits.trial * step.runs();
-    default:
-      return kOwnWork;
-  }
+  if (step.kind() == Step::COMPILE) return limits.compile;
+  if (step.kind() == Step::RUNS) return limits.trial * step.runs();
+  // What a driver has left to compile takes about as long as the build did.
+  return limits.trial + Seconds(3e-3 * request.measure().plans(step.plan()).program().compile_ms());
 }
 
 WorkerLost timed_out(const Step& step, const Limits& limits) {
-  if (step.kind() == Step::OWN) {
-    return {v1::Trial::TIMED_OUT, step, "a worker stopped answering; the driver may be hung"};
-  }
   if (step.kind() == Step::COMPILE) {
     return {
         v1::Trial::TIMED_OUT, step,
@@ -71,11 +65,11 @@ std::string crash_message(const Step& step, int wait_status) {
                          : fmt::format("exit status {}", WEXITSTATUS(wait_status)));
 }
 
-uint64_t resident_bytes(pid_t process) {
-  uint64_t size = 0;
-  uint64_t resident = 0;
-  std::ifstream(fmt::format("/proc/{}/statm", process)) >> size >> resident;
-  return resident * sysconf(_SC_PAGESIZE);
+bool is_frozen(const Watchdog& watchdog, const Step& step, const worker::Request& request) {
+  if (watchdog.is_stopped()) return watchdog.idle() > kIdle;
+  const bool is_starting = request.has_open() || request.list_devices();
+  return step.kind() == Step::OWN &&
+         (watchdog.idle() > (is_starting ? kIdleAtStart : kIdle) || watchdog.running() > kOwnWork);
 }
 
 // Whether there is something to read, or the other end is gone.
@@ -94,19 +88,26 @@ WorkerLost::WorkerLost(v1::Trial::Status status, Step lost_in, const std::string
   if (exceeded) *trial.mutable_exceeded() = *exceeded;
 }
 
-WorkerProcess::~WorkerProcess() {
+WorkerProcess::~WorkerProcess() { stop_and_wait(); }
+
+void WorkerProcess::stop_and_wait() {
+  const std::scoped_lock lock(mutex_);
   stop();
   await_end({});
 }
 
 worker::Response WorkerProcess::call(const worker::Request& request, const Limits& limits,
                                      const RequestContext& caller) {
+  const std::scoped_lock lock(mutex_);
   worker::Response response;
   for (int tries = request.has_measure() ? 1 : 2; tries-- > 0;) {
     try {
       response = attempt(request, limits, caller);
     } catch (const WorkerLost& lost) {
       if (tries == 0 || lost.trial.status() != v1::Trial::CRASHED) throw;
+      continue;
+    } catch (const WorkerFrozen&) {
+      if (tries == 0) throw;
       continue;
     }
     if (response.error().empty()) return response;
@@ -118,6 +119,7 @@ worker::Response WorkerProcess::call(const worker::Request& request, const Limit
 }
 
 void WorkerProcess::release() {
+  const std::scoped_lock lock(mutex_);
   if (!is_running()) return;
   worker::Request request;
   request.set_release(true);
@@ -145,6 +147,11 @@ void WorkerProcess::start(const RequestContext& caller) {
     kernels::throw_errno("cannot make a socket for a worker");
   }
   socket_ = Descriptor(ends[0]);
+  // A worker may freeze in the middle of a message, in either direction.
+  const timeval patience{.tv_sec = static_cast<time_t>(kIdle.count())};
+  for (const int direction : {SO_SNDTIMEO, SO_RCVTIMEO}) {
+    setsockopt(ends[0], SOL_SOCKET, direction, &patience, sizeof patience);
+  }
   process_ = spawn_worker(Descriptor(ends[1]).number(), setup_.passed_on);
   if (!setup_.device) return;
   worker::Request request;
@@ -153,7 +160,14 @@ void WorkerProcess::start(const RequestContext& caller) {
   request.mutable_open()->set_index(setup_.device->index());
   request.mutable_open()->set_compiles(setup_.compiles);
   const worker::Response opened = exchange(request, {}, caller);
-  if (!opened.error().empty()) throw std::runtime_error(opened.error());
+  if (!opened.error().empty()) {
+    if (!setup_.is_exclusive) throw std::runtime_error(opened.error());
+    throw std::runtime_error(fmt::format(
+        "{} is in exclusive-process mode, and another process has it ({}). If that is the app "
+        "which asked, run `shortlist tune` for this kernel and problem before the app starts: the "
+        "app then gets the stored choice, which needs no second process on the device",
+        setup_.device->name(), opened.error()));
+  }
   if (opened.devices().empty() ||
       kernels::device_id(opened.devices(0)) != kernels::device_id(*setup_.device)) {
     throw DriverChanged();
@@ -162,16 +176,19 @@ void WorkerProcess::start(const RequestContext& caller) {
 
 worker::Response WorkerProcess::exchange(const worker::Request& request, const Limits& limits,
                                          const RequestContext& caller) {
-  // If this fails, so does the first read.
-  worker::send_message(socket_.number(), request);
+  // If the worker is gone, the first read says how it ended.
+  if (!worker::send_message(socket_.number(), request) && errno == EAGAIN) throw WorkerFrozen();
   worker::Response response;
   do {
     const Step step = response.step();
-    const auto start = Clock::now();
-    while (!is_readable(socket_.number(), kPollInterval)) {
+    for (Watchdog watchdog(process_); !is_readable(socket_.number(), kPollInterval);) {
       caller.check();
-      if (Clock::now() - start > allowance(step, request, limits)) throw timed_out(step, limits);
-      if (resident_bytes(process_) > (uint64_t{limits.memory_mib} << 20) + limits.buffer_bytes) {
+      watchdog.look();
+      if (is_frozen(watchdog, step, request)) throw WorkerFrozen();
+      if (step.kind() != Step::OWN && watchdog.running() > allowance(step, request, limits)) {
+        throw timed_out(step, limits);
+      }
+      if (watchdog.resident_bytes() > (uint64_t{limits.memory_mib} << 20) + limits.buffer_bytes) {
         throw WorkerLost(
             v1::Trial::CRASHED, step,
             fmt::format("its worker took over {} MiB; raise --worker-memory if it needs more",
@@ -179,7 +196,9 @@ worker::Response WorkerProcess::exchange(const worker::Request& request, const L
             limits.of_kind(v1::Limit::WORKER_MEMORY_MIB));
       }
     }
+    errno = 0;
     if (!worker::receive_message(socket_.number(), response)) {
+      if (errno == EAGAIN) throw WorkerFrozen();
       stop();
       throw WorkerLost(v1::Trial::CRASHED, step,
                        crash_message(step, await_end(caller).value_or(SIGKILL)));
@@ -189,10 +208,11 @@ worker::Response WorkerProcess::exchange(const worker::Request& request, const L
 }
 
 void WorkerProcess::stop() {
+  const std::scoped_lock lock(mutex_);
   if (!is_running()) return;
   // The whole group, since PoCL runs a linker.
   kill(-process_, SIGKILL);
-  std::packaged_task<int()> reap([process = std::exchange(process_, 0)] {
+  std::packaged_task<int()> reap([process = process_.exchange(0)] {
     int status = 0;
     while (waitpid(process, &status, 0) < 0 && errno == EINTR) {
     }

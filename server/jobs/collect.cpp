@@ -145,11 +145,11 @@ void collect(const CollectJob& job, const model::Model& model, Device& device,
       if (!is_late()) part.fill_batch(size, packer);
       // A slow build joins a later batch, except on a CPU device, where it would disturb timings.
       device.compile_pool().wait_until(
-          [&] { return is_late() || part.is_ready(device.is_cpu() ? 0 : 0.4); }, caller);
+          [&] { return is_late() || part.is_ready(device.builds_apart() ? 0.4 : 0); }, caller);
       const std::vector<Measurer::Entry> batch = part.take_built();
       if (batch.empty() || is_late()) continue;
       // The next batch compiles while this one runs.
-      if (!device.is_cpu()) part.fill_batch(size, packer);
+      if (device.builds_apart()) part.fill_batch(size, packer);
       for (const Measurer::Entry& entry : batch) {
         if (is_late()) break;
         const v1::Trial trial = part.measure(entry);

@@ -213,6 +213,11 @@ v1::Choice tune(const TuneJob& job, const model::Model& model, Device& device, M
 
   v1::Choice choice =
       choose_winner(job.search, final_round(job, loop, measurer, history, caller), measurer);
+  if (std::ranges::any_of(choice.finalists(), &v1::Trial::disturbed)) {
+    choice.set_challenged(true);
+    caller.note(
+        "other work on the device disturbed the final round, so the next request holds it again");
+  }
   if (vote.doubt) choice.add_doubts(*vote.doubt);
   *choice.mutable_budget() = is_spent ? job.earlier->budget() : loop.spent();
   note_exceeded_limits(past, loop.trials(), choice);

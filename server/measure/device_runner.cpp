@@ -37,8 +37,8 @@ void DeviceRunner::start_build(const kernels::Config& config) {
 }
 
 void DeviceRunner::await_builds(const std::function<bool()>& is_over) {
-  // On a CPU device, a build that went on would disturb the timings.
-  const size_t stragglers = device_.is_cpu() || wave_size_ < kLeastWaveWithStragglers
+  // On some devices, a build that went on would disturb the timings.
+  const size_t stragglers = !device_.builds_apart() || wave_size_ < kLeastWaveWithStragglers
                                 ? 0
                                 : static_cast<size_t>(wave_size_ * (1 - kWaveShare));
   caller_.progress("compiling", picks_, options_.total_picks);

@@ -25,7 +25,7 @@ class DeviceRunner : public model::Runner {
                const RequestContext& caller, Options options);
 
   size_t compile_workers() const override { return device_.compile_pool().count(); }
-  bool has_idle_cores() const override { return !device_.is_cpu(); }
+  bool has_idle_cores() const override { return device_.builds_apart(); }
   void start_build(const kernels::Config& config) override;
   void await_builds(const std::function<bool()>& is_over) override;
   std::optional<model::Candidate> built(const kernels::Config& config) const override;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <regex>
 
 #include "kernels/base/records.h"
 #include "server/worker/outputs.h"
@@ -12,6 +13,14 @@ namespace shortlist::server {
 std::string describe(const v1::Trial& trial) {
   return fmt::format("{} ({}): {}", kernels::to_string(kernels::from_proto(trial.config())),
                      kernels::status_name(trial.status()), trial.message());
+}
+
+bool may_be_machines_fault(const v1::Trial& trial) {
+  if (trial.status() == v1::Trial::CRASHED) return !trial.has_exceeded();
+  // As in "tile.cl:12:5: error", "tile.cu(12): error", and ptxas's "uses too much shared data".
+  static const std::regex diagnostic(R"(:\d+:\d+:|\(\d+\): |uses too much)");
+  return trial.status() == v1::Trial::COMPILE_FAILED &&
+         !std::regex_search(trial.message(), diagnostic);
 }
 
 std::string explain_failure(const kernels::Task& task, const kernels::Config& default_config,

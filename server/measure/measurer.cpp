@@ -11,6 +11,7 @@
 #include "kernels/base/records.h"
 #include "kernels/program/packing.h"
 #include "kernels/program/plan.h"
+#include "server/measure/diagnosis.h"
 #include "server/storage/stored_binary.h"
 #include "server/worker/outputs.h"
 
@@ -63,13 +64,13 @@ Measurer::Measurer(Device::Lease& lease, datasets::Store& store, const BlobCache
     : lease_(lease),
       runner_(lease.runner()),
       compile_pool_(lease.device().compile_pool()),
-      is_cpu_(lease.device().is_cpu()),
+      builds_apart_(lease.device().builds_apart()),
       store_(store),
       task_(std::move(task)),
       limits_(limits),
       caller_(caller),
       default_config_(kernels::default_config(task_)),
-      interference_(is_cpu_) {
+      interference_(lease.device().is_cpu()) {
   check_spec(task_, default_config_.config);
 
   worker::Prepare& prepare = *preparation_.mutable_prepare();
@@ -168,17 +169,18 @@ v1::Plan Measurer::plan_for_app(const kernels::Config& config) const {
 }
 
 void Measurer::wait_for(const Build& build) {
-  // On a CPU device, any build would disturb the timing.
-  compile_pool_.wait_until([&] { return build.is_done() && (!is_cpu_ || compile_pool_.is_idle()); },
-                           caller_);
+  compile_pool_.wait_until(
+      [&] { return build.is_done() && (builds_apart_ || compile_pool_.is_idle()); }, caller_);
 }
 
 void Measurer::prepare() {
-  if (is_prepared_) return;
+  if (is_prepared_ && runner_.process() == prepared_process_) return;
+  is_prepared_ = false;
   const auto start = Clock::now();
   for (bool is_last_try = false; !is_prepared_; is_last_try = true) {
     runner_.call(preparation_, limits_, caller_);
     is_prepared_ = true;
+    prepared_process_ = runner_.process();
     const v1::Trial outcome = reference_ ? run_reference() : v1::Trial();
     if (!reference_ || is_ok(outcome)) break;
     if (is_last_try || outcome.status() != v1::Trial::CRASHED) {
@@ -236,6 +238,7 @@ v1::Trial Measurer::run_reference() {
   if (reference_build_) {
     wait_for(*reference_build_);
     if (!is_ok(reference_build_->outcome())) {
+      if (may_be_machines_fault(reference_build_->outcome())) compile_pool_.check_driver(caller_);
       is_prepared_ = false;
       return reference_build_->outcome();
     }
@@ -256,6 +259,7 @@ v1::Trial Measurer::built_trial(const Entry& entry) {
   if (entry.build) {
     wait_for(*entry.build);
     trial = entry.build->outcome();
+    if (may_be_machines_fault(trial)) compile_pool_.check_driver(caller_);
     if (entry.member && is_ok(trial)) {
       trial.clear_compile_ms();
       *trial.mutable_report() = entry.build->report(*entry.member);
@@ -356,7 +360,10 @@ std::vector<v1::Trial> Measurer::race(std::span<const Entry> entries) {
     }
     if (std::exchange(is_first, false) && is_doubtful) continue;
     is_whole = is_prepared_;
-    for (size_t i = 0; i < running.size(); ++i) running[i]->MergeFrom(results[i]);
+    for (int i = 0; i < measure.plans_size(); ++i) {
+      running[i]->MergeFrom(results[i]);
+      running[i]->set_disturbed(interference_.is_wide(measure.plans(i), results[i]));
+    }
   }
   return trials;
 }
@@ -396,7 +403,12 @@ std::vector<v1::Trial> Measurer::run(worker::Measure measure, const Limits& limi
     if (response.spoilt()) runner_.stop();
   } catch (const WorkerLost& lost) {
     trials.at(lost.step.plan()) = lost.trial;
+  } catch (const WorkerFrozen&) {
+    if (std::exchange(has_frozen_, true)) throw;
+    prepare();
+    return run(request.measure(), limits);
   }
+  if (std::ranges::any_of(trials, may_be_machines_fault)) compile_pool_.check_driver(caller_);
   is_prepared_ = runner_.is_running();
   return trials;
 }

@@ -70,7 +70,8 @@ class Measurer {
   v1::Trial measure(const Entry& entry, double best_ms);
   // See InterferenceDetector.
   std::optional<int64_t> take_disturbed_since() { return interference_.take_disturbed_since(); }
-  // Verifies the entries again and times them in turns, so that a drift favours none.
+  // Verifies the entries again and times them in turns, so that a drift favours none. A trial is
+  // marked disturbed if a second round was too.
   std::vector<v1::Trial> race(std::span<const Entry> entries);
   // Races those of the configs that are valid here, or else the default. Throws if none works.
   double fastest_ms(std::span<const kernels::Config> configs);
@@ -93,7 +94,7 @@ class Measurer {
   Device::Lease& lease_;
   WorkerProcess& runner_;
   CompilePool& compile_pool_;
-  bool is_cpu_;
+  bool builds_apart_;
   datasets::Store& store_;
   kernels::Task task_;
   Limits limits_;
@@ -108,6 +109,9 @@ class Measurer {
   std::vector<std::string> doubts_;
   bool has_run_default_ = false;
   bool is_prepared_ = false;
+  // The runner that was prepared. A build that shares it may have ended it since.
+  pid_t prepared_process_ = 0;
+  bool has_frozen_ = false;
   Seconds preparing_{0};
   InterferenceDetector interference_;
 };

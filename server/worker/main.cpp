@@ -18,6 +18,7 @@
 #include "kernels/base/error.h"
 #include "server/worker/backend.h"
 #include "server/worker/channel.h"
+#include "server/worker/cuda/compute_mode.h"
 #include "server/worker/profiling/probe.h"
 #include "server/worker/profiling/profiler.h"
 
@@ -61,8 +62,14 @@ class Worker {
   void dispatch(const Request& request, Response& response) {
     if (request.has_list_devices()) {
       make_backend(request.backend())->list_devices(response);
+      for (int i = 0; i < response.devices_size(); ++i) {
+        if (is_exclusive(response.devices(i))) response.add_exclusive(i);
+      }
     } else if (request.has_open()) {
-      // Before the driver starts its threads, which inherit it.
+      // These are before the driver starts its threads, which inherit them. A worker that only
+      // lists devices runs nobody's code, and keeps the right to run nvidia-modprobe, which makes
+      // the device files on a node that has just booted.
+      prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
       if (request.open().compiles()) std::ignore = nice(5);
       backend_ = make_backend(request.backend());
       backend_->open(request.open(), response);
@@ -104,7 +111,6 @@ void lower_limit(int resource, rlim_t most) {
 void end() { kill(-getpid(), SIGKILL); }
 
 void confine() {
-  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
   lower_limit(RLIMIT_CORE, 0);
   lower_limit(RLIMIT_NOFILE, 4096);
   lower_limit(RLIMIT_FSIZE, rlim_t{4} << 30);
@@ -117,6 +123,7 @@ void confine() {
   dup2(nowhere, STDERR_FILENO);
   // Ends with the daemon, even in the middle of a kernel that never would.
   std::thread([] {
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     pollfd daemon{kWorkerSocket, POLLRDHUP, 0};
     while (poll(&daemon, 1, -1) < 0) {
     }

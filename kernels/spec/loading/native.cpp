@@ -102,7 +102,8 @@ class Reader {
 
     const v1::Variant& first = spec_.variants(0);
     if (first.launches().empty()) root.refuse("needs a [[launch]]");
-    spec_.set_name(root["name"] ? root["name"].text() : first_kernel(first.launches()));
+    const std::string& kernel = first_kernel(first.launches());
+    spec_.set_name(root["name"] ? root["name"].text() : kernel.substr(0, kernel.find('<')));
     if (spec_.source().empty() && first.source().empty()) {
       loader_.cannot_run(loader_.name() + " has no `source`");
     }
