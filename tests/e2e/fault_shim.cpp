@@ -2,6 +2,7 @@
 // files exist in the folder that FAULT_FOLDER names:
 //   new_driver  the driver has another version
 //   cards       each device says that it is an accelerator, and so has cores of its own
+//   on_bus      each device says that it is on PCI bus 7
 //   lose        the next launch loses its process's context for good, and removes the file
 //   busy        two runs in three seem to take far longer
 //   instant     the device's timer says that every command takes no time
@@ -9,6 +10,7 @@
 // It makes the file "endless" when a kernel of that name is launched.
 
 #include <CL/cl.h>
+#include <CL/cl_ext.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -34,6 +36,11 @@ bool is_on(const char* fault) { return access(path_of(fault).c_str(), F_OK) == 0
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void* value,
                        size_t* needed) {
+  if (name == CL_DEVICE_PCI_BUS_INFO_KHR && is_on("on_bus")) {
+    *static_cast<cl_device_pci_bus_info_khr*>(value) = {.pci_bus = 7};
+    if (needed != nullptr) *needed = sizeof(cl_device_pci_bus_info_khr);
+    return CL_SUCCESS;
+  }
   const cl_int status = REAL(clGetDeviceInfo)(device, name, size, value, needed);
   if (name == CL_DRIVER_VERSION && value != nullptr && is_on("new_driver")) {
     *static_cast<char*>(value) = 'N';

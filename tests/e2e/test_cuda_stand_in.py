@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from harness import CUDA_SPECS, SCALE, Shortlist, statuses
+from harness import CUDA_SPECS, SCALE, Shortlist, result, statuses
 
 CHAIN = CUDA_SPECS / "chain.toml"
 QUICKLY = ("measure", CHAIN, "--config", "STEPS=20")
@@ -72,6 +72,22 @@ def test_a_device_is_picked_among_those_of_the_specs_back_end(cli: Shortlist) ->
             assert cli.json(*QUICKLY, "--device", selector)["trials"][0]["status"] == "ok"
         for selector in (2, "cpu"):
             assert "Stand-in GPU" in cli.error(*QUICKLY, "--device", selector)
+
+
+def test_a_card_that_both_drivers_offer_has_one_queue(cli: Shortlist) -> None:
+    faults = cli.with_faults()
+    for name in ("cards", "on_bus"):
+        (faults / name).touch()
+    cli.env |= {"CUDA_STAND_IN_DEVICES": "2", "CUDA_STAND_IN_PCI_BUS": "7"}
+    # The kernel that never ends must find no GPU.
+    cli.env["OCL_ICD_VENDORS"] = "/etc/OpenCL/vendors/pocl.icd"
+    with cli.daemon(), cli.holding_the_device() as holder:
+        with cli.background(*QUICKLY, "--device", 0, "--json") as waiter:
+            cli.await_queue(1)
+            assert cli.json(*QUICKLY, "--device", 1)["trials"][0]["status"] == "ok"
+            assert waiter.poll() is None
+            holder.kill()
+            assert result(waiter)["trials"][0]["status"] == "ok"
 
 
 @pytest.mark.parametrize(
