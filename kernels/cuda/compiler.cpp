@@ -114,7 +114,9 @@ Compiler::Compiler(const v1::Device& device)
   makes_ptx_ = target != wanted;
   options_ = {fmt::format("-arch=sm_{}{}", target,
                           !makes_ptx_ && target >= kFirstSpecificTarget ? "a" : ""),
-              "--ptxas-options=-v"};
+              "--ptxas-options=-v",
+              // Or a constant table, or a constexpr function with no `__device__`, is an error.
+              "-default-device"};
   // From 12.9 on it has a cache, for which it starts the driver, and whose hits have no log.
   if (std::pair(library_->major, library_->minor) >= std::pair(12, 9)) {
     options_.emplace_back("--no-cache");

@@ -27,6 +27,17 @@ constexpr size_t kMaxNesting = 200;
 constexpr size_t kMaxRecursion = 16;
 constexpr size_t kRecursionBytes = 128 << 10;
 
+// The decoder drops the byte after a stray one too, so it is never shown the end of a line, a
+// comment or a string there.
+std::string without_stray_bytes(const std::string& text) {
+  std::string valid;
+  for (size_t start = 0, end = 0; start < text.size(); start = end) {
+    end = std::min(text.find_first_of("\n*\"'", start + 1), text.size());
+    valid += boost::locale::conv::utf_to_utf<char>(&text[start], &text[end]);
+  }
+  return valid;
+}
+
 std::string line_directive(size_t line, std::string name) {
   std::ranges::replace_if(name, [](char c) { return c == '"' || c == '\\' || c == '\n'; }, '_');
   return fmt::format("#line {} \"{}\"\n", line, boost::locale::conv::utf_to_utf<char>(name));
@@ -55,8 +66,7 @@ struct Line {
 struct SourceFile {
   SourceFile(std::string_view source, const std::string& name)
       // Bytes that are not UTF-8, as in a Latin-1 comment, cannot travel in a spec.
-      : text(boost::locale::conv::utf_to_utf<char>(clean_text(source, name)) + "\n"),
-        code(without_comments(text)) {
+      : text(without_stray_bytes(clean_text(source, name)) + "\n"), code(without_comments(text)) {
     for (size_t start = 0, end = 0; start + 1 < text.size(); start = end) {
       do {
         end = text.find('\n', end) + 1;

@@ -81,13 +81,16 @@ def test_a_card_that_both_drivers_offer_has_one_queue(cli: Shortlist) -> None:
     cli.env |= {"CUDA_STAND_IN_DEVICES": "2", "CUDA_STAND_IN_PCI_BUS": "7"}
     # The kernel that never ends must find no GPU.
     cli.env["OCL_ICD_VENDORS"] = "/etc/OpenCL/vendors/pocl.icd"
-    with cli.daemon(), cli.holding_the_device() as holder:
-        with cli.background(*QUICKLY, "--device", 0, "--json") as waiter:
-            cli.await_queue(1)
-            assert cli.json(*QUICKLY, "--device", 1)["trials"][0]["status"] == "ok"
-            assert waiter.poll() is None
-            holder.kill()
-            assert result(waiter)["trials"][0]["status"] == "ok"
+    with (
+        cli.daemon(),
+        cli.holding_the_device() as holder,
+        cli.background(*QUICKLY, "--device", 0, "--json") as waiter,
+    ):
+        cli.await_queue(1)
+        assert cli.json(*QUICKLY, "--device", 1)["trials"][0]["status"] == "ok"
+        assert waiter.poll() is None
+        holder.kill()
+        assert result(waiter)["trials"][0]["status"] == "ok"
 
 
 @pytest.mark.parametrize(

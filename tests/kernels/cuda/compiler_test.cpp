@@ -222,6 +222,14 @@ TEST(CudaCompiler, GivesEverySourceWhatNvccDoes) {
             "");
 }
 
+TEST(CudaCompiler, TakesHelpersThatAreNotMarkedForTheDevice) {
+  EXPECT_EQ(error_of(R"(
+    constexpr int twice(int a) { return 2 * a; }
+    const float table[2] = {1, 2};
+    __global__ void k(float* y) { *y = table[twice(*y)]; })"),
+            "");
+}
+
 TEST(CudaCompiler, ShowsTheToolkitItsOwnSwitches) {
   const std::string sum =
       "#include <cuda_fp16.h>\n__global__ void k(half2* y) { y[0] = y[1] + y[2]; }";

@@ -129,6 +129,12 @@ TEST(CudaSpec, OwnHeadersAreWrittenOutAndTheToolkitsAreLeft) {
             Not(HasSubstr("#include <../"))));
 }
 
+TEST(CudaSpec, ALatin1LetterAtTheEndOfACommentTakesNoCodeWithIt) {
+  EXPECT_THAT(expand_includes("// caf\xe9\r\nint a; /* \xe9*/ puts(\"\xe9\"); // \xc3\xa9\n",
+                              "k.cu", {}, v1::CUDA),
+              HasSubstr("// caf\nint a; /* */ puts(\"\"); // \xc3\xa9\n"));
+}
+
 TEST(CudaSpec, EachMistakeIsNamed) {
   for (const auto& [from, to, message] : std::vector<std::array<std::string, 3>>{
            {"-std=c++17", "-cl-mad-enable", "'-cl-mad-enable' is not allowed"},
