@@ -28,8 +28,10 @@ inline constexpr int kSharedBytesPerMultiprocessor = 228 << 10;
 template <typename Object>
 class Handle {
  public:
+  // NOLINTBEGIN(bugprone-crtp-constructor-accessibility): the objects are aggregates
   Handle() { live().insert(this); }
   Handle(const Handle&) = delete;
+  // NOLINTEND(bugprone-crtp-constructor-accessibility)
   ~Handle() { live().erase(this); }
 
   static Object& of(Object* handle, Status otherwise = kInvalidHandle) {
