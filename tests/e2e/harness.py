@@ -158,6 +158,11 @@ class Shortlist:
         self.env["LD_LIBRARY_PATH"] = str(STAND_IN)
         del self.env["SHORTLIST_DEVICE"]
 
+    def nvrtc(self) -> Path:
+        """The library that the daemon finds. Its headers are in `include`, beside its folder."""
+        (found,) = (each for each in self.json("doctor") if each["detail"].startswith("NVRTC "))
+        return Path(found["detail"].partition(", ")[2])
+
     def configure(self, text: str) -> None:
         self.home.mkdir(exist_ok=True)
         (self.home / "shortlistd.toml").write_text(f"format = 1\n{text}\n")

@@ -1,7 +1,5 @@
 """What only the stand-in driver can show: exact times, faults, and machines that lack a part."""
 
-from pathlib import Path
-
 import pytest
 from harness import CUDA_SPECS, SCALE, Shortlist, result, statuses
 
@@ -116,10 +114,9 @@ def test_a_missing_part_is_named_and_opencl_still_works(
 
 
 def test_cuda_needs_no_opencl_driver_and_no_headers(cli: Shortlist) -> None:
-    found = next(each["detail"] for each in cli.json("doctor") if "libnvrtc" in each["detail"])
     libraries = cli.folder / "bare/lib"
     libraries.mkdir(parents=True)
-    for library in Path(found.split(", ")[1]).parent.glob("libnvrtc*"):
+    for library in cli.nvrtc().parent.glob("libnvrtc*"):
         (libraries / library.name).symlink_to(library)
     cli.env |= {"SHORTLIST_CUDA": str(libraries), "OCL_ICD_VENDORS": str(libraries)}
     with cli.daemon():

@@ -1,8 +1,6 @@
 """An app that is built from the exported header alone."""
 
-import os
 import subprocess
-from pathlib import Path
 
 from harness import HERE, PATIENCE_SECONDS, SMALL_GEMM, STAND_IN, Shortlist, Word
 
@@ -143,8 +141,8 @@ def test_a_cuda_app_gets_the_tuned_programs_results(cli: Shortlist) -> None:
     cli.write("shift.toml", CUDA_SPEC)
     cli.json("tune", "shift.toml")
     cli.write("choices.h", cli.run("export", "--format", "header").stdout)
-    toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
-    nvrtc = max(toolkit.glob("lib*/libnvrtc.so.??"))
+    nvrtc = cli.nvrtc()
+    toolkit = nvrtc.parents[1]
     command: list[Word] = ["cc", "-std=c99", "-Wall", "-Werror", "-I.", HERE / "header_cuda_app.c"]
     command += ["-isystem", toolkit / "include", STAND_IN / "libcuda.so.1", nvrtc]
     subprocess.run([str(word) for word in command], cwd=cli.folder, check=True)

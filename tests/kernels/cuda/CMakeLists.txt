@@ -1,1 +1,1 @@
-shortlist_test(cuda_test FOLDERS . LIBRARIES shortlist_cuda)
+shortlist_test(cuda_test FOLDERS . LIBRARIES shortlist_cuda fmt::fmt)

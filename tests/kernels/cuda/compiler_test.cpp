@@ -2,6 +2,7 @@
 
 #include "kernels/cuda/compiler.h"
 
+#include <fmt/core.h>
 #include <linux/landlock.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -267,7 +268,9 @@ const std::vector<std::pair<std::string, std::string>> kHostHeaders{
 
 TEST(CudaCompiler, HasEachOfTheHostsCommonHeaders) {
   for (const auto& [header, use] : kHostHeaders) {
-    EXPECT_EQ(error_of("#include <" + header + ">\n__global__ void k(float* y) {" + use + "}"), "")
+    EXPECT_EQ(
+        error_of(fmt::format("#include <{}>\n__global__ void k(float* y) {{ {} }}", header, use)),
+        "")
         << header;
   }
 }
