@@ -42,7 +42,12 @@ void SearchLoop::run() {
   start_wave();
   if (times_default) benchmark(*default_config);
   while (!is_spent() && !waiting_.empty()) {
-    runner_.await_builds([&] { return is_spent(); });
+    const auto is_built = [&](const Config& config) { return runner_.built(config).has_value(); };
+    runner_.await_builds([&] {
+      // While every build gets a benchmark, there is nothing to pick among.
+      return is_spent() ||
+             (options_.is_eager && is_extended() && std::ranges::any_of(waiting_, is_built));
+    });
     for (size_t i = 0; i < picks_per_wave() && !is_spent() && pick(); ++i) {
     }
     if (is_extended() && covers(spent(), options_.budget))

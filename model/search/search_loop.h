@@ -28,6 +28,8 @@ class SearchLoop {
     // Once the budget is met, it goes on until this many seconds have passed in all, unless the
     // best is near the optimum by then.
     double extra_until_seconds = 0;
+    // In that time, a config is benchmarked as soon as it is built, and another takes its worker.
+    bool is_eager = false;
   };
 
   SearchLoop(Strategy& strategy, Runner& runner, Options options);

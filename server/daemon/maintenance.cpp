@@ -2,7 +2,6 @@
 
 #include <condition_variable>
 
-#include "kernels/base/backend.h"
 #include "server/base/log.h"
 
 namespace shortlist::server {
@@ -18,12 +17,10 @@ void logging_failure(const std::string& job, const std::function<void()>& work) 
   }
 }
 
-void warm_up(Engine& engine, v1::Backend backend, const RequestContext& daemon) {
+std::shared_ptr<Device> warm_up(Engine& engine, v1::Backend backend, const RequestContext& daemon) {
   const std::shared_ptr<Device> device = engine.devices().select(backend, "");
   device->warm_up(daemon);
-  log_info("ready", {{"device", device->known_profile().name()},
-                     {"backend", kernels::backend_name(backend)},
-                     {"workers", static_cast<int64_t>(device->compile_pool().count())}});
+  return device;
 }
 
 void warm_up(Engine& engine, const RequestContext& daemon) {
@@ -35,9 +32,13 @@ void warm_up(Engine& engine, const RequestContext& daemon) {
   for (const std::string& note : devices.notes()) {
     log_warning("a driver needs attention", {{"note", note}});
   }
+  std::shared_ptr<Device> last;
   for (const v1::Backend backend : {v1::CUDA, v1::OPENCL}) {
-    if (devices.has_any(backend)) warm_up(engine, backend, daemon);
+    if (devices.has_any(backend)) last = warm_up(engine, backend, daemon);
   }
+  if (!last) return;
+  log_info("ready", {{"device", last->known_profile().name()},
+                     {"workers", static_cast<int64_t>(last->compile_pool().count())}});
 }
 
 void retrain_if_stale(Engine& engine, const RequestContext& daemon) {

@@ -197,6 +197,8 @@ v1::Choice tune(const TuneJob& job, const model::Model& model, Device& device, M
     if (!asked.has_top_k() && !asked.has_seconds() && !asked.automatic() && !device.is_cpu() &&
         !model.knows(task.spec())) {
       options.extra_until_seconds = model::kNewKernelSeconds;
+      // NVRTC takes about a tenth of a second, so waves would spend most of theirs on stragglers.
+      options.is_eager = task.spec().backend() == v1::CUDA;
     }
   }
   model::SearchLoop loop(*strategy, runner, std::move(options));

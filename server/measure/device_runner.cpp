@@ -68,11 +68,10 @@ std::optional<v1::Trial> DeviceRunner::benchmark(const Request& request) {
     // Filling the buffers overlaps with the first wave's builds.
     measurer_.prepare();
   } else {
-    caller_.progress("benchmarking", request.done, options_.total_picks);
     picks_ = request.done + 1;
     measurer_.ensure_reference();
   }
-
+  caller_.progress("benchmarking", request.done, options_.total_picks);
   const Seconds before = measurer_.time_held();
   v1::Trial& trial = *finished.mutable_trial() = measurer_.measure(entry, best_ms_);
   if (is_ok(trial) && !finished.is_default()) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -29,6 +30,24 @@ bool all_near(const std::byte* got_bytes, const std::byte* expected_bytes, size_
     far |= slack >= 0 ? 0 : 1;
   }
   return far == 0;
+}
+
+// A chunk of halves or bfloat16s as floats. A table is several times quicker than converting each.
+std::array<float, kChunk> widened(const kernels::ElementType& type, const std::byte* bytes,
+                                  size_t count) {
+  const auto every_value = [](const char* name) {
+    const kernels::ElementType narrow = kernels::parse_type(name).value();
+    std::vector<float> values(UINT16_MAX + 1);
+    for (size_t bits = 0; bits < values.size(); ++bits) {
+      values[bits] = static_cast<float>(kernels::decode(narrow, &bits));
+    }
+    return values;
+  };
+  static const std::array tables{every_value("half"), every_value("bfloat16")};
+  const std::vector<float>& table = tables.at(type.is_bfloat ? 1 : 0);
+  std::array<float, kChunk> wide{};
+  for (size_t i = 0; i < count; ++i) wide[i] = table[reinterpret_cast<const uint16_t*>(bytes)[i]];
+  return wide;
 }
 
 bool is_same(const Components& first, const Components& second, size_t begin, size_t end) {
@@ -113,8 +132,13 @@ bool BufferComparator::surely_passes(const Components& got, size_t begin, size_t
   if (wanted.type.component_bytes == sizeof(float)) {
     return all_near<float>(got.at(begin), wanted.at(begin), count, absolute_, relative_);
   }
-  return wanted.type.component_bytes == sizeof(double) &&
-         all_near<double>(got.at(begin), wanted.at(begin), count, absolute_, relative_);
+  if (wanted.type.component_bytes == sizeof(double)) {
+    return all_near<double>(got.at(begin), wanted.at(begin), count, absolute_, relative_);
+  }
+  const auto is = widened(wanted.type, got.at(begin), count);
+  const auto should = widened(wanted.type, wanted.at(begin), count);
+  return all_near<float>(std::as_bytes(std::span(is)).data(),
+                         std::as_bytes(std::span(should)).data(), count, absolute_, relative_);
 }
 
 bool BufferComparator::passes(const Components& got, size_t i) const {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <exception>
 #include <filesystem>
@@ -34,7 +35,9 @@ void fill_random(const ElementType& type, const kernels::Value& low, const kerne
 #pragma omp parallel for
     for (size_t i = 0; i < count; ++i) {
       const uint64_t offset = last_offset == UINT64_MAX ? bits(i) : bits(i) % (last_offset + 1);
-      kernels::encode(type, static_cast<int64_t>(first + offset), &bytes[i * size]);
+      const uint64_t value = first + offset;
+      static_assert(std::endian::native == std::endian::little);
+      std::memcpy(&bytes[i * size], &value, size);
     }
     return;
   }
@@ -45,6 +48,8 @@ void fill_random(const ElementType& type, const kernels::Value& low, const kerne
     const double value = start + scale * static_cast<int64_t>(bits(i) >> 11);
     if (size == sizeof(float)) {
       reinterpret_cast<float*>(bytes.data())[i] = static_cast<float>(value);
+    } else if (size == sizeof(double)) {
+      reinterpret_cast<double*>(bytes.data())[i] = value;
     } else {
       kernels::encode(type, value, &bytes[i * size]);
     }
@@ -187,7 +192,7 @@ std::vector<Role> compared_components(const kernels::Task& task, const kernels::
         fmt::format("`compare` of argument '{}': {}", memory.layout.name(), error.what()));
   }
   // A vector of 3 is stored as one of 4, and its last component is undefined.
-  if (memory.layout.type().ends_with('3')) {
+  if (memory.layout.type().ends_with('3') && element_type(memory.layout).components == 4) {
     roles.resize(count, Role::kCompared);
     for (size_t i = 3; i < count; i += 4) roles[i] = Role::kIgnored;
   }

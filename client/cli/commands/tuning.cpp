@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -111,11 +112,32 @@ Json trials_to_json(const Trials& trials) {
   return list;
 }
 
-void show_tuning(const Options& options, const Trials& trials, const v1::Choice& choice) {
+// Where the time has gone, by the stages that the daemon reports.
+class Phases {
+ public:
+  void enter(const std::string& stage) {
+    const auto now = std::chrono::steady_clock::now();
+    seconds_[std::exchange(stage_, stage)] +=
+        std::chrono::duration<double>(now - std::exchange(since_, now)).count();
+  }
+  const std::map<std::string, double>& end() {
+    enter("");
+    return seconds_;
+  }
+
+ private:
+  std::string stage_ = "starting";
+  std::chrono::steady_clock::time_point since_ = std::chrono::steady_clock::now();
+  std::map<std::string, double> seconds_;
+};
+
+void show_tuning(const Options& options, const Trials& trials, const v1::Choice& choice,
+                 const std::map<std::string, double>& phases) {
   if (options.json) {
     Json json = record_to_json(choice);
     if (choice.plan().has_program()) json["plan"]["program"].erase("source");
     json["trials"] = trials_to_json(trials);
+    json["phases"] = phases;
     print_json(json);
     return;
   }
@@ -148,6 +170,7 @@ void show_event(ProgressBar& bar, const Response& event) {
 }  // namespace
 
 void tune(const Options& options, Daemon& daemon) {
+  Phases phases;
   const Subject subject = load_subject(options, merged_problem(options));
   const client::Connection bounded =
       daemon.connect().bounded(client::Bounds::within(options.deadline_seconds));
@@ -161,6 +184,7 @@ void tune(const Options& options, Daemon& daemon) {
     ProgressBar bar;
     return bounded.tune(request, [&](const v1::TuneResponse& event) {
       show_event(bar, event);
+      if (event.has_progress()) phases.enter(event.progress().stage());
       if (!event.has_trial()) return;
       // A config is judged again if the reference changes.
       const auto [place, is_new] =
@@ -168,7 +192,7 @@ void tune(const Options& options, Daemon& daemon) {
       (is_new ? trials.emplace_back() : trials[place->second]) = event.trial();
     });
   }();
-  show_tuning(options, trials, choice);
+  show_tuning(options, trials, choice, phases.end());
 }
 
 void measure(const Options& options, Daemon& daemon) {
@@ -204,7 +228,7 @@ void pin_choice(const Options& options, Daemon& daemon) {
     return daemon.connect().pin(request,
                                 [&](const v1::PinResponse& event) { show_event(bar, event); });
   }();
-  show_tuning(options, {}, choice);
+  show_tuning(options, {}, choice, {});
 }
 
 }  // namespace shortlist::cli

@@ -68,6 +68,9 @@ class CudaBackend : public Backend {
       const std::vector<int> devices = all_devices();
       if (request.index() >= devices.size()) return;
       *response.add_devices() = context_.emplace(devices[request.index()]).device();
+      // A worker that is opened ahead of any request then has its own kernels ready.
+      context_->own_program("compare", "");
+      context_->hold_stream(0);
     });
   }
 

@@ -4,8 +4,9 @@ The stages are below. Each needs those before it, and adds to the results file w
 they can be run one at a time, or again after a failure. All must run on the same kind of card.
 
   collect  times every config. Both tuners' configs are judged by these times alone.
-  tune     runs `tune --top-k 20` with a new daemon, store and compile cache for each seed. Where
-           that does not reach 0.95, it carries on with larger budgets.
+  tune     runs `tune --top-k 20` for the share, and `tune` with no budget for the time to 0.95, each
+           with a new daemon, store and compile cache for each seed. Where the second does not reach
+           0.95, it carries on with larger budgets.
   peer     runs Kernel Tuner's strategies side by side, each until 0.95 or a multiple of
            Shortlist's time.
   alone    repeats the median run of each kernel's best strategy with nothing beside it, to show
@@ -33,7 +34,7 @@ from unseen import GOAL, STRATEGIES
 
 SPECS = sorted(Path(__file__).with_suffix("").glob("*/spec.toml"))
 STAGES = ["collect", "tune", "peer", "alone", "report"]
-BUDGETS = [20, 40, 80, 160]
+BUDGETS: list[tuple[Any, ...]] = [(), ("--top-k", 100), ("--top-k", 200)]
 # The least of hundreds of short timings is a lucky one, so this many leaders are timed again.
 LEADERS = 40
 # What a run of Kernel Tuner may take beyond its limit, to start and to wait for its turns.
@@ -100,16 +101,29 @@ def collect(product: Product, kernel: Kernel, seconds: float) -> None:
     report(kernel=kernel.name, best_ms=min(times.values()), seconds=time.monotonic() - start)
 
 
-def tune(product: Product, kernel: Kernel, seed: int) -> dict[str, Any]:
+def tune_twenty(product: Product, kernel: Kernel, seed: int) -> dict[str, Any]:
+    choice = product.tune(kernel.spec, {}, "--seed", seed, "--top-k", 20)
+    return {
+        "share": kernel.share(key_of(choice["config"])),
+        "whole_seconds": choice["seconds"],
+        "default_share": choice["time_ms"] / (choice["default_time_ms"] or math.inf),
+    }
+
+
+def tune_to_goal(product: Product, kernel: Kernel, seed: int) -> dict[str, Any]:
     goal = kernel.goal_keys()
     run: dict[str, Any] = {}
     start = time.time()
     for budget in BUDGETS:
-        choice = product.tune(kernel.spec, {}, "--seed", seed, "--top-k", budget)
+        choice = product.tune(kernel.spec, {}, "--seed", seed, *budget)
         if not run:
-            run["share"] = kernel.share(key_of(choice["config"]))
-            run["whole_seconds"] = choice["seconds"]
-            run["default_share"] = choice["time_ms"] / (choice["default_time_ms"] or math.inf)
+            run["plain_share"] = kernel.share(key_of(choice["config"]))
+            run["plain_seconds"] = choice["seconds"]
+            run["phases"] = {name: round(took, 3) for name, took in choice["phases"].items()}
+            run["timeline"] = [
+                (round(int(t["unix_ms"]) / 1e3 - start, 3), kernel.share(key_of(t["config"])))
+                for t in choice["trials"]
+            ]
         reached = [
             int(trial["unix_ms"]) / 1e3 - start
             for trial in choice["trials"]
@@ -174,6 +188,8 @@ def summarise(kernels: list[Kernel], seeds: int) -> None:
             "default_share": median(run["default_share"] * run["share"] for run in runs),
             "shares": [round(run["share"], 3) for run in runs],
             "whole_seconds": median(run["whole_seconds"] for run in runs),
+            "plain_shares": [round(run["plain_share"], 3) for run in runs],
+            "plain_seconds": median(run["plain_seconds"] for run in runs),
             "shortlist_seconds": median_text(kernel.tunings),
             "peer_seconds": {name: median_text(peer) for name, peer in kernel.peers.items()},
         }
@@ -215,13 +231,15 @@ class Benchmark:
         for seed in self.seeds:
             if not (kernels := [k for k in self.kernels if k.times and seed not in k.tunings]):
                 continue
-            with running() as product:
-                report(device=product.device()["name"])
-                for kernel in kernels:
-                    with surviving(kernel=kernel.name, stage="tune", seed=seed):
-                        kernel.tunings[seed] = tune(product, kernel, int(seed))
-                        self.save()
-                        report(kernel=kernel.name, seed=seed, **kernel.tunings[seed])
+            runs: dict[str, dict[str, Any]] = {kernel.name: {} for kernel in kernels}
+            for tune in (tune_twenty, tune_to_goal):
+                with running() as product:
+                    for kernel in kernels:
+                        runs[kernel.name] |= tune(product, kernel, int(seed))
+            for kernel in kernels:
+                run = kernel.tunings[seed] = runs[kernel.name]
+                report(kernel=kernel.name, **{k: v for k, v in run.items() if k != "timeline"})
+            self.save()
 
     def peer(self) -> None:
         with ThreadPoolExecutor(self.args.jobs) as pool:
@@ -262,7 +280,7 @@ def main() -> None:
     parser.add_argument("--stages", nargs="+", choices=STAGES, default=STAGES)
     parser.add_argument("--specs", nargs="+", type=Path, default=SPECS)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--collect-seconds", type=float, default=45, help="the most for a kernel")
+    parser.add_argument("--collect-seconds", type=float, default=120, help="the most for a kernel")
     parser.add_argument("--strategies", nargs="+", default=STRATEGIES)
     parser.add_argument("--lang", choices=["NVCUDA", "CUPY"], default="NVCUDA")
     parser.add_argument("--multiple", type=float, default=12, help="of Shortlist's time, for a run")
