@@ -1,13 +1,16 @@
 # CPack runs this before it packs. It makes the archive run from any folder on a node with only an
-# OpenCL driver, by adding the libraries that it needs and their licences.
-if(NOT CPACK_GENERATOR STREQUAL "TXZ")
+# OpenCL driver, by adding the libraries that it needs and their licences. The wheel's build runs it
+# too, and gives it the folder `top` and the library `client`.
+cmake_policy(VERSION 3.25)
+if(CPACK_GENERATOR STREQUAL "TXZ")
+  set(top ${CPACK_TEMPORARY_DIRECTORY})
+  file(GLOB_RECURSE client ${top}/lib*/libshortlist.so.0)
+elseif(DEFINED CPACK_GENERATOR)
   return()
 endif()
 
-set(top ${CPACK_TEMPORARY_DIRECTORY})
 set(private ${top}/lib/shortlist)
 file(GLOB programs ${top}/bin/*)
-file(GLOB_RECURSE client ${top}/lib*/libshortlist.so.0)
 # The C and C++ runtimes stay the node's own, since its OpenCL driver is built against them.
 file(GET_RUNTIME_DEPENDENCIES RESOLVED_DEPENDENCIES_VAR libraries
   EXECUTABLES ${programs} LIBRARIES ${client}

@@ -57,7 +57,6 @@ python_tools() {
 run_tests() {
   install_packages chromium dpkg-dev file git oclgrind openssl patchelf postgresql
   python_tools
-  python3 "$root/client/python/generate.py"
   build all
   ctest --test-dir "$build_folder" --output-on-failure --no-tests=error --parallel "$(nproc)" \
     --timeout "$test_seconds" "$@"

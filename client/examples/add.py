@@ -1,4 +1,4 @@
-"""Tunes a kernel on NumPy arrays, and launches it with PyOpenCL. Start shortlistd first."""
+"""Tunes a kernel on NumPy arrays, and launches it with PyOpenCL."""
 
 import numpy as np
 import pyopencl as cl
@@ -22,14 +22,14 @@ kernel = shortlist.Kernel(
     "add",
     SOURCE,
     parameters={"block_size_x": [32, 64, 128, 256], "tile": [1, 2, 4, 8]},
-    conditions=["block_size_x * tile <= 1024"],
+    conditions=[lambda block_size_x, tile: block_size_x * tile <= 1024],
     arguments=[c, a, b, np.int32(n)],
     expected=[a + b, None, None, None],
     global_size=f"round_up(ceil_div({n}, tile), block_size_x)",
     local_size="block_size_x",
 )
 plan = shortlist.Client().tune(queue, kernel, top_k=4)
-print(plan.origin, plan.config, plan.time_ms, "ms")
+print(plan)
 
 total = to_device(queue, c)
 plan(queue, total, to_device(queue, a), to_device(queue, b), n).wait()

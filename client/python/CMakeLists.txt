@@ -14,9 +14,10 @@ target_include_directories(shortlist_python SYSTEM PRIVATE ${Python3_INCLUDE_DIR
 # The stable ABI, so that one build serves Python 3.10 and all that follow.
 target_compile_definitions(shortlist_python PRIVATE Py_LIMITED_API=0x030A0000)
 target_link_options(shortlist_python PRIVATE
+  LINKER:--as-needed
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
 target_link_libraries(shortlist_python PRIVATE
-  shortlist_settings shortlist_connection shortlist_cuda Threads::Threads)
+  shortlist_settings shortlist_client_parts)
 
 file(MAKE_DIRECTORY ${package}/_bundle)
 file(CREATE_LINK ${PROJECT_BINARY_DIR}/bin ${package}/_bundle/bin SYMBOLIC)

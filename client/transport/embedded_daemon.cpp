@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -13,7 +14,6 @@
 #include <map>
 #include <mutex>
 #include <system_error>
-#include <thread>
 #include <vector>
 
 #include "client/transport/channel.h"
@@ -22,10 +22,8 @@
 namespace shortlist::client {
 namespace {
 
-// A daemon stops within a fraction of this. One that has frozen must not hold up the app's exit.
-constexpr std::chrono::seconds kExitPatience{5};
-// Short beside the time that a daemon takes to stop.
-constexpr std::chrono::milliseconds kExitPoll{2};
+// Longer than the daemon itself waits for a worker that is stuck in its driver.
+constexpr int kStopPatienceMs = 6000;
 
 // The daemons that this process has started, one for each home.
 class OwnDaemons {
@@ -70,14 +68,11 @@ class OwnDaemons {
     if (owner_ != getpid()) return;
     const std::lock_guard lock(mutex_);
     is_stopped_ = true;
-    const auto deadline = std::chrono::steady_clock::now() + kExitPatience;
     for (const auto& [socket, daemon] : running_) {
       if (has_ended(daemon)) continue;
       // A forked child of ours may hold the lifeline open.
       kill(daemon.pid, SIGTERM);
-      while (!has_ended(daemon) && std::chrono::steady_clock::now() < deadline) {
-        std::this_thread::sleep_for(kExitPoll);
-      }
+      await_daemon(daemon.pid);
     }
   }
 
@@ -137,6 +132,19 @@ EmbeddedDaemon spawn_daemon(const std::filesystem::path& program, const std::fil
                             std::generic_category().message(error)));
   }
   return {pid, lifeline[1], sockets[0]};
+}
+
+int await_daemon(pid_t pid) {
+  int status = 0;
+  for (int waited_ms = 0; waitpid(pid, &status, WNOHANG) == 0; ++waited_ms) {
+    // It is frozen. What it has stored is safe, and its workers end with it.
+    if (waited_ms == kStopPatienceMs) {
+      kill(pid, SIGKILL);
+      return 0;
+    }
+    poll(nullptr, 0, 1);
+  }
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 0;
 }
 
 bool is_listening(const std::string& socket) {

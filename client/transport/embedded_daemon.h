@@ -27,6 +27,10 @@ struct EmbeddedDaemon {
 EmbeddedDaemon spawn_daemon(const std::filesystem::path& program, const std::filesystem::path& home,
                             int log);
 
+// For one that has been told to stop. Returns its exit status, or 0 if it has none. It is safe in a
+// signal handler.
+int await_daemon(pid_t pid);
+
 bool is_listening(const std::string& socket);
 
 // To the endpoint's daemon or, if that has to be started, to this process's own for that home.

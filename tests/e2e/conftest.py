@@ -2,12 +2,13 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pytest
-from harness import BIN, Shortlist
+from harness import PACKAGE, Shortlist
 from postgres import Postgres
 
-sys.path.insert(0, str(BIN.parent / "python"))
+sys.path.insert(0, str(PACKAGE))
 
 
 @pytest.fixture
@@ -24,3 +25,19 @@ def database() -> Iterator[Postgres]:
         server.start()
         yield server
         server.stop()
+
+
+@pytest.fixture
+def client(cli: Shortlist) -> Iterator[Any]:
+    """The Python package's, with a daemon."""
+    import shortlist
+
+    with cli.daemon():
+        yield shortlist.Client(f"unix:{cli.socket}")
+
+
+@pytest.fixture(scope="module")
+def queue() -> Any:
+    import pyopencl as cl
+
+    return cl.CommandQueue(cl.Context(dev_type=cl.device_type.CPU))

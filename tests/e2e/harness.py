@@ -15,6 +15,8 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 BIN = Path(os.environ.get("SHORTLIST_BIN", ROOT / "build/bin")).resolve()
+# For PYTHONPATH. Python could not load the extension of a build with sanitizers.
+PACKAGE = ROOT / "build/python"
 FAULTS = HERE / "faults"
 SPECS = HERE / "specs"
 CUDA_SPECS = HERE / "cuda_specs"

@@ -4,6 +4,8 @@ import math
 
 from harness import FAULTS, Shortlist, Word, statuses
 
+import shortlist
+
 
 def tune(name: str) -> list[Word]:
     return ["tune", FAULTS / f"{name}.json", "--top-k", 10, "--trial-timeout", 5]
@@ -43,7 +45,9 @@ def test_an_instant_kernel_has_times_that_training_can_use(cli: Shortlist) -> No
     trials = cli.json(*tune("instant"))["trials"]
     assert [trial["status"] for trial in trials] == ["ok"] * 3
     assert all(0 < trial["time_ms"] < math.inf for trial in trials)
-    assert "instant" in cli.json("train")["kernels"]
+    with cli.daemon():
+        model = shortlist.Client(f"unix:{cli.socket}").train()
+    assert (model.version, "instant" in model.kernels) == (1, True)
 
 
 def test_a_device_whose_timer_stands_still_gets_a_credible_profile(cli: Shortlist) -> None:

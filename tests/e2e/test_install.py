@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -12,6 +13,7 @@ from harness import BIN, ROOT, Shortlist, Word, wait_until
 
 EXAMPLES = ROOT / "client/examples"
 PACKAGES = BIN.parent / "packages"
+SYSTEM_LIBRARIES = {"libc", "libm", "libgcc_s", "libstdc++", "libpthread", "libresolv"}
 
 
 def run(cli: Shortlist, *words: Word, **env: str) -> str:
@@ -78,7 +80,7 @@ def git_url(cli: Shortlist) -> str:
     repository = cli.folder / "upstream"
     git = ["git", f"--git-dir={repository}/.git", f"--work-tree={ROOT}"]
     run(cli, "git", "init", "--initial-branch=main", repository)
-    parts = ("client", "cmake", "kernels", "proto", "CMakeLists.txt")
+    parts = ("client", "cmake", "kernels", "proto", "CMakeLists.txt", "pyproject.toml", "README.md")
     run(cli, *git, "add", "--", *(ROOT / part for part in parts))
     run(cli, *git, "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-m", "All")
     return repository.as_uri()
@@ -114,7 +116,7 @@ def test_the_archive_runs_from_anywhere_with_its_own_libraries(cli: Shortlist) -
     outside = {
         line.split(".")[0].strip() for line in lines if "=>" in line and str(top) not in line
     }
-    assert outside <= {"libc", "libm", "libgcc_s", "libstdc++", "libpthread", "libresolv"}
+    assert outside <= SYSTEM_LIBRARIES
     expect_to_work(cli, top, build_with_pkg_config(cli, top))
 
 
@@ -127,17 +129,57 @@ FetchContent_MakeAvailable(Shortlist)"""
     expect_to_work(cli, BIN.parent, [app, 9, 8, 7])
 
 
-def test_pip_installs_from_a_git_url_and_from_a_wheel(cli: Shortlist) -> None:
+# As an app that has another gRPC and protobuf among the process's global symbols.
+CROWDED_APP = """
+import ctypes, runpy, sys
+for name in ("grpc++", "protobuf"):
+    ctypes.CDLL(f"lib{name}.so", ctypes.RTLD_GLOBAL)
+import grpc
+from google.protobuf import descriptor_pb2
+runpy.run_path(sys.argv[1])
+"""
+
+
+def test_pip_installs_a_self_contained_package_from_a_git_url(cli: Shortlist) -> None:
     # The dependencies, and those of the build, are the ones that the tests run with.
     pip = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
     offline = ["--no-deps", "--no-build-isolation", "--no-index"]
-    url = f"git+{git_url(cli)}#subdirectory=client/python"
-    run(cli, *pip, "wheel", *offline, url)
-    (wheel,) = cli.folder.glob("shortlist-*-py3-none-any.whl")
-    for name, source in (("from_git", url), ("from_wheel", wheel)):
-        site = cli.folder / name
-        run(cli, *pip, "install", *offline, "--target", site, source)
-        app = ["env", f"PYTHONPATH={site}", sys.executable, EXAMPLES / "add.py"]
-        expect_to_work(cli, BIN.parent, app)
+    run(cli, *pip, "wheel", *offline, f"git+{git_url(cli)}", SHORTLIST_BUILD=str(BIN.parent))
+    (wheel,) = cli.folder.glob("shortlist-*-cp310-abi3-manylinux_*.whl")
+    assert wheel.stat().st_size < 30e6
+    site = cli.folder / "a site"
+    run(cli, *pip, "install", *offline, "--target", site, wheel)
+    metadata = next(site.glob("*.dist-info/METADATA")).read_text().splitlines()
+    needs = [line for line in metadata if line.startswith("Requires-Dist") and "extra" not in line]
+    assert needs == ["Requires-Dist: numpy"]
     assert (site / "shortlist/py.typed").exists()
-    assert "Requires-Dist: protobuf>=" in next(site.glob("*.dist-info/METADATA")).read_text()
+
+    extension = site / "shortlist/_native.abi3.so"
+    lines = run(cli, "ldd", extension, *site.glob("shortlist/_bundle/bin/*")).splitlines()
+    outside = {
+        line.split(".")[0].strip() for line in lines if "=>" in line and str(site) not in line
+    }
+    assert outside <= SYSTEM_LIBRARIES
+    symbols = ("nm", "--dynamic", "--format=just-symbols")
+    assert run(cli, *symbols, "--defined-only", extension).split() == ["PyInit__native"]
+
+    cli.env["PYTHONPATH"] = str(site)
+    app = (sys.executable, "-c", CROWDED_APP, EXAMPLES / "add.py")
+    bindings = {"LD_DEBUG": "bindings", "LD_DEBUG_OUTPUT": str(cli.folder / "bindings")}
+    assert "): measured" in run(cli, *app, **bindings)
+    ours = [
+        line.split(" to ")[1]
+        for log in cli.folder.glob("bindings.*")
+        for line in log.read_text().splitlines()
+        if f"binding file {site}" in line
+    ]
+    assert [line for line in ours if "libshortlist_grpc" in line]
+    assert not [line for line in ours if re.search("/lib(grpc|gpr|protobuf|absl|upb)", line)]
+    status = json.loads(run(cli, site / "bin/shortlist", "status", "--json"))
+    assert "gemm" in status["model"]["kernels"]
+    assert status["choices"] == 1
+    assert "--listen" in run(cli, site / "bin/shortlistd", "--help")
+
+    # The folder that the package is in serves pip too.
+    folder = ROOT / "client/python"
+    run(cli, *pip, "install", *offline, "--dry-run", folder, SHORTLIST_BUILD=str(BIN.parent))

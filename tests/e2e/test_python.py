@@ -4,12 +4,13 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyopencl as cl
 import pytest
-from harness import ROOT, Shortlist
+from harness import PACKAGE, ROOT, SCALE, Shortlist
 from pyopencl.array import to_device
 
 import shortlist
@@ -22,17 +23,6 @@ __kernel void reverse(__global float* data, __local float* tile, Change change, 
   data[get_global_id(0)] = change.factor * tile[get_local_id(0) ^ MASK] + change.shift + extra;
 }"""
 CHANGE = np.array((2, 1), [("factor", "f4"), ("shift", "i4")])[()]
-
-
-@pytest.fixture
-def client(cli: Shortlist) -> Iterator[shortlist.Client]:
-    with cli.daemon():
-        yield shortlist.Client(f"unix:{cli.socket}")
-
-
-@pytest.fixture(scope="module")
-def queue() -> cl.CommandQueue:
-    return cl.CommandQueue(cl.Context(dev_type=cl.device_type.CPU))
 
 
 def test_a_kernel_is_verified_cached_and_launched(
@@ -70,7 +60,15 @@ def test_a_kernel_is_verified_cached_and_launched(
         ((data, CHANGE, 0), "not a ndarray"),
         ((to_device(queue, data[0].copy()), CHANGE, 0), "needs 256"),
         ((on_device, CHANGE, 1.5), "cannot hold"),
+        ((on_device, CHANGE, 2**31), "cannot hold"),
         ((on_device, 1, 0), "takes a scalar"),
+        ((to_device(queue, data.astype(np.float64)), CHANGE, 0), "dtype float64.*takes float"),
+        ((to_device(queue, data.astype(np.int32)), CHANGE, 0), "dtype int32"),
+        ((to_device(queue, np.ones(65, np.float32)), CHANGE, 0), "260 bytes.*needs 256"),
+        ((to_device(queue, np.ones(128, np.float32))[::2], CHANGE, 0), "gaps"),
+        ((to_device(queue, np.ones(128, np.float32))[64:], CHANGE, 0), "offset"),
+        ((to_device(queue, data.copy("C")), CHANGE, 0), "4 x 16 in C's order.*Fortran's"),
+        ((to_device(queue, data.T.copy("F")), CHANGE, 0), "is 16 x 4"),
     ):
         with pytest.raises(shortlist.BadInputError, match=cause):
             plan(queue, *arguments)
@@ -84,6 +82,49 @@ def test_a_built_in_takes_scalars_by_name(client: shortlist.Client, queue: cl.Co
     np.testing.assert_array_equal(c.get(), 3 * a @ b.T)
     with pytest.raises(shortlist.BadInputError, match="gemm"):
         client.tune(queue, "gemmm")
+
+    # A scalar holds for its own launch alone, and any queue of the context serves.
+    for other in (queue, cl.CommandQueue(queue.context), queue):
+        operands = to_device(other, np.asfortranarray(a)), to_device(other, b), c
+        plan(other, *operands).wait()
+        np.testing.assert_array_equal(c.get(), a @ b.T)
+        plan(other, *operands, alpha=np.float32(2), m=9).wait()
+        np.testing.assert_array_equal(c.get(), 2 * a @ b.T)
+    for scalars, cause in (({"m": 8}, "m is a size.*tuned for 9, not 8"), ({"alfa": 1}, "alpha")):
+        with pytest.raises(shortlist.BadInputError, match=cause):
+            plan(queue, *operands, **scalars)
+    with pytest.raises(shortlist.BadInputError, match="another context"):
+        plan(cl.CommandQueue(cl.Context([queue.device])), *operands)
+
+
+def test_a_leading_dimension_lets_an_array_be_larger(
+    client: shortlist.Client, queue: cl.CommandQueue
+) -> None:
+    padded = np.asfortranarray(np.arange(24, dtype=np.float32).reshape(8, 3))
+    plan = client.tune(queue, "transpose", {"m": 5, "n": 3, "lda": 8}, top_k=1)
+    result = to_device(queue, np.zeros((3, 5), np.float32, order="F"))
+    plan(queue, to_device(queue, padded), result).wait()
+    np.testing.assert_array_equal(result.get(), padded[:5].T)
+
+
+def test_a_plan_follows_its_arrays_and_keeps_none_alive(
+    client: shortlist.Client, queue: cl.CommandQueue
+) -> None:
+    plan = client.tune(queue, SCALE, {"n": 64}, top_k=1)
+
+    def scale(value: int) -> set[float]:
+        # Each pair is likely to take the addresses of one that has gone.
+        result, source = (to_device(queue, np.full(64, value, np.float32)) for _ in range(2))
+        plan(queue, result, source).wait()
+        references.append(weakref.ref(source))
+        return set(result.get().tolist())
+
+    references: list[weakref.ref[object]] = []
+    (factor,) = scale(1)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(scale, range(100))) == [{factor * value} for value in range(100)]
+    assert factor > 1
+    assert not any(reference() is not None for reference in references)
 
 
 def test_a_client_keeps_its_answers_when_the_daemon_is_gone(
@@ -99,10 +140,17 @@ def test_a_client_keeps_its_answers_when_the_daemon_is_gone(
     total = to_device(queue, np.zeros(1, np.float32))
     plan(queue, to_device(queue, np.full(100, 2, np.float32)), total).wait()
     assert total.get() == 200
-    other_context = cl.CommandQueue(cl.Context([queue.device]))
-    for place, size, top_k in ((queue, 101, 1), (queue, 100, 2), (other_context, 100, 1)):
-        with pytest.raises(shortlist.UnavailableError):
-            client.tune(place, "reduce", {"n": size}, top_k=top_k)
+
+
+def test_without_a_daemon_the_default_config_runs(cli: Shortlist, queue: cl.CommandQueue) -> None:
+    client = shortlist.Client(f"unix:{cli.socket}")
+    with pytest.warns(shortlist.NotTunedWarning, match="reduce is not tuned: no daemon") as caught:
+        plan = client.tune(queue, "reduce", {"n": 101})
+    assert caught.pop(shortlist.NotTunedWarning).filename == __file__
+    assert (plan.origin, plan.time_ms, plan.trials) == ("default", None, [])
+    total = to_device(queue, np.zeros(1, np.float32))
+    plan(queue, to_device(queue, np.full(101, 2, np.float32)), total).wait()
+    assert total.get() == 202
 
 
 def hosted(queue: cl.CommandQueue, offset_bytes: int) -> cl.Buffer:
@@ -161,7 +209,9 @@ def test_doubts_are_raised_as_warnings(
 
 def test_mistakes_are_named(cli: Shortlist, queue: cl.CommandQueue) -> None:
     with pytest.raises(shortlist.UnavailableError, match="start shortlistd"):
-        shortlist.Client(f"unix:{cli.socket}").tune(queue, "gemm")
+        shortlist.Client(f"unix:{cli.socket}").tune(queue, "gemm", fallback=False)
+    with pytest.raises(shortlist.BadInputError, match="queue or a CUDA stream, not a str"):
+        shortlist.Client().tune("gemm", "gemm")
     for parameters, arguments, cause in (
         ({"A": 4}, [], "needs a list"),
         ({"A": [4]}, [5], "np.int32"),
@@ -194,11 +244,12 @@ def test_ask_and_tell(cli: Shortlist, client: shortlist.Client) -> None:
 
 
 def test_the_examples_run_and_the_docs_quote_them(cli: Shortlist) -> None:
-    env = cli.env | {"PYTHONPATH": str(ROOT / "client/python")}
-    with cli.daemon():
-        for name, words in (("add", "The sum is right"), ("ask_and_tell", "Best(config={'block'")):
-            command = [sys.executable, ROOT / f"client/examples/{name}.py"]
-            assert words in subprocess.check_output(command, env=env, text=True)
+    env = cli.env | {"PYTHONPATH": str(PACKAGE)}
+    for name, words in (("add", "The sum is right"), ("ask_and_tell", "Best(config={'block'")):
+        command = [sys.executable, ROOT / f"client/examples/{name}.py"]
+        assert words in subprocess.check_output(command, env=env, text=True)
+    # Each had to start a daemon.
+    assert cli.stored_trials() > 6
     example = (ROOT / "client/examples/add.py").read_text()
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
     assert [block in example for block in blocks if "shortlist.Kernel(" in block] == [True]

@@ -8,8 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness import SCALE, Shortlist, Word, free_port, metrics, result, wait_until
 
-from shortlist._daemon import Daemon
-from shortlist.v1 import calls_pb2, spec_pb2
+from shortlist._rpc import Connection
 
 
 def tune(size: int, *words: Word) -> list[Word]:
@@ -54,16 +53,19 @@ def test_answers_stay_right_while_others_tune(cli: Shortlist) -> None:
         cli.json("tune", "reduce", "--problem", f"n={size}", "--top-k", 1, *words)
 
     def look_up(size: int) -> set[int]:
-        problem = {"n": spec_pb2.Value(integer=size)}
-        target = calls_pb2.Target(built_in="reduce", problem=problem, device_selector="cpu")
-        request = calls_pb2.GetChoiceRequest(target=target, omit_program=True)
-        request.search.budget.top_k = 1
+        target = {
+            "built_in": "reduce",
+            "problem": {"n": {"integer": size}},
+            "device_selector": "cpu",
+        }
+        request = {"target": target, "omit_program": True, "search": {"budget": {"top_k": 1}}}
         answered = set()
-        with Daemon(f"unix:{cli.socket}").connect() as calls:
-            while not answered or not all(tuning.done() for tuning in tunings):
-                choice = calls.ask("GetChoice", request, calls_pb2.GetChoiceResponse).choice
-                answered.add(choice.problem["n"].integer)
-                calls.ask("GetStatus", calls_pb2.GetStatusRequest(), calls_pb2.GetStatusResponse)
+        daemon = Connection(f"unix:{cli.socket}")
+        while not answered or not all(tuning.done() for tuning in tunings):
+            answered.add(
+                int(daemon.call("GetChoice", request)["choice"]["problem"]["n"]["integer"])
+            )
+            daemon.call("GetStatus", {})
         return answered
 
     with cli.daemon(), ThreadPoolExecutor(12) as pool:

@@ -1,5 +1,7 @@
 // The daemon's calls by name, and the records that they take.
 
+#include <google/protobuf/descriptor.pb.h>
+
 #include "client/python/native/module.h"
 #include "client/transport/named_call.h"
 #include "kernels/cuda/driver.h"
@@ -56,6 +58,16 @@ Object cuda_device(PyObject* ordinal) {
   return to_object(client::to_json_text(kernels::cuda::query_device(device)));
 }
 
+Object describe_proto(PyObject* path) {
+  const auto* file = google::protobuf::DescriptorPool::generated_pool()->FindFileByName(
+      std::string(to_text(path)));
+  if (file == nullptr) refuse("there is no such .proto file");
+  google::protobuf::FileDescriptorProto description;
+  file->CopyTo(&description);
+  const std::string bytes = description.SerializeAsString();
+  return Object(PyBytes_FromStringAndSize(bytes.data(), bytes.size()));
+}
+
 }  // namespace
 
 void define_calls(PyObject* module) {
@@ -65,6 +77,7 @@ void define_calls(PyObject* module) {
   define<receive>(module, "receive");
   define<load_spec>(module, "load_spec");
   define<cuda_device>(module, "cuda_device");
+  define<describe_proto>(module, "describe_proto");
 }
 
 }  // namespace shortlist::python

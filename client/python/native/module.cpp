@@ -7,7 +7,9 @@ PyMODINIT_FUNC PyInit__native() {
   return guarded([] {
     Object module(PyModule_Create(&definition));
     if (PyModule_AddStringConstant(module.get(), "VERSION", SHORTLIST_VERSION) < 0) throw Raised();
-    define_calls(module.get());
+    for (const auto define_part : {define_calls, define_cuda, define_launcher, define_tuning}) {
+      define_part(module.get());
+    }
     return module;
   });
 }

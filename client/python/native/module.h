@@ -7,5 +7,8 @@
 namespace shortlist::python {
 
 void define_calls(PyObject* module);
+void define_cuda(PyObject* module);
+void define_launcher(PyObject* module);
+void define_tuning(PyObject* module);
 
 }  // namespace shortlist::python

@@ -1,4 +1,4 @@
-"""Tunes OpenCL kernels through a running shortlistd.
+"""Tunes OpenCL, CUDA and Triton kernels, and launches what was chosen.
 
 plan = shortlist.Client().tune(queue, "gemm", {"m": m, "n": n, "k": k})
 plan(queue, a, b, c).wait()
@@ -7,11 +7,15 @@ plan(queue, a, b, c).wait()
 import importlib
 from typing import TYPE_CHECKING
 
+from . import _native
 from ._client import Client
-from ._errors import BadInputError, DoubtWarning, Error, UnavailableError
+from ._errors import BadInputError, DoubtWarning, Error, NotTunedWarning, UnavailableError
 from ._kernel import Kernel, Local
 from ._plan import Plan
+from ._results import Model, Padding, Prediction
 from ._search import Best, Search
+
+__version__ = _native.VERSION
 
 __all__ = [
     "BadInputError",
@@ -21,7 +25,11 @@ __all__ = [
     "Error",
     "Kernel",
     "Local",
+    "Model",
+    "NotTunedWarning",
+    "Padding",
     "Plan",
+    "Prediction",
     "Search",
     "UnavailableError",
 ]

@@ -1,162 +1,215 @@
-import time
-from collections.abc import Mapping, Sequence
+import json
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 
-import pyopencl as cl
-
-from ._daemon import Calls, Daemon
-from ._errors import BadInputError, Error, UnavailableError
-from ._kernel import Kernel, Parameters, make_space
-from ._memory import Memory
-from ._plan import Answer, Plan
+from . import _native
+from ._errors import BadInputError, DoubtWarning, NotTunedWarning, UnavailableError
+from ._kernel import Conditions, Kernel, Parameters, make_space
+from ._plan import Plan
+from ._progress import Progress
+from ._queues import Queue, handle_of
+from ._results import Model, Padding, Prediction, to_model, to_padding, to_prediction
+from ._rpc import Connection, Record, parse
 from ._search import Search
 from ._values import Setting, to_records
-from .v1 import calls_pb2, choice_pb2, device_pb2, model_pb2
+from ._verification import first_to_pass, passes
 
-_CHUNK_BYTES = 1 << 20
+Problem = Mapping[str, Setting]
+Tunable = Kernel | str | os.PathLike[str]
 
-
-def _pci_bus(device: cl.Device) -> int | None:
-    if "cl_nv_device_attribute_query" in device.extensions:
-        return device.pci_bus_id_nv
-    return device.topology_amd.bus if "cl_amd_device_attribute_query" in device.extensions else None
+# How the C++ client begins the note on a plan that it fell back to.
+_NOT_TUNED = "not tuned: "
 
 
-def _match_device(own: cl.Device, devices: Sequence[device_pb2.Device]) -> device_pb2.Device:
-    names = {own.name.strip()}
-    if "cl_amd_device_attribute_query" in own.extensions:
-        names.add(own.board_name_amd)
-    bus = _pci_bus(own)
-
-    def likeness(device: device_pb2.Device) -> tuple[bool, bool]:
-        on_bus = bus is not None and f":{bus:02x}:" in device.pci_address
-        return device.driver == own.driver_version, on_bus
-
-    if alike := [device for device in devices if device.name in names]:
-        return max(alike, key=likeness)
-    raise BadInputError(
-        f"the daemon does not have the queue's device, {own.name}, but only "
-        f"{[device.name for device in devices]}: run shortlistd on this node, with the same drivers"
-    )
+def _number(value: float | None, kind: Callable[[float], float]) -> float | None:
+    """NumPy's numbers become Python's, which JSON takes."""
+    return None if value is None else kind(value)
 
 
-def _send_blobs(calls: Calls, blobs: Mapping[str, bytes], timeout: float | None) -> None:
-    wanted = calls_pb2.FindBlobsRequest(blobs=list(blobs))
-    for name in calls.ask("FindBlobs", wanted, calls_pb2.FindBlobsResponse, timeout).missing:
-        data = blobs[name]
-        chunks = (
-            calls_pb2.UploadRequest(chunk=data[start : start + _CHUNK_BYTES])
-            for start in range(0, len(data), _CHUNK_BYTES)
-        )
-        list(calls.stream("Upload", chunks, calls_pb2.UploadResponse, timeout))
-
-
-def _search(top_k: int | None, seconds: float | None, strategy: str, seed: int) -> model_pb2.Search:
+def _search(top_k: int | None, seconds: float | None, strategy: str, seed: int) -> Record:
     if top_k is not None and top_k < 1:
         raise BadInputError(f"top_k must be 1 or more, not {top_k}")
-    budget = choice_pb2.Budget(top_k=top_k, seconds=seconds)
-    return model_pb2.Search(budget=budget, strategy=strategy, seed=seed)
+    budget = {"top_k": _number(top_k, int), "seconds": _number(seconds, float)}
+    return {"budget": budget, "strategy": strategy, "seed": str(seed)}
+
+
+class _Subject:
+    """A kernel and a problem, on a queue's device."""
+
+    def __init__(self, queue: Queue, kernel: Tunable, problem: Problem | None) -> None:
+        self.queue, self.handle, self.kernel = queue, handle_of(queue), kernel
+        self.problem = to_records(problem or {})
+        if isinstance(kernel, Kernel):
+            self.definition = kernel._define(self.handle.is_cuda)
+        else:
+            self.definition = _native.load_kernel(os.fsencode(kernel), isinstance(kernel, str))
+
+    def target(self, daemon: Connection, with_data: bool) -> Record:
+        aimed = _native.aim(daemon.endpoint, self.handle, self.definition, with_data)
+        return parse(aimed) | {"problem": self.problem}
+
+    def tune(
+        self,
+        client: "_native.Client",
+        request: Record,
+        background: bool,
+        deadline_seconds: float | None,
+        progress: Progress,
+    ) -> Plan:
+        text = json.dumps(request | {"target": {"problem": self.problem}})
+        tuned = _native.tune(
+            client,
+            self.handle,
+            self.definition,
+            text,
+            background,
+            _number(deadline_seconds, float),
+            lambda event: progress.add(parse(event)),
+        )
+        layouts = self.kernel._layouts if isinstance(self.kernel, Kernel) else None
+        return Plan(tuned, layouts)
 
 
 class Client:
     """A link to the daemon at `server`, else at SHORTLIST_SERVER, else in SHORTLIST_HOME.
 
-    It is safe to share among threads, and connects anew for each job.
+    If none is named or running it starts one, which lasts as long as this process. It is safe to
+    share among threads, and Ctrl-C ends any of its calls.
     """
 
-    def __init__(self, server: str | None = None) -> None:
-        self._daemon = Daemon(server)
-        self._memory = Memory()
+    def __init__(self, server: str | None = None, *, start_daemon: bool = True) -> None:
+        self._daemon = Connection(server, start_daemon)
+        self._client = _native.make_client(self._daemon.endpoint)
 
     def tune(
         self,
-        queue: cl.CommandQueue,
-        kernel: Kernel | str,
-        problem: Mapping[str, Setting] | None = None,
+        queue: Queue,
+        kernel: Tunable,
+        problem: Problem | None = None,
         *,
         top_k: int | None = None,
         seconds: float | None = None,
+        automatic: bool = False,
         strategy: str = "guided",
         seed: int = 0,
+        expected_launches: int | None = None,
         force: bool = False,
+        background: bool = False,
+        fallback: bool = True,
+        progress: bool | None = None,
         deadline_seconds: float | None = None,
         trial_timeout_seconds: float | None = None,
         compile_timeout_seconds: float | None = None,
         worker_memory_mib: int | None = None,
     ) -> Plan:
-        """The remembered or stored choice for the queue's device, or else one measured now.
+        """The remembered or stored choice for the device, or else one measured now.
 
-        `kernel` may be a built-in's name. The options are those of `shortlist tune`.
+        `queue` is a PyOpenCL queue or a CUDA stream, and `kernel` may be a built-in's name or a
+        spec's path. With `background` the plan comes at once, and switches to the measured choice
+        when that is ready. Where nothing can be measured the plan runs the default config, unless
+        `fallback` is false. `progress` is shown on a terminal and in a notebook unless it is given.
+        The other options are those of `shortlist tune`.
         """
-        request = calls_pb2.TuneRequest(
-            target=calls_pb2.Target(problem=to_records(problem or {})),
-            search=_search(top_k, seconds, strategy, seed),
-            limits=calls_pb2.Limits(
-                compile_seconds=compile_timeout_seconds,
-                trial_seconds=trial_timeout_seconds,
-                worker_memory_mib=worker_memory_mib,
-            ),
-            force=force,
-        )
-        blobs: Mapping[str, bytes] = {}
-        built_in = isinstance(kernel, str)
-        if isinstance(kernel, str):
-            request.target.built_in = kernel
-        else:
-            request.target.spec.CopyFrom(kernel._spec)
-            blobs = kernel._blobs
-        asked = (m.SerializeToString(deterministic=True) for m in (request.target, request.search))
-        key = (queue.context, queue.device, deadline_seconds, *asked)
-        known = self._memory.recall(key)
-        if known and not force:
-            return Plan(queue, known, built_in)
-        try:
-            answer = self._ask(queue, request, blobs, deadline_seconds)
-        except UnavailableError as error:
-            if not known:
-                raise
-            return Plan(
-                queue, known._replace(notes=(*known.notes, f"not tuned: {error}")), built_in
-            )
-        if answer.choice.HasField("time_ms"):
-            self._memory.remember(key, answer._replace(origin="cached"))
-        return Plan(queue, answer, built_in)
+        search = _search(top_k, seconds, strategy, seed)
+        search["budget"]["automatic"] = bool(automatic)
+        search["expected_launches"] = _number(expected_launches, int)
+        limits = {
+            "compile_seconds": _number(compile_timeout_seconds, float),
+            "trial_seconds": _number(trial_timeout_seconds, float),
+            "worker_memory_mib": _number(worker_memory_mib, int),
+        }
+        request = {"search": search, "limits": limits, "force": bool(force)}
+        subject = _Subject(queue, kernel, problem)
+        with Progress(progress) as shown:
+            if not isinstance(kernel, Kernel) or kernel._verify is None:
+                plan = subject.tune(self._client, request, background, deadline_seconds, shown)
+            elif background:
+                raise BadInputError("a kernel with `verify` cannot be tuned in the background")
+            else:
+                plan = self._tune_verified(subject, kernel, request, deadline_seconds, shown)
 
-    def _ask(
+        choice = plan._choice()
+        if choice["origin"] == "DEFAULT" and not background:
+            why = next((note for note in plan.notes if note.startswith(_NOT_TUNED)), _NOT_TUNED)
+            if not fallback:
+                raise UnavailableError(why.removeprefix(_NOT_TUNED))
+            warnings.warn(f"{choice['kernel']} is {why}", NotTunedWarning, stacklevel=2)
+        for doubt in plan.doubts:
+            warnings.warn(f"{choice['kernel']}: {doubt}", DoubtWarning, stacklevel=2)
+        return plan
+
+    def _tune_verified(
         self,
-        queue: cl.CommandQueue,
-        request: calls_pb2.TuneRequest,
-        blobs: Mapping[str, bytes],
+        subject: _Subject,
+        kernel: Kernel,
+        request: Record,
         deadline_seconds: float | None,
-    ) -> Answer:
-        start = time.monotonic()
+        shown: Progress,
+    ) -> Plan:
+        def tune(force: bool) -> Plan:
+            # One that remembers nothing, since the choice may have changed.
+            client = _native.make_client(self._daemon.endpoint)
+            plan = subject.tune(client, request | {"force": force}, False, deadline_seconds, shown)
+            plan._is_verified = True
+            return plan
 
-        def left() -> float | None:
-            return None if deadline_seconds is None else deadline_seconds + start - time.monotonic()
+        def pin(config: Record) -> Plan:
+            launches = request["search"]["expected_launches"]
+            pinning = {"config": config, "limits": request["limits"], "expected_launches": launches}
+            self._daemon.call("Pin", pinning | {"target": subject.target(self._daemon, True)})
+            return tune(force=False)
 
-        with self._daemon.connect() as calls:
-            quick = calls_pb2.ListDevicesRequest(skip_probe=True)
-            listed = calls.ask("ListDevices", quick, calls_pb2.ListDevicesResponse, left())
-            device = _match_device(queue.device, listed.devices)
-            request.target.device_selector = str(device.index)
-            if blobs:
-                _send_blobs(calls, blobs, left())
-            events = list(calls.stream("Tune", iter([request]), calls_pb2.TuneResponse, left()))
-        if not events or not events[-1].HasField("choice"):
-            raise Error("the daemon ended the call without an answer")
-        choice, notes = events[-1].choice, [event.note for event in events if event.note]
-        if device.driver != queue.device.driver_version:
-            # A driver need not notice that a binary is another's.
-            choice.plan.program.ClearField("binary")
-            notes.append(f"the daemon tuned with another driver, {device.driver}")
-        return Answer.build(queue, choice, notes)
+        def test(plan: Plan) -> bool:
+            return passes(plan, subject.queue, kernel)
+
+        if test(plan := tune(request["force"])):
+            return plan
+        # The stored choice may have been another function's.
+        if plan.origin == "cached" and test(plan := tune(force=True)):
+            return plan
+        return first_to_pass(plan, pin, test)
+
+    def predict(
+        self, queue: Queue, kernel: Tunable, problem: Problem | None = None, *, top_k: int = 10
+    ) -> list[Prediction]:
+        """The model's best configs for the device, best first. It benchmarks nothing."""
+        target = _Subject(queue, kernel, problem).target(self._daemon, with_data=False)
+        response = self._daemon.call("Predict", {"target": target, "top_k": int(top_k)})
+        return [to_prediction(record) for record in response.get("shortlist", [])]
+
+    def pad(
+        self,
+        routines: Sequence[tuple[Queue, Tunable, Problem]],
+        *,
+        top_k: int | None = None,
+        seconds: float | None = None,
+        progress: bool | None = None,
+    ) -> Padding:
+        """Measures which padding to allocate with, as one compromise for all the routines.
+
+        Each routine's problem leaves out the leading dimensions.
+        """
+        targets = [_Subject(*routine).target(self._daemon, with_data=True) for routine in routines]
+        request = {"targets": targets, "search": _search(top_k, seconds, "guided", 0)}
+        with Progress(progress) as shown, self._daemon.stream("Pad", request) as stream:
+            for event in iter(stream.receive, None):
+                if event and "advice" in event:
+                    return to_padding(event["advice"])
+                shown.add(event or {})
+        raise UnavailableError("the daemon ended the call without an answer")
+
+    def train(self) -> Model:
+        """Has the daemon learn from the shipped timings and all that it has measured."""
+        return to_model(self._daemon.call("Train", {})["model"])
 
     def search(
         self,
         name: str,
         parameters: Parameters,
         *,
-        conditions: Sequence[str] = (),
-        problem: Mapping[str, Setting] | None = None,
+        conditions: Conditions = (),
+        problem: Problem | None = None,
         device: str | None = None,
         top_k: int | None = None,
         seconds: float | None = None,
@@ -166,11 +219,8 @@ class Client:
     ) -> Search:
         """A search over anything that the caller can time. `device` names what it runs on."""
         spec = make_space(name, parameters, conditions, problem or {})
-        spec.cannot_run = "it has no source: its caller did the timing"
-        profile = None if device is None else device_pb2.Device(name=device)
-        start = calls_pb2.SuggestRequest.Start(
-            target=calls_pb2.Target(spec=spec, device_profile=profile),
-            search=_search(top_k, seconds, strategy, seed),
-            no_store=not store,
-        )
-        return Search(self._daemon, start)
+        spec["cannot_run"] = "it has no source: its caller did the timing"
+        target = {"spec": spec} | ({} if device is None else {"device_profile": {"name": device}})
+        search = _search(top_k, seconds, strategy, seed)
+        start = {"target": target, "search": search, "no_store": not store}
+        return Search(self._daemon.stream("Suggest", {"start": start}))

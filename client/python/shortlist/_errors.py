@@ -12,3 +12,7 @@ class UnavailableError(Error):
 
 class DoubtWarning(UserWarning):
     """The chosen config's results may be wrong. The message says why."""
+
+
+class NotTunedWarning(UserWarning):
+    """The plan runs the default config, for want of a daemon or of time."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ._errors import BadInputError
-from .v1 import spec_pb2
+from ._rpc import Record
 
 Value = bool | int | float | str
 Setting = Value | np.bool_ | np.integer[Any] | np.floating[Any]
@@ -24,22 +24,26 @@ _NUMBERS = {
     "float": "f4",
     "double": "f8",
 }
-DTYPES = {name: np.dtype(code) for name, code in _NUMBERS.items()}
-_NAMES = {dtype: name for name, dtype in DTYPES.items()}
-_NAMES |= {np.dtype("c8"): "float2", np.dtype("c16"): "double2", np.dtype("?"): "uchar"}
+_NAMES = {np.dtype(code): name for name, code in _NUMBERS.items()}
+_OTHERS = {np.dtype("c8"): "float2", np.dtype("c16"): "double2", np.dtype("?"): "uchar"}
+
+# NumPy has no such type, so this one holds its bits.
+BFLOAT16 = np.dtype([("bfloat16", "u2")])
 
 
 def type_name(dtype: np.dtype[Any]) -> str:
-    """The OpenCL C type, or "bytes" for a struct."""
-    if dtype in _NAMES:
-        return _NAMES[dtype]
+    """The type as specs name it, or "bytes" for a struct."""
+    if dtype == BFLOAT16 or dtype.name == "bfloat16":
+        return "bfloat16"
+    if name := _NAMES.get(dtype) or _OTHERS.get(dtype):
+        return name
     if dtype.names and not dtype.hasobject:
         fields = {dtype[name] for name in dtype.names}
         count = len(dtype.names)
-        if len(fields) == 1 and dtype[0] in DTYPES.values() and count in (2, 4, 8, 16):
+        if len(fields) == 1 and dtype[0] in _NAMES and count in (2, 4, 8, 16):
             return f"{_NAMES[dtype[0]]}{count}"
         return "bytes"
-    raise BadInputError(f"OpenCL has no type like {dtype}: convert the data with astype()")
+    raise BadInputError(f"a kernel has no type like {dtype}: convert the data with astype()")
 
 
 def plain(value: Setting) -> Value:
@@ -49,20 +53,27 @@ def plain(value: Setting) -> Value:
     return item
 
 
-def to_record(value: Setting) -> spec_pb2.Value:
+def to_record(value: Setting) -> Record:
     item = plain(value)
     if isinstance(item, bool):
-        return spec_pb2.Value(boolean=item)
+        return {"boolean": item}
     if isinstance(item, int):
-        return spec_pb2.Value(integer=item)
+        return {"integer": str(int(item))}
     if isinstance(item, float):
-        return spec_pb2.Value(real=item)
-    return spec_pb2.Value(text=item)
+        # JSON has no number for these, and protobuf spells them its own way.
+        return {"real": {"inf": "Infinity", "-inf": "-Infinity", "nan": "NaN"}.get(str(item), item)}
+    return {"text": item}
 
 
-def to_records(settings: Mapping[str, Setting]) -> dict[str, spec_pb2.Value]:
+def to_records(settings: Mapping[str, Setting]) -> dict[str, Record]:
     return {name: to_record(value) for name, value in settings.items()}
 
 
-def from_records(records: Mapping[str, spec_pb2.Value]) -> dict[str, Value]:
-    return {name: record.ListFields()[0][1] for name, record in sorted(records.items())}
+def _from_record(record: Record) -> Value:
+    ((kind, value),) = record.items()
+    converted: Value = {"boolean": bool, "integer": int, "real": float, "text": str}[kind](value)
+    return converted
+
+
+def from_records(records: Mapping[str, Record]) -> dict[str, Value]:
+    return {name: _from_record(record) for name, record in sorted(records.items())}
