@@ -77,7 +77,7 @@ class PointerFlow {
     }
     call(kernel, arguments);
     for (size_t i = 0; i < alignments_.size(); ++i) {
-      if (made_numbers_[i]) alignments_[i] = 0;
+      if (made_numbers_[i] || perhaps_ > alignments_[i]) alignments_[i] = 0;
     }
     return alignments_;
   }
@@ -91,10 +91,10 @@ class PointerFlow {
     const Nesting nesting(depth_);
     count_step();
     if (type.kind == Type::Kind::kArray) return alignment_of(*type.element);
-    if (type.kind != Type::Kind::kStruct) {
-      return type.component_bytes * (type.lanes == 3 ? 4 : type.lanes);
-    }
-    uint32_t most = 1;
+    if (type.kind != Type::Kind::kStruct) return type.aligned_to();
+    const std::optional<double> asked = type.alignment ? walk(type.alignment).constant : 1;
+    if (!asked) throw AnalysisError("a struct's alignment is not known");
+    auto most = static_cast<uint32_t>(*asked);
     for (const Type::Field& field : type.fields) most = std::max(most, alignment_of(*field.type));
     return most;
   }
@@ -112,7 +112,11 @@ class PointerFlow {
     const Parameters into = value.into.value_or(is_elsewhere ? Parameters() : ~Parameters());
     const uint32_t bytes = into.any() ? alignment_of(*type->element) : 1;
     for (size_t i = 0; i < alignments_.size(); ++i) {
-      if (into[i]) alignments_[i] = std::max(alignments_[i], bytes);
+      if (type->is_generic && into.all()) {
+        // It may as well point into shared memory.
+        perhaps_ = std::max(perhaps_, bytes);
+      } else if (into[i])
+        alignments_[i] = std::max(alignments_[i], bytes);
     }
     return {type, into};
   }
@@ -280,6 +284,8 @@ class PointerFlow {
 
   std::vector<uint32_t> alignments_;
   Parameters made_numbers_;
+  // The most that a generic pointer needs which cannot be followed.
+  uint32_t perhaps_ = 1;
   int depth_ = 0;
   int steps_ = 0;
 };

@@ -23,11 +23,15 @@ using analysis::Program;
 using analysis::Type;
 using v1::Argument;
 
+// In bytes. It is all that a `double4` needs there.
+constexpr uint32_t kWidestCudaAccess = 16;
+
 // Null unless it takes the launch's number of arguments.
-const Function* kernel_of(const Program& program, const v1::PlanLaunch& launch) {
-  const auto found = std::ranges::find(program.functions, launch.kernel(), &Function::name);
-  if (found == program.functions.end()) return nullptr;
-  return std::ssize(found->parameters) == launch.arguments_size() ? &*found : nullptr;
+const Function* kernel_of(const Program& program, const v1::Plan& plan,
+                          const v1::PlanLaunch& launch) {
+  const Function* found = analysis::find_kernel(program, plan, launch);
+  return found != nullptr && std::ssize(found->parameters) == launch.arguments_size() ? found
+                                                                                      : nullptr;
 }
 
 // The text up to where its first parenthesis closes.
@@ -59,9 +63,7 @@ bool has_type_attribute(std::string_view source, std::initializer_list<std::stri
   return false;
 }
 
-size_t bytes_of(const Type& number) {
-  return static_cast<size_t>(number.component_bytes) * (number.lanes == 3 ? 4 : number.lanes);
-}
+size_t bytes_of(const Type& number) { return number.bytes(); }
 
 // Without its padding, and with one element for each array, whose length may be a macro's.
 size_t least_bytes(const Type& type) {
@@ -130,9 +132,21 @@ bool suits_local(const ElementType& given, const Type& type) {
          given.bytes() >= static_cast<size_t>(element.component_bytes);
 }
 
-bool suits(const v1::PlanArgument& argument, const Type& type) {
+// CUDA copies as many bytes as a parameter has, whatever they are.
+bool suits_only_cuda(const v1::PlanArgument& argument, const ElementType& given, const Type& type) {
+  const bool is_integer = type.kind == Type::Kind::kInteger && type.lanes == 1;
+  if (argument.kind() == Argument::BUFFER) {
+    return type.kind == Type::Kind::kStruct || (is_integer && bytes_of(type) == sizeof(void*));
+  }
+  // An int for a bool, say.
+  return is_integer && given.kind != ElementType::Kind::kFloat && given.components == 1 &&
+         argument.value().size() >= bytes_of(type);
+}
+
+bool suits(const v1::PlanArgument& argument, const Type& type, v1::Backend backend) {
   if (type.kind == Type::Kind::kOpaque) return true;
   const ElementType given = parse_type(argument.type()).value_or(ElementType());
+  if (backend == v1::CUDA && suits_only_cuda(argument, given, type)) return true;
   switch (argument.kind()) {
     case Argument::SCALAR:
       return suits_scalar(argument, given, type);
@@ -176,11 +190,11 @@ std::string describe(const v1::PlanArgument& argument) {
 // Empty if there is none.
 std::string first_mismatch(const v1::Plan& plan, const Program& program) {
   for (const v1::PlanLaunch& launch : plan.launches()) {
-    const Function* kernel = kernel_of(program, launch);
+    const Function* kernel = kernel_of(program, plan, launch);
     for (int i = 0; kernel != nullptr && i < launch.arguments_size(); ++i) {
       const v1::PlanArgument& argument = plan.arguments(launch.arguments(i));
       const analysis::Variable& parameter = program.variables[kernel->parameters[i]];
-      if (suits(argument, *parameter.type)) continue;
+      if (suits(argument, *parameter.type, plan.program().backend())) continue;
       const bool may_be_meant = argument.kind() == Argument::BUFFER &&
                                 parameter.type->is_address() &&
                                 parameter.type->space != AddressSpace::kLocal;
@@ -209,8 +223,8 @@ Macros with_drivers_macros(const std::string& source, Macros macros) {
 // By the plan's arguments. Throws AnalysisError.
 std::vector<uint32_t> find_alignments(const v1::Plan& plan, const v1::Device& device) {
   const std::string& source = plan.program().source();
-  const Macros macros = analysis::macros_of(plan.program().build_options());
-  const auto program = analysis::cache_for(device).parse(source, macros);
+  const Macros macros = analysis::macros_of(plan, device);
+  const auto program = analysis::cache_for(plan.program().backend(), device).parse(source, macros);
   if (!program->is_portable || has_type_attribute(source, {"aligned", "packed", "vector_"}) ||
       boost::contains(source, "vloada_") || boost::contains(source, "vstorea_") ||
       boost::contains(source, "assume_aligned")) {
@@ -219,13 +233,14 @@ std::vector<uint32_t> find_alignments(const v1::Plan& plan, const v1::Device& de
   std::vector<uint32_t> alignments(plan.arguments_size(), 1);
   std::map<const Function*, std::vector<uint32_t>> by_kernel;
   for (const v1::PlanLaunch& launch : plan.launches()) {
-    const Function* kernel = kernel_of(*program, launch);
+    const Function* kernel = kernel_of(*program, plan, launch);
     if (kernel == nullptr) throw AnalysisError("no kernel suits the launch of " + launch.kernel());
     std::vector<uint32_t>& needed = by_kernel[kernel];
     if (needed.empty()) needed = analysis::pointer_alignments(*program, *kernel, macros);
     for (int i = 0; i < launch.arguments_size(); ++i) {
       uint32_t& bytes = alignments[launch.arguments(i)];
       bytes = bytes == 0 || needed[i] == 0 ? 0 : std::max(bytes, needed[i]);
+      if (plan.program().backend() == v1::CUDA) bytes = std::min(bytes, kWidestCudaAccess);
     }
   }
   return alignments;
@@ -235,12 +250,14 @@ std::vector<uint32_t> find_alignments(const v1::Plan& plan, const v1::Device& de
 
 void check_argument_types(const v1::Plan& plan, const v1::Device& device) {
   const std::string& source = plan.program().source();
-  const Macros macros = analysis::macros_of(plan.program().build_options());
-  analysis::ParseCache& cache = analysis::cache_for(device);
+  analysis::ParseCache& cache = analysis::cache_for(plan.program().backend(), device);
   try {
+    const Macros macros = analysis::macros_of(plan, device);
     const auto program = cache.parse(source, macros);
     const std::string mismatch = first_mismatch(plan, *program);
     if (mismatch.empty() || has_type_attribute(source, {"vector_"})) return;
+    // What the toolkit's headers define cannot be guessed.
+    if (!program->is_portable && plan.program().backend() == v1::CUDA) return;
     if (program->is_portable ||
         !first_mismatch(plan, *cache.parse(source, with_drivers_macros(source, macros))).empty()) {
       throw BadInput(mismatch);

@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "kernels/analysis/counting/count_launch.h"
+#include "kernels/analysis/cuda/parse_cuda.h"
 #include "kernels/analysis/parser/analysis_error.h"
-#include "kernels/analysis/parser/predefined.h"
 #include "kernels/analysis/plan_source.h"
 #include "kernels/expression/element_type.h"
 #include "kernels/program/plan.h"
@@ -52,6 +52,7 @@ analysis::Launch describe(const v1::Plan& plan, const v1::PlanLaunch& planned) {
     launch.local[axis] = axis < planned.local_size() ? planned.local(axis) : chosen;
     launch.groups[axis] = std::ceil(global / launch.local[axis]);
   }
+  for (const uint64_t size : planned.cluster()) launch.cluster_size *= static_cast<double>(size);
   for (const uint32_t index : planned.arguments()) {
     launch.arguments.push_back(scalar_value(plan.arguments(index)));
   }
@@ -75,13 +76,15 @@ MemoryLayout layout_of(const v1::Device& device) {
 LaunchCounts count(analysis::Trace trace, const analysis::Launch& launch, const v1::Plan& plan,
                    const v1::PlanLaunch& planned, const MemoryLayout& layout) {
   std::vector<double> sizes;
-  double local_bytes = trace.used_local_bytes;
+  const double static_bytes = trace.used_local_bytes;
+  double local_bytes = static_bytes + static_cast<double>(planned.shared_bytes());
   for (const uint32_t index : planned.arguments()) {
     sizes.push_back(static_cast<double>(plan.arguments(index).size_bytes()));
     if (plan.arguments(index).kind() == v1::Argument::LOCAL) local_bytes += sizes.back();
   }
   LaunchCounts counts = analysis::count_launch(std::move(trace), launch, sizes, layout);
   counts.local_bytes = local_bytes;
+  counts.static_local_bytes = static_bytes;
   return counts;
 }
 
@@ -126,7 +129,12 @@ size_t hash_plan(const v1::Plan& plan, const analysis::Program& program, const M
   for (const std::string& name : program.macro_symbols) {
     if (const auto macro = macros.find(name); macro != macros.end()) add(macro->second);
   }
+  for (const auto& [name, value] : macros) {
+    if (plan.program().backend() == v1::CUDA && analysis::is_toolkit_macro(name)) add(name, value);
+  }
   for (const v1::PlanLaunch& launch : plan.launches()) {
+    add(launch.shared_bytes(), launch.cooperative(),
+        boost::hash_range(launch.cluster().begin(), launch.cluster().end()));
     add(launch.kernel(), boost::hash_range(launch.global().begin(), launch.global().end()),
         boost::hash_range(launch.local().begin(), launch.local().end()));
     for (const uint32_t index : launch.arguments()) {
@@ -142,13 +150,13 @@ size_t hash_plan(const v1::Plan& plan, const analysis::Program& program, const M
 struct SourceAnalyser::State {
   explicit State(const Task& analysed)
       : task(analysed),
-        cache(analysis::cache_for(task.device())),
+        cache(analysis::cache_for(task.spec().backend(), task.device())),
         layout(layout_of(task.device())) {}
 
   ConfigAnalysis analyse(std::span<const Value> point) {
     if (!task.spec().cannot_run().empty()) throw AnalysisError(task.spec().cannot_run());
     const v1::Plan plan = make_plan(task, task.config(point));
-    const Macros macros = analysis::macros_of(plan.program().build_options());
+    const Macros macros = analysis::macros_of(plan, task.device());
     const auto program = cache.parse(plan.program().source(), macros);
     std::vector<std::optional<analysis::Number>> symbols;
     for (const std::string& symbol : program->symbols) {
@@ -161,9 +169,8 @@ struct SourceAnalyser::State {
         plan.launches_size() == 1 ? plan.launches(0) : main_launch(plan, task.shape(point));
     ConfigAnalysis result;
     for (const v1::PlanLaunch& planned : plan.launches()) {
-      const auto kernel =
-          std::ranges::find(program->functions, planned.kernel(), &analysis::Function::name);
-      if (kernel == program->functions.end()) {
+      const analysis::Function* kernel = analysis::find_kernel(*program, plan, planned);
+      if (kernel == nullptr) {
         throw AnalysisError("the source has no kernel named " + planned.kernel());
       }
       analysis::Launch launch = describe(plan, planned);

@@ -31,6 +31,14 @@ constexpr double kKnownKernelDisagreement = 0.2;
 // Where there are no counts: spilling half as many words as there are registers halves the speed.
 constexpr double kSpillBytesForHalfSpeed = 512;
 
+// Before Hopper, a CUDA kernel can have more than 48 KiB of shared memory only if it is dynamic.
+double most_static_bytes(const v1::Device& device) {
+  constexpr double kBeforeHopper = 48 << 10;
+  const std::string& name = device.architecture();
+  const bool is_older = name.size() == std::size("sm_90") - 1 && name < "sm_90";
+  return device.backend() == "cuda" && is_older ? kBeforeHopper : INFINITY;
+}
+
 }  // namespace
 
 CostModel::CostModel(Model model, FeatureExtractor extractor)
@@ -154,7 +162,8 @@ std::vector<Prediction> CostModel::predict(std::span<const Point> points,
     predictions[i].plan_hash = workloads[i].plan_hash;
     const double most_local_bytes = known(task().device().local_memory_bytes());
     predictions[i].can_run = std::ranges::none_of(workloads[i].launches, [&](const auto& launch) {
-      return launch.local_bytes > most_local_bytes;
+      return launch.local_bytes > most_local_bytes ||
+             launch.static_local_bytes > most_static_bytes(task().device());
     });
   }
   return predictions;

@@ -87,13 +87,16 @@ void complete_shape(const kernels::ConfigAnalysis& analysis, kernels::Shape& sha
   // What a work-item needs besides its arrays, and what a division or root costs.
   constexpr double kBaseRegisters = 24;
   constexpr double kSpecialCost = 8;
+  // A lane could multiply and add eight times while the tensor cores run one instruction.
+  constexpr double kTensorCost = 16;
   double operations = 0;
   double global_bytes = 0;
   double local_bytes = 0;
   for (const auto& [item, counts] : analysis.launches) {
     const double items = counts.groups * counts.group_size;
-    operations += items * (item.float_operations + 2 * item.double_operations +
-                           item.integer_operations + kSpecialCost * item.special_operations);
+    operations +=
+        items * (item.float_operations + 2 * item.double_operations + item.integer_operations +
+                 kSpecialCost * item.special_operations + kTensorCost * counts.tensor_instructions);
     global_bytes += items * item.global_traffic_bytes;
     local_bytes += items * item.local_traffic_bytes;
     shape.local_bytes = std::fmax(shape.local_bytes, counts.local_bytes);

@@ -26,6 +26,9 @@ constexpr double kDoubleSlots = 1;
 constexpr double kSpecialSlots = 6;
 constexpr double kBranchSlots = 2;
 constexpr double kBarrierSlots = 4;
+// Tensor cores work beside the other lanes, and multiply and add eight halves for each float of
+// those. So their instruction of 2,048 takes as long as eight of 32.
+constexpr double kTensorSlots = 8;
 
 // The load and store unit takes a cycle for each instruction on global memory, each line, and each
 // pass over the banks. Constants and the stack take two, as they go through a cache.
@@ -114,12 +117,13 @@ struct LaunchTime {
     const double stack = counts.stack_accesses +
                          kSpillShare * counts.instructions * spilled / kMostRegistersPerWorkItem;
 
-    cycles[kIssue] =
-        groups * subgroups / unit.issues_per_cycle *
-        (counts.instructions + kIntegerSlots * counts.integer_instructions +
-         kDoubleSlots * counts.double_instructions + kSpecialSlots * counts.special_instructions +
-         kBranchSlots * (counts.branches + counts.divergent_branches) +
-         kBarrierSlots * counts.barriers);
+    cycles[kIssue] = groups * subgroups / unit.issues_per_cycle *
+                     std::hypot(counts.instructions + kIntegerSlots * counts.integer_instructions +
+                                    kDoubleSlots * counts.double_instructions +
+                                    kSpecialSlots * counts.special_instructions +
+                                    kBranchSlots * (counts.branches + counts.divergent_branches) +
+                                    kBarrierSlots * counts.barriers,
+                                kTensorSlots * counts.tensor_instructions);
     cycles[kLoadStore] =
         groups * subgroups *
         (counts.global_segments + counts.global_loads + counts.global_stores + counts.local_passes +

@@ -127,6 +127,9 @@ class Counter {
       case kBranch:
         counts_.branches += instructions;
         break;
+      case kTensor:
+        counts_.tensor_instructions += instructions;
+        break;
       case kBarrier:
         counts_.barriers += instructions;
     }
@@ -217,13 +220,27 @@ class Counter {
       counts_.local_accesses += instructions;
       counts_.local_atomic_passes += instructions * lanes.atomic_passes(layout_.banks);
     } else {
-      const double ideal =
-          std::max(std::ceil(lanes.blocks(4) / layout_.banks), compiled.bytes / kBytesPerPass);
-      const double passes = std::max(lanes.bank_passes(layout_.banks), ideal);
+      const bool by_rows = access.matrices > 0;
+      const double ideal = by_rows ? access.matrices
+                                   : std::max(std::ceil(lanes.blocks(4) / layout_.banks),
+                                              compiled.bytes / kBytesPerPass);
+      const double passes =
+          std::max(by_rows ? matrix_passes(access) : lanes.bank_passes(layout_.banks), ideal);
       counts_.local_accesses += instructions;
       counts_.local_passes += instructions * passes;
       counts_.bank_conflicts += instructions * (passes - ideal);
     }
+  }
+
+  // `ldmatrix` reads one matrix at a time, in eight rows of 16 bytes.
+  double matrix_passes(MemoryOperation access) const {
+    constexpr int kRows = 8;
+    double passes = 0;
+    for (int matrix = 0; matrix < access.matrices; ++matrix) {
+      access.site.active = ((SampleMask{1} << kRows) - 1) << (kRows * matrix);
+      passes += SubgroupAccess(access, layout_, kWidestBytes).bank_passes(layout_.banks);
+    }
+    return passes;
   }
 
   void add_global(const MemoryOperation& access, const SubgroupAccess& lanes, double instructions,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/erase.hpp>
 
 #include "kernels/analysis/draft/naming.h"
 #include "kernels/base/error.h"
@@ -215,7 +216,7 @@ DraftedArguments draft_arguments(const Survey& survey,
       const Binding binding{&kernel, &parameter, &launches[i]};
       std::string name = parameter.name;
       while (bindings.contains(name) && kind_of(bindings[name][0]) != kind_of(binding))
-        name.insert(0, kernel.name + '_');
+        name.insert(0, short_name(kernel.name) + '_');
       if (!bindings.contains(name)) order.push_back(name);
       bindings[name].push_back(binding);
       passed.push_back(name);
@@ -224,6 +225,8 @@ DraftedArguments draft_arguments(const Survey& survey,
   for (const std::string& name : order) {
     DraftedArgument& argument = drafted.all.emplace_back(describe(bindings[name]));
     argument.name = name;
+    // Specs call CUDA's `__nv_bfloat16` by the rest of its name.
+    boost::erase_first(argument.keys, "__nv_");
     const std::string& when = bindings[name][0].parameter->when;
     if (!when.empty()) argument.keys += fmt::format(R"(, when = "{}")", when);
   }

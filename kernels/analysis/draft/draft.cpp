@@ -54,7 +54,9 @@ std::string section(const std::string& heading, const std::string& doubt,
 [[noreturn]] void refuse_kernel(const analysis::OpenSource& source, const std::string& name,
                                 const std::string& file) {
   const std::vector<std::string> names = kernel_names(*source.readings()[0].program);
-  if (names.empty()) throw BadInput(file + " has no __kernel function");
+  if (names.empty())
+    throw BadInput(
+        file + (source.is_cuda() ? " has no __global__ function" : " has no __kernel function"));
   throw BadInput(
       fmt::format("{} has no kernel '{}'; {}", file, name, suggest_spelling(name, names)));
 }
@@ -141,6 +143,12 @@ class Draft {
       text += fmt::format("# Check everything: {} could not be read in full ({}).\n",
                           survey_.kernels[i].name, why);
     }
+    const analysis::Program& program = *survey_.kernels[0].program;
+    for (const int input : program.inputs) {
+      text +=
+          fmt::format("# Check: if the host fills {0}, add an argument with symbol = \"{0}\".\n",
+                      program.variables[input].name);
+    }
     if (launches_.size() > 1) {
       text +=
           "# Check: the kernels run in the file's order, and share the arguments that they name "
@@ -182,13 +190,36 @@ class Draft {
     const bool is_suggested =
         std::ranges::count(kernel.group, GroupSize::Basis::kSuggested, &GroupSize::basis) > 0;
     std::string text = fmt::format("\n[[launch]]\nkernel = \"{}\"\n", kernel.name);
-    text += line("global = " + global,
+    const std::string grid = each_dimension([](const InferredLaunch::Dimension& each) {
+      return each.local == "1" ? each.work_items
+                               : fmt::format("ceil_div({}, {})", each.work_items, each.local);
+    });
+    text += line(source_.is_cuda() ? "grid = " + grid : "global = " + global,
                  is_guarded ? "" : "no test of a bound was found, so this is a guess");
-    text += line("local = " + each_dimension([](const auto& each) { return each.local; }),
+    text += line((source_.is_cuda() ? "block = " : "local = ") +
+                     each_dimension([](const auto& each) { return each.local; }),
                  is_suggested ? "this is what the code's indexes suggest" : "");
+    if (source_.is_cuda()) text += dynamic_shared(*kernel.program, dimensions);
     if (launches_.size() > 1)
       text += "arguments = [" + join(arguments_.passed[index], ", ", quote) + "]\n";
     return text;
+  }
+
+  // An `extern __shared__` array has no length.
+  static std::string dynamic_shared(const analysis::Program& program,
+                                    const std::vector<InferredLaunch::Dimension>& dimensions) {
+    for (const analysis::Variable& variable : program.variables) {
+      const analysis::Type& type = *variable.type;
+      if (variable.space != analysis::AddressSpace::kLocal || type.length != nullptr ||
+          type.kind != analysis::Type::Kind::kArray) {
+        continue;
+      }
+      const std::string threads = join(dimensions, " * ", [](auto& each) { return each.local; });
+      return line(fmt::format("shared = \"{} * {}\"", type.element->bytes(), threads),
+                  fmt::format("the bytes of {}, which this guesses at an element for each thread",
+                              variable.name));
+    }
+    return "";
   }
 
   // A parameter is always defined, so what #ifdef tests takes variants to turn on and off.
@@ -241,15 +272,17 @@ std::string draft_spec(const std::filesystem::path& source_file, const std::stri
     stream.open(source_file, std::ios::binary);
   if (!stream.is_open()) throw BadInput("cannot read " + source_file.string());
   const std::string text(std::istreambuf_iterator<char>(stream), {});
+  const bool is_cuda = source_file.extension() == ".cu" || source_file.extension() == ".cuh";
   try {
-    analysis::OpenSource source(expand_includes(text, source_file, {}));
+    analysis::OpenSource source(
+        expand_includes(text, source_file, {}, is_cuda ? v1::CUDA : v1::OPENCL), is_cuda);
     const Survey survey = analysis::survey_source(source, kernel);
     if (survey.kernels.empty()) refuse_kernel(source, kernel, source_file.string());
     return Draft(source, survey).text(source_file.filename().string());
   } catch (const analysis::AnalysisError& refusal) {
-    throw BadInput(
-        fmt::format("cannot read {} as OpenCL C: {}. Mend that, or write the spec by hand",
-                    source_file.string(), refusal.what()));
+    throw BadInput(fmt::format("cannot read {} as {}: {}. Mend that, or write the spec by hand",
+                               source_file.string(), is_cuda ? "CUDA" : "OpenCL C",
+                               refusal.what()));
   }
 }
 

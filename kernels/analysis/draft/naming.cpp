@@ -27,4 +27,9 @@ std::string lower_case(std::string name) {
   return name;
 }
 
+std::string short_name(const std::string& kernel) {
+  const std::string name = kernel.substr(0, kernel.find('<'));
+  return name.substr(name.rfind(':') + 1);
+}
+
 }  // namespace shortlist::kernels::analysis

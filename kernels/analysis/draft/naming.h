@@ -11,4 +11,7 @@ bool mentions(std::string_view name, std::string_view patterns);
 
 std::string lower_case(std::string name);
 
+// A kernel's name without its namespace and template arguments.
+std::string short_name(const std::string& kernel);
+
 }  // namespace shortlist::kernels::analysis

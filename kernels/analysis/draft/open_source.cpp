@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "kernels/analysis/cuda/parse_cuda.h"
 #include "kernels/analysis/draft/naming.h"
 #include "kernels/analysis/parser/analysis_error.h"
 #include "kernels/analysis/parser/parser.h"
@@ -25,11 +26,6 @@ constexpr std::array kVectorWidths{2, 3, 4, 8, 16};
 
 bool is_upper_case(const std::string& name) {
   return std::ranges::none_of(name, [](unsigned char c) { return std::islower(c); });
-}
-
-bool is_the_drivers(const std::string& name) {
-  return name.starts_with("cl_") || name.starts_with("CL_") || name.starts_with("FP_FAST") ||
-         name.starts_with('_') || predefined_constant(name);
 }
 
 // Whether OpenCL C has names that are this and a vector's width.
@@ -76,9 +72,14 @@ std::set<int> trial_values(const OpenMacro& macro, const MacroUses& uses) {
 
 }  // namespace
 
-OpenSource::OpenSource(std::string_view source)
-    : source_(source), declared_(declared_names(source_)) {
+OpenSource::OpenSource(std::string_view source, bool is_cuda)
+    : source_(source), is_cuda_(is_cuda), declared_(declared_names(source_)) {
   read_around({});
+}
+
+bool OpenSource::is_the_drivers(const std::string& name) const {
+  return name.starts_with("cl_") || name.starts_with("CL_") || name.starts_with("FP_FAST") ||
+         name.starts_with('_') || predefined_constant(name) || (is_cuda_ && is_toolkit_macro(name));
 }
 
 void OpenSource::read_around(const std::map<std::string, std::vector<int>>& values) {
@@ -156,7 +157,8 @@ OpenSource::Attempt OpenSource::attempt(const MacroValues& changed) {
   std::set<std::string> spelt;
   Attempt result;
   do {
-    Macros all = predefined_macros(true, true);
+    Macros all = is_cuda_ ? predefined_cuda_macros() : predefined_macros(true, true);
+    if (is_cuda_) all["__CUDA_ARCH__"] = kUsualCudaArchitecture;
     all.insert(types_.begin(), types_.end());
     for (const auto& [name, value] : values) {
       all[name] = spelt.contains(name) ? std::to_string(value)
@@ -167,7 +169,7 @@ OpenSource::Attempt OpenSource::attempt(const MacroValues& changed) {
   } while (!restore_symbols(result, values, spelt));
   try {
     if (!result.text.failure.empty()) throw AnalysisError(result.text.failure);
-    result.program = Parser::parse(result.text.tokens);
+    result.program = is_cuda_ ? parse_cuda(result.text, {}) : Parser::parse(result.text.tokens);
   } catch (const AnalysisError& refusal) {
     result.failure = refusal.what();
     result.faults = kUnreadable;

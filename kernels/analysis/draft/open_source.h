@@ -34,11 +34,12 @@ struct Reading {
 class OpenSource {
  public:
   // This and `read_around` throw AnalysisError if no guess makes the source readable.
-  explicit OpenSource(std::string_view source);
+  OpenSource(std::string_view source, bool is_cuda);
 
   // Reads it again. Each macro that is named takes the first of its values, then the others.
   void read_around(const std::map<std::string, std::vector<int>>& values);
 
+  bool is_cuda() const { return is_cuda_; }
   const std::vector<Reading>& readings() const { return readings_; }
   const std::map<std::string, OpenMacro>& macros() const { return macros_; }
   // Macros that stand for types, with a guess at each.
@@ -58,6 +59,7 @@ class OpenSource {
   };
   using Change = std::pair<std::string, int>;
 
+  bool is_the_drivers(const std::string& name) const;
   bool round();
   std::vector<Change> changes() const;
   Attempt attempt(const MacroValues& changed);
@@ -70,6 +72,7 @@ class OpenSource {
   bool mend(const Attempt& first);
 
   LexedSource source_;
+  bool is_cuda_;
   std::set<std::string> declared_;
   std::map<std::string, OpenMacro> macros_;
   Macros types_;

@@ -49,7 +49,7 @@ class Surveyor {
       const size_t known = multiples_.size();
       Survey::Kernel kernel = read_kernel(name);
       groups.push_back(kernel.group);
-      if (!only.empty() && name != only) {
+      if (!only.empty() && name != only && short_name(name) != only) {
         // The source must still compile, but this kernel's code is never run.
         for (size_t i = known; i < multiples_.size(); ++i) multiples_[i].is_run = false;
         continue;

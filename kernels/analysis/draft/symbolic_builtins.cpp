@@ -78,8 +78,14 @@ Value SymbolicOperations::builtin(const Builtin& function, std::vector<Value> ar
       touch(first, function.kind == kImageRead ? &BufferUse::is_read : &BufferUse::is_written);
       break;
     case kGroupCopy:
+    case kCopy:
       touch_at(first, {}, &BufferUse::is_written);
       touch_at(second, {}, &BufferUse::is_read);
+      break;
+    case kTileLoad:
+    case kTileStore:
+      touch_at(first, {},
+               function.kind == kTileLoad ? &BufferUse::is_read : &BufferUse::is_written);
       break;
     case kMinimum:
       return combine(Operator::kMinimum, first, second);

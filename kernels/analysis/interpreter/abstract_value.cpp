@@ -133,6 +133,7 @@ AbstractValue uniform(double value, const Type* type, Known known) {
 
 AbstractValue opaque(const Type* type, const Origin& origin, Directions jumps) {
   AbstractValue result{.type = type, .origin = origin, .bent = jumps, .known = Known::kNever};
+  if (type->is_generic) result.space = AddressSpace::kGlobal;
   for (int i = 0; i < kDirectionCount; ++i)
     result.at[i] = kStart + (jumps & only(i) ? kJump * i : 0);
   for (int sample = 0; sample < kSampleCount; ++sample) {

@@ -79,6 +79,8 @@ struct AbstractValue {
   int object = -1;
   // Whether it is straight from a multiplication, so that an addition fuses with that.
   bool is_product = false;
+  // Of a struct whose fields are followed, an index into the interpreter's records.
+  int record = -1;
 
   double here() const { return at[kHere]; }
   double slope(int direction) const { return at[direction] - at[kHere]; }

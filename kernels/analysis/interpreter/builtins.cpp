@@ -12,6 +12,12 @@ using enum Builtin::Kind;
 
 size_t fewest_arguments(Builtin::Kind kind) {
   switch (kind) {
+    case kTileLoad:
+    case kTileStore:
+      return 5;
+    case kMatrixProduct:
+      return 4;
+    case kCopy:
     case kVectorStore:
     case kImageWrite:
     case kGroupCopy:
@@ -19,6 +25,7 @@ size_t fewest_arguments(Builtin::Kind kind) {
     case kMultiplyAdd:
     case kSelect:
       return 3;
+    case kMatrixLoad:
     case kVectorLoad:
     case kImageRead:
     case kMinimum:
@@ -28,6 +35,7 @@ size_t fewest_arguments(Builtin::Kind kind) {
     case kDistance:
       return 2;
     case kFree:
+    case kClusterSize:
     case kArithmetic:
       return 0;
     default:
@@ -61,6 +69,7 @@ AbstractValue Interpreter::builtin(const Node& node) {
 
   if (function.kind <= kGlobalOffset) return work_item_query(function.kind, arguments[0]);
   if (function.kind <= kGroupCopy) return memory_builtin(function, arguments);
+  if (function.kind >= kClusterSize) return cuda_builtin(function.kind, arguments);
   return arithmetic_builtin(function, arguments);
 }
 

@@ -168,24 +168,30 @@ AbstractValue Interpreter::assign(const Node& node) {
 }
 
 AbstractValue Interpreter::cast(const Node& node) {
+  if (node.type->has_followed_fields) return make_record(node);
   if (node.children.size() == 1) {
     AbstractValue value = evaluate(*node.children[0]);
     convert(value, node.type);
     return value;
   }
   const bool packs = node.type->lanes <= 4 && std::ssize(node.children) == node.type->lanes;
+  const bool holds_pointers = node.type->element != nullptr && node.type->element->is_generic;
   AbstractValue whole = uniform(0, node.type, packs ? Known::kAtLaunch : Known::kNever);
   for (size_t lane = 0; lane < node.children.size(); ++lane) {
     const AbstractValue part = evaluate(*node.children[lane]);
     whole.origin.add(part.origin);
     whole.bent |= part.bent;
     whole.limit(part.known);
+    if (holds_pointers) {
+      whole.space = part.space;
+      whole.object = part.object;
+    }
     if (!packs || lane > 2) continue;
     if (std::abs(part.here()) >= kLanePitch / 2) whole.known = Known::kNever;
     const double pitch = lane == 0 ? 1 : lane == 1 ? kLanePitch : kLanePitch * kLanePitch;
     for (size_t i = 0; i < whole.at.size(); ++i) whole.at[i] += part.at[i] * pitch;
   }
-  return packs ? whole : opaque(node.type, whole.origin);
+  return packs || holds_pointers ? whole : opaque(node.type, whole.origin);
 }
 
 AbstractValue Interpreter::member(const Node& node) {
@@ -207,8 +213,7 @@ AbstractValue Interpreter::member(const Node& node) {
 
 Interpreter::Layout Interpreter::layout(const Type* type) {
   if (type->kind != Type::Kind::kArray && type->kind != Type::Kind::kStruct) {
-    const double bytes = type->component_bytes * (type->lanes == 3 ? 4 : type->lanes);
-    return {bytes, bytes};
+    return {1.0 * type->bytes(), 1.0 * type->aligned_to()};
   }
   if (layouts_[type->index].bytes != -1) return layouts_[type->index];
   const Nesting nesting(depth_);
@@ -226,6 +231,9 @@ Interpreter::Layout Interpreter::layout(const Type* type) {
     const double offset = type->is_union ? 0 : round_up(result.bytes, part.alignment);
     result = {std::max(result.bytes, offset + part.bytes),
               std::max(result.alignment, part.alignment)};
+  }
+  if (type->alignment != nullptr) {
+    result.alignment = std::max(result.alignment, peek(*type->alignment).here());
   }
   result.bytes = round_up(result.bytes, result.alignment);
   return layouts_[type->index] = result;
@@ -311,7 +319,13 @@ AbstractValue Interpreter::load(const Place& place) {
   Origin origin = object.value.origin;
   if (address.space == AddressSpace::kPrivate) {
     if (object.value.type == place.type) return object.value;
+    if (const AbstractValue* field = recorded(object.value, place)) {
+      AbstractValue value = *field;
+      value.limit(object.value.known);
+      return value;
+    }
     AbstractValue value = object.value;
+    value.record = -1;
     value.forget(kLoops);
     value.origin.directions |= address.origin.directions;
     value.bent |= address.origin.directions;
@@ -323,7 +337,11 @@ AbstractValue Interpreter::load(const Place& place) {
       std::copy_n(opaque(place.type, origin).at.begin() + kDirectionCount, kSampleCount,
                   value.at.begin() + kDirectionCount);
     }
-    if (place.type->kind == Type::Kind::kPointer) value.space = place.type->space;
+    if (place.type->is_generic) {
+      if (value.object < 0) value.space = AddressSpace::kGlobal;
+    } else if (place.type->kind == Type::Kind::kPointer) {
+      value.space = place.type->space;
+    }
     if (origin.buffers != 0 && (address.origin.directions & kLoops)) record(place, false, origin);
     return value;
   }
@@ -344,10 +362,18 @@ void Interpreter::store(const Place& place, const AbstractValue& value) {
   if (address.space == AddressSpace::kPrivate && held.type == place.type) {
     return set(address.object, value);
   }
+  if (address.space == AddressSpace::kPrivate && held.type->has_followed_fields) {
+    return store_field(place, value);
+  }
+  store_part(held, value);
+}
+
+void Interpreter::store_part(AbstractValue& held, const AbstractValue& value) const {
   if (weight_.importance == 0) return;
   // The slopes of the last part that has any stand for them all.
   if (value.origin.directions != 0) held.at = value.at;
   if (value.object >= 0) held.object = value.object;
+  if (value.type->is_generic) held.space = value.space;
   held.origin.add(value.origin);
   held.bent |= value.bent;
   held.known = Known::kNever;

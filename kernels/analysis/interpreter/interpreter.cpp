@@ -74,6 +74,9 @@ Trace Interpreter::run(const Function& kernel) {
                         std::to_string(launch_.arguments.size()));
   }
   for (const Node* global : program_.globals) execute(*global);
+  for (size_t i = 0; i < program_.inputs.size(); ++i) {
+    objects_[program_.inputs[i]].buffer_bit = buffer_bit(kernel.parameters.size() + i);
+  }
   trace_.first_buffer = static_cast<int>(objects_.size());
   std::vector<AbstractValue> arguments;
   for (size_t i = 0; i < kernel.parameters.size(); ++i) {
@@ -82,7 +85,8 @@ Trace Interpreter::run(const Function& kernel) {
     trace_.parameter_bytes.push_back(layout(type->is_address() ? type->element : type).bytes);
     if (type->kind == Type::Kind::kPointer || type->kind == Type::Kind::kImage) {
       AbstractValue pointer = uniform(0, type, Known::kAtLaunch);
-      pointer.space = type->kind == Type::Kind::kImage ? AddressSpace::kGlobal : type->space;
+      pointer.space = type->kind == Type::Kind::kImage || type->is_generic ? AddressSpace::kGlobal
+                                                                           : type->space;
       pointer.object = static_cast<int>(objects_.size());
       arguments.push_back(pointer);
     } else {
@@ -193,7 +197,7 @@ void Interpreter::declare(const Node& node) {
   const Variable& variable = program_.variables[node.index];
   const bool is_array = variable.type->kind == Type::Kind::kArray;
   if (variable.space == AddressSpace::kLocal ||
-      (variable.space == AddressSpace::kPrivate && is_array)) {
+      (variable.space == AddressSpace::kPrivate && (is_array || variable.type->is_fragment))) {
     const double bytes = layout(variable.type).bytes;
     const bool is_local = variable.space == AddressSpace::kLocal;
     if (!std::exchange(objects_[node.index].is_counted, true)) {

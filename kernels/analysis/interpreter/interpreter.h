@@ -51,6 +51,8 @@ class Interpreter {
     double bytes = -1;
     double alignment = 1;
   };
+  // The fields of a struct that hold no data, by their offsets. It never changes once it is made.
+  using Record = std::map<double, AbstractValue>;
   // A variable that each pass of a loop adds `step` to, or multiplies or divides by it.
   struct Counter {
     int variable = 0;
@@ -122,8 +124,14 @@ class Interpreter {
   Place member_of(Place owner, const std::string& name);
   AbstractValue load(const Place& place);
   void store(const Place& place, const AbstractValue& value);
+  void store_part(AbstractValue& held, const AbstractValue& value) const;
   void note_access(const Place& place, bool is_store, const Origin& data);
   void record(const Place& place, bool is_store, const Origin& data);
+
+  // The fields of CUDA's structs, in records.cpp.
+  AbstractValue make_record(const Node& initialiser);
+  const AbstractValue* recorded(const AbstractValue& held, const Place& place) const;
+  void store_field(const Place& place, const AbstractValue& value);
 
   // Built-in functions, in builtins.cpp.
   AbstractValue builtin(const Node& node);
@@ -131,6 +139,13 @@ class Interpreter {
   AbstractValue memory_builtin(const Builtin& function, std::span<const AbstractValue> arguments);
   AbstractValue arithmetic_builtin(const Builtin& function,
                                    std::span<const AbstractValue> arguments);
+
+  // CUDA's copies and tensor cores, in cuda_builtins.cpp.
+  AbstractValue cuda_builtin(Builtin::Kind kind, std::span<const AbstractValue> arguments);
+  void copy_bytes(const AbstractValue& to, const AbstractValue& from, const AbstractValue& bytes);
+  AbstractValue lane_id();
+  AbstractValue move_tile(bool is_store, std::span<const AbstractValue> arguments);
+  AbstractValue load_matrices(const AbstractValue& row, int matrices);
 
   const Program& program_;
   const Launch& launch_;
@@ -140,6 +155,7 @@ class Interpreter {
   // The program's variables, then its functions' results, then the kernel's buffers.
   std::vector<Object> objects_;
   std::vector<Layout> layouts_;
+  std::vector<Record> records_;
   // By what they point at. The source need not name the type of `&x`.
   std::map<const Type*, Type> pointer_types_;
   // The earlier values of the objects that the open arms have set.

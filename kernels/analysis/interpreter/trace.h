@@ -14,6 +14,8 @@ namespace shortlist::kernels::analysis {
 struct Launch {
   std::array<double, 3> groups{1, 1, 1};
   std::array<double, 3> local{1, 1, 1};
+  // CUDA: the work-groups in a cluster.
+  double cluster_size = 1;
   // Where the work-group that is followed lies in the grid.
   std::array<double, 3> position{0.5, 0.5, 0.5};
   // One for each of the kernel's parameters. NaN where it is not a known scalar.
@@ -83,7 +85,16 @@ struct Loop {
 
 // One place in the code that computes.
 struct Operation {
-  enum class Kind { kFloat, kDouble, kInteger, kSpecial, kBranch, kDivergentBranch, kBarrier };
+  enum class Kind {
+    kFloat,
+    kDouble,
+    kInteger,
+    kSpecial,
+    kBranch,
+    kDivergentBranch,
+    kBarrier,
+    kTensor
+  };
 
   Site site;
   Kind kind = Kind::kInteger;
@@ -102,6 +113,8 @@ struct MemoryOperation {
   Kind kind = Kind::kLoad;
   AbstractValue address;
   double bytes = 0;
+  // Of `ldmatrix`, for which each eight lanes give the addresses of a matrix's rows.
+  int matrices = 0;
 };
 
 // What the first work-item of the middle work-group does.

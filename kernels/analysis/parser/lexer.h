@@ -11,6 +11,16 @@ inline constexpr std::string_view kUnrollMarker = "__unroll";
 
 bool is_name_character(char c);
 
+template <typename... Words>
+bool is_any(std::string_view word, Words... words) {
+  return ((word == words) || ...);
+}
+
+// Whether `name` is one of the words, which have a space on both sides.
+inline bool is_among(std::string_view name, std::string_view words) {
+  return words.find(' ' + std::string(name) + ' ') != std::string_view::npos;
+}
+
 struct Token {
   std::string_view text;
   bool follows_space = false;

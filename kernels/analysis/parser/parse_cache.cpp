@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "kernels/analysis/parser/analysis_error.h"
-#include "kernels/analysis/parser/parser.h"
 
 namespace shortlist::kernels::analysis {
 namespace {
@@ -77,15 +76,17 @@ ParseCache::Outcome ParseCache::find_or_parse(Source& source, const Macros& macr
     Macros all = macros;
     all.insert(predefined_.begin(), predefined_.end());
     for (const std::string& name : symbols) all[name] = std::string(kSymbolPrefix) + name;
-    const Preprocessed preprocessed = preprocess(source.lexed, all);
-    const bool lacks_values = std::ranges::any_of(symbols, [&](const std::string& name) {
-      return preprocessed.needed_symbols.contains(name);
-    });
+    Preprocessed preprocessed = preprocess(source.lexed, all);
+    const auto lacks_values = [&] {
+      return std::ranges::any_of(symbols, [&](const std::string& name) {
+        return preprocessed.needed_symbols.contains(name);
+      });
+    };
     Outcome outcome{nullptr, preprocessed.failure};
     try {
-      if (outcome.failure.empty() && !lacks_values) {
-        std::unique_ptr<Program> program = Parser::parse(preprocessed.tokens);
-        program->is_portable = is_portable(preprocessed);
+      if (outcome.failure.empty() && !lacks_values()) {
+        std::unique_ptr<Program> program = parse_tokens_(preprocessed, macros);
+        program->is_portable &= is_portable(preprocessed);
         outcome.program = std::move(program);
       }
     } catch (const AnalysisError& error) {
@@ -98,7 +99,7 @@ ParseCache::Outcome ParseCache::find_or_parse(Source& source, const Macros& macr
       ++source.exhaustions;
       source.exhaustion = preprocessed.failure;
     }
-    if (lacks_values) continue;
+    if (lacks_values()) continue;
     make_room();
     cached_nodes_ += kNodesPerEntry + (outcome.program ? outcome.program->nodes.size() : 0);
     return source.outcomes[key] = outcome;

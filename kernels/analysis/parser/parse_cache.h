@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -11,11 +12,16 @@
 
 namespace shortlist::kernels::analysis {
 
+// Makes a program of tokens. It adds to `needed_symbols` those whose values, in the macros, it
+// used. Throws AnalysisError.
+using ParseTokens = std::function<std::unique_ptr<Program>(Preprocessed&, const Macros&)>;
+
 // Parses a source once for each setting of the macros that its preprocessing depends on. The other
 // numeric macros stay symbols of the program. It is safe to share among threads.
 class ParseCache {
  public:
-  explicit ParseCache(Macros predefined) : predefined_(std::move(predefined)) {}
+  ParseCache(Macros predefined, ParseTokens parse_tokens)
+      : predefined_(std::move(predefined)), parse_tokens_(std::move(parse_tokens)) {}
 
   // Throws AnalysisError.
   std::shared_ptr<const Program> parse(const std::string& source, const Macros& macros);
@@ -31,7 +37,7 @@ class ParseCache {
     explicit Source(std::string_view text) : lexed(text) {}
 
     const LexedSource lexed;
-    // The macros whose values the preprocessor has been seen to need.
+    // The macros whose values have been seen to be needed.
     std::set<std::string> needed;
     std::map<std::string, Outcome> outcomes;
     // How often it took all the work that is allowed, and what was said then.
@@ -44,6 +50,7 @@ class ParseCache {
   void make_room();
 
   const Macros predefined_;
+  const ParseTokens parse_tokens_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Source>> sources_;
   size_t cached_nodes_ = 0;

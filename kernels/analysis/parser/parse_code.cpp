@@ -56,7 +56,7 @@ const Node* Parser::statement() {
   if (peek() == "for" || peek() == "while" || peek() == "do") return loop();
   if (peek() == "{") return block();
   if (peek() == "}" || accept(";")) return make(Kind::kBlock);
-  if (at_type()) return declaration();
+  if (at_declaration()) return declaration();
   if (accept("if")) {
     expect("(");
     const Node* condition = expression();
@@ -95,7 +95,7 @@ const Node* Parser::statement() {
 }
 
 Node* Parser::block() {
-  const size_t names_before = names_.size();
+  const size_t names_before = open_scope();
   expect("{");
   Node* node = make(Kind::kBlock);
   while (!accept("}")) node->children.push_back(statement());
@@ -134,7 +134,7 @@ void Parser::accept_hints() {
 const Node* Parser::loop() {
   if (loops_.size() >= kMaxLoopDepth) throw AnalysisError("the loops are nested too deeply");
   const Node* const unroll_count = unroll_count_;
-  const size_t names_before = names_.size();
+  const size_t names_before = open_scope();
   const std::string_view keyword = take();
   const Node* start = nullptr;
   const Node* condition = nullptr;
@@ -232,6 +232,8 @@ const Node* Parser::binary(int lowest_precedence) {
   const Node* left = unary();
   for (const Infix* infix = find_infix(peek());
        infix != nullptr && infix->precedence >= lowest_precedence; infix = find_infix(peek())) {
+    if (in_angles_ && (infix->op == Operator::kGreater || infix->op == Operator::kShiftRight))
+      break;
     take();
     left = make_binary(infix->op, left, binary(infix->precedence + 1));
   }
@@ -320,19 +322,23 @@ const Node* Parser::primary() {
     return make_number(number->value, number->type);
   }
   if (at_type()) fail("a value");
-  std::string_view word = take();
+  const std::string_view word = take();
   if (peek() == "(") return call(word);
   if (const Meaning* meaning = find(std::string(word))) {
     Node* variable = make(Kind::kVariable);
     variable->index = meaning->variable;
     return variable;
   }
-  if (word.starts_with(kSymbolPrefix)) word.remove_prefix(kSymbolPrefix.size());
-  const auto [entry, is_new] = symbols_.emplace(word, program_.symbols.size());
-  if (is_new) program_.symbols.emplace_back(word);
-  Node* symbol = make(Kind::kSymbol);
-  symbol->index = entry->second;
-  return symbol;
+  return symbol(word);
+}
+
+const Node* Parser::symbol(std::string_view name) {
+  if (name.starts_with(kSymbolPrefix)) name.remove_prefix(kSymbolPrefix.size());
+  const auto [entry, is_new] = symbols_.emplace(name, program_.symbols.size());
+  if (is_new) program_.symbols.emplace_back(name);
+  Node* node = make(Kind::kSymbol);
+  node->index = entry->second;
+  return node;
 }
 
 const Node* Parser::call(std::string_view name) {
@@ -348,11 +354,13 @@ const Node* Parser::call(std::string_view name) {
 
 std::vector<const Node*> Parser::arguments() {
   expect("(");
+  const bool was_in_angles = std::exchange(in_angles_, false);
   std::vector<const Node*> all;
   while (!accept(")")) {
     all.push_back(assignment());
     if (peek() != ")") expect(",");
   }
+  in_angles_ = was_in_angles;
   return all;
 }
 

@@ -14,11 +14,6 @@ namespace {
 
 constexpr size_t kMaxTokens = 200'000;
 
-template <typename... Words>
-bool is_any(std::string_view word, Words... words) {
-  return ((word == words) || ...);
-}
-
 // OpenCL C takes its keywords with or without leading underscores.
 std::string_view bare(std::string_view word) {
   if (!word.starts_with("__")) return word;
@@ -34,7 +29,7 @@ bool is_qualifier(std::string_view word) {
 
 }  // namespace
 
-std::unique_ptr<Program> Parser::parse(std::span<const std::string> tokens) {
+std::unique_ptr<Program> Parser::empty_program(std::span<const std::string> tokens) {
   if (tokens.size() > kMaxTokens) throw AnalysisError("the source has over 200,000 tokens");
   auto program = std::make_unique<Program>();
   program->token_hash = boost::hash_range(tokens.begin(), tokens.end());
@@ -42,6 +37,11 @@ std::unique_ptr<Program> Parser::parse(std::span<const std::string> tokens) {
     if (token.starts_with(kSymbolPrefix))
       program->macro_symbols.insert(token.substr(kSymbolPrefix.size()));
   }
+  return program;
+}
+
+std::unique_ptr<Program> Parser::parse(std::span<const std::string> tokens) {
+  std::unique_ptr<Program> program = empty_program(tokens);
   Parser parser(tokens, *program);
   while (!parser.peek().empty()) {
     parser.accept_hints();

@@ -13,13 +13,14 @@
 namespace shortlist::kernels::analysis {
 
 // Reads preprocessed OpenCL C by recursive descent. It does not check types, so it takes some
-// programs that a compiler would not.
+// programs that a compiler would not. What is virtual is what CUDA reads differently.
 class Parser {
  public:
   // Throws AnalysisError. A mistake within a function's body is only noted, in that function.
   static std::unique_ptr<Program> parse(std::span<const std::string> tokens);
+  virtual ~Parser() = default;
 
- private:
+ protected:
   // What a name stands for: a type if there is one, and otherwise a variable.
   struct Meaning {
     const Type* type = nullptr;
@@ -43,6 +44,7 @@ class Parser {
       : tokens_(tokens), program_(program) {}
 
   // Tokens and names, in parse_declarations.cpp.
+  static std::unique_ptr<Program> empty_program(std::span<const std::string> tokens);
   std::string_view peek(size_t ahead = 0) const;
   std::string_view take();
   bool accept(std::string_view token);
@@ -55,13 +57,15 @@ class Parser {
   Type* make_type(Type type);
   const Meaning* find(const std::string& name) const;
   void name(const std::string& name, Meaning meaning);
-  void close_scope(size_t names_before);
+  virtual size_t open_scope() { return names_.size(); }
+  virtual void close_scope(size_t names_before);
   int declare(Variable variable);
 
   // Declarations.
   const Type* named_type(std::string_view name) const;
   bool at_type(size_t ahead = 0) const;
-  bool accept_attribute();
+  virtual bool at_declaration() { return at_type(); }
+  virtual bool accept_attribute();
   bool accept_qualifier(Specifiers& specifiers);
   Specifiers specifiers();
   const Type* structure();
@@ -69,13 +73,13 @@ class Parser {
   Variable declarator(Specifiers specifiers);
   const Type* array_suffixes(const Type* element);
   const Type* type_name();
-  const Node* declaration();
+  virtual const Node* declaration();
   const Node* initialiser(const Type* type);
   void function(const Specifiers& specifiers, const Variable& head);
   std::vector<int> parameters();
 
   // Statements and expressions, in parse_code.cpp.
-  const Node* statement();
+  virtual const Node* statement();
   Node* block();
   const Node* branch();
   void accept_hints();
@@ -83,20 +87,24 @@ class Parser {
   const Node* expression();
   const Node* assignment();
   const Node* binary(int lowest_precedence);
-  const Node* unary();
+  virtual const Node* unary();
   const Node* cast();
   const Node* postfix(const Node* node);
-  const Node* primary();
+  virtual const Node* primary();
+  const Node* symbol(std::string_view name);
   const Node* call(std::string_view name);
   std::vector<const Node*> arguments();
-  const Node* make_binary(Operator op, const Node* left, const Node* right);
-  const Node* make_assignment(Node::Kind kind, Operator op, const Node* target, const Node* value);
+  virtual const Node* make_binary(Operator op, const Node* left, const Node* right);
+  virtual const Node* make_assignment(Node::Kind kind, Operator op, const Node* target,
+                                      const Node* value);
   void note_update(const Node* target, Operator op, const Node* amount);
 
   std::span<const std::string> tokens_;
   Program& program_;
   size_t position_ = 0;
   int depth_ = 0;
+  // Whether a `>` ends the expression at hand, as among a template's arguments.
+  bool in_angles_ = false;
 
   // Each name's meanings from the outermost in, and the order in which they were given.
   std::unordered_map<std::string, std::vector<Meaning>> meanings_;

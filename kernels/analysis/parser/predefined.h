@@ -20,4 +20,16 @@ inline Macros predefined_macros(bool has_double, bool has_images) {
   return macros;
 }
 
+// Ampere's `__CUDA_ARCH__`, for a device that is not known. It has all that the analysis counts.
+inline constexpr const char* kUsualCudaArchitecture = "800";
+
+// Those of NVRTC, less `__CUDA_ARCH__`, which depends on the device.
+inline Macros predefined_cuda_macros() {
+  return {{"__CUDACC__", "1"},
+          {"__CUDACC_RTC__", "1"},
+          {"__cplusplus", "201703L"},
+          {"true", "1"},
+          {"false", "0"}};
+}
+
 }  // namespace shortlist::kernels::analysis

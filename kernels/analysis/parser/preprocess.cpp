@@ -9,7 +9,8 @@ namespace {
 // Follows the directives.
 class Preprocessor {
  public:
-  explicit Preprocessor(Preprocessed& result) : result_(result), macros_(result) {}
+  Preprocessor(Preprocessed& result, bool is_cuda)
+      : result_(result), macros_(result), is_cuda_(is_cuda) {}
 
   void read(const LexedSource& source) {
     for (const Tokens& line : source.lines()) {
@@ -65,13 +66,20 @@ class Preprocessor {
     if (name == "define") macros_.define(rest);
     if (name == "undef" && !rest.empty()) macros_.undefine(rest[0].text);
     if (name == "pragma" && !rest.empty()) pragma(rest[0].text, rest.subspan(1));
-    if (name.starts_with("include")) throw AnalysisError("a header is missing");
+    if (name.starts_with("include") && !is_toolkit_header(rest)) {
+      throw AnalysisError("a header is missing");
+    }
     if (name == "error") {
       std::string message = "#error";
       for (const Token& token : rest)
         message.append(token.follows_space ? " " : "").append(token.text);
       throw AnalysisError(message);
     }
+  }
+
+  // CUDA's parser knows what those declare.
+  bool is_toolkit_header(std::span<const Token> name) const {
+    return is_cuda_ && !name.empty() && name[0].text == "<";
   }
 
   void pragma(std::string_view name, std::span<const Token> rest) {
@@ -92,6 +100,7 @@ class Preprocessor {
 
   Preprocessed& result_;
   MacroExpander macros_;
+  bool is_cuda_;
   std::vector<Group> open_;
   // Not yet expanded, since a macro's arguments may span lines.
   Tokens text_;
@@ -112,9 +121,13 @@ Preprocessed preprocess(const LexedSource& source, const Macros& macros) {
   Preprocessed result;
   try {
     const LexedSource definitions(text);
-    Preprocessor preprocessor(result);
+    Preprocessor preprocessor(result, macros.contains("__CUDACC__"));
     preprocessor.read(definitions);
     preprocessor.read(source);
+    if (macros.contains(kKernelsMacro)) {
+      result.tokens.emplace_back(kKernelsMacro);
+      preprocessor.read(LexedSource(kKernelsMacro));
+    }
   } catch (const AnalysisError& error) {
     result.failure = error.what();
     result.exhausted = dynamic_cast<const Exhausted*>(&error) != nullptr;

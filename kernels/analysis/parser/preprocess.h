@@ -14,6 +14,10 @@ namespace shortlist::kernels::analysis {
 // tokens, so that one parse serves all of its values.
 inline constexpr std::string_view kSymbolPrefix = "__symbol_";
 
+// If this macro is defined, its name and then its value follow the source's tokens. It lists the
+// CUDA kernels to read, each with its template arguments and a semicolon.
+inline constexpr const char* kKernelsMacro = "__shortlist_kernels";
+
 using Macros = std::map<std::string, std::string>;
 
 struct Preprocessed {
@@ -40,7 +44,8 @@ struct Preprocessed {
   bool note_if_symbol(std::string_view token);
 };
 
-// Preprocesses OpenCL C whose #includes are written out. It reads no file, and any thread may call
+// Preprocesses a source whose #includes are written out, but for those in angle brackets where the
+// macros have `__CUDACC__`. It reads no file, and any thread may call
 // it. Pragmas are dropped, but for those about unrolling.
 //
 // A space can need hundreds of passes, one for each setting of its switches. Boost.Wave takes 20 ms

@@ -10,6 +10,8 @@
 #include <map>
 #include <utility>
 
+#include "kernels/analysis/parser/lexer.h"
+
 namespace shortlist::kernels::analysis {
 namespace {
 
@@ -39,6 +41,13 @@ Types make_types() {
   add_numbers(types, "half", Type::Kind::kFloat, 2);
   add_numbers(types, "float", Type::Kind::kFloat, 4);
   add_numbers(types, "double", Type::Kind::kFloat, 8);
+  // CUDA's, by names that no OpenCL source uses.
+  add_numbers(types, "__nv_bfloat16", Type::Kind::kFloat, 2);
+  for (const std::string name :
+       {"char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"}) {
+    Type& packed = types["__packed_" + name + '3'] = types[name + '3'];
+    packed.is_packed = true;
+  }
   for (const std::string name : {"int", "uint", "long", "ulong", "float", "double"}) {
     types["atomic_" + name] = types[name];
   }
@@ -55,11 +64,6 @@ Types make_types() {
     types[name] = {.name = name, .component_bytes = 1};
   }
   return types;
-}
-
-// Whether `name` is one of the words, which have a space on both sides.
-bool is_among(std::string_view name, std::string_view words) {
-  return words.find(' ' + std::string(name) + ' ') != std::string_view::npos;
 }
 
 // Reads the lanes of "vload4" or "vstore_half2_rte", from after the verb.

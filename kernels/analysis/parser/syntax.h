@@ -1,6 +1,6 @@
 #pragma once
 
-// OpenCL C as a tree, with its names resolved.
+// OpenCL C as a tree, with its names resolved. CUDA is lowered to the same.
 
 #include <deque>
 #include <optional>
@@ -40,6 +40,19 @@ struct Type {
   // Of an array or struct, its place among the program's types.
   int index = -1;
 
+  // The rest is CUDA's. A generic pointer may point into any space, so only its value tells which.
+  bool is_generic = false;
+  // A vector of three has no fourth component.
+  bool is_packed = false;
+  // Of a struct: whether the values of its fields are followed, whether it is a tensor core's
+  // operand and so lives in registers, and what `alignas` asks for.
+  bool has_followed_fields = false;
+  bool is_fragment = false;
+  const Node* alignment = nullptr;
+
+  // Of a type that is no array or struct.
+  int bytes() const { return component_bytes * (lanes == 3 && !is_packed ? 4 : lanes); }
+  int aligned_to() const { return is_packed ? component_bytes : bytes(); }
   bool is_number() const { return kind == Kind::kInteger || kind == Kind::kFloat; }
   bool is_address() const { return kind == Kind::kPointer || kind == Kind::kArray; }
 };
@@ -89,7 +102,14 @@ struct Builtin {
     kDistance,
     kSpecial,
     kFree,
-    kArithmetic
+    kArithmetic,
+    // CUDA's, with their arguments. A whole warp takes part in the last four.
+    kClusterSize,
+    kCopy,          // to, from, bytes
+    kTileLoad,      // address, pitch, rows, columns, whether it is a factor
+    kTileStore,     // address, pitch, rows, columns, value
+    kMatrixLoad,    // the address of this lane's row, the number of 8 by 8 matrices
+    kMatrixProduct  // left, right, sum, instructions
   };
   Kind kind = Kind::kArithmetic;
   int lanes = 1;
@@ -212,6 +232,9 @@ struct Program {
   std::vector<std::string> symbols;
   // Declarations outside functions, in order.
   std::vector<const Node*> globals;
+  // CUDA: the variables that the host may fill, and the functions that were asked for by name.
+  std::vector<int> inputs;
+  std::vector<int> launched;
 
   // Of the tokens. With the symbols' values, it tells apart what a compiler would build.
   size_t token_hash = 0;

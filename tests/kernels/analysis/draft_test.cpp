@@ -21,8 +21,9 @@ using ::testing::ThrowsMessage;
 class Drafts : public ::testing::Test {
  protected:
   // Also checks that the draft loads, and that each of its configs can be planned and analysed.
-  std::string draft(const std::string& source, const std::string& kernel = "") {
-    const std::string text = draft_spec(folder_.write("my \"first\".cl", source), kernel);
+  std::string draft(const std::string& source, const std::string& kernel = "",
+                    const std::string& file = "my \"first\".cl") {
+    const std::string text = draft_spec(folder_.write(file, source), kernel);
     SCOPED_TRACE(text);
     *group_.mutable_spec() = load_spec_file(folder_.write("draft.toml", text)).spec;
     const Space space{Task(group_)};
@@ -43,6 +44,41 @@ class Drafts : public ::testing::Test {
   testing::TemporaryFolder folder_;
   v1::Group group_;
 };
+
+TEST_F(Drafts, ACudaTemplate) {
+  EXPECT_THAT(
+      draft(R"(
+    #include <cuda_bf16.h>
+    __constant__ float scale;
+    __global__ void other(float* y) { y[threadIdx.x] = 0; }
+    namespace blas {
+    template <typename T, int TILE>
+    __global__ void axpy(T* y, const __nv_bfloat16* __restrict__ x, int n) {
+      const int first = (blockIdx.x * blockDim.x + threadIdx.x) * TILE;
+      for (int j = 0; j < TILE; ++j)
+        if (first + j < n) y[first + j] += scale * __bfloat162float(x[first + j]);
+    }
+    })",
+            "axpy", "axpy.cu"),
+      AllOf(HasSubstr("symbol = \"scale\""), HasSubstr("\nTILE = "),
+            HasSubstr(R"(y = { type = "float", size = "n", access = "in_out" })"),
+            HasSubstr(R"(x = { type = "bfloat16", size = "n" })"),
+            HasSubstr("kernel = \"blas::axpy<float, TILE>\"\n"
+                      "grid = \"ceil_div(ceil_div(n, TILE), GROUP)\"\nblock = \"GROUP\"\n")));
+}
+
+TEST_F(Drafts, CudasDynamicSharedMemory) {
+  EXPECT_THAT(draft(R"(
+    extern "C" __global__ void flip(double* y, int n) {
+      extern __shared__ double kept[];
+      const int i = blockIdx.x * blockDim.x + threadIdx.x;
+      kept[threadIdx.x] = i < n ? y[i] : 0;
+      __syncthreads();
+      if (i < n) y[i] = kept[blockDim.x - 1 - threadIdx.x];
+    })",
+                    "", "flip.cu"),
+              HasSubstr("shared = \"8 * GROUP\"  # Check"));
+}
 
 TEST_F(Drafts, Saxpy) {
   EXPECT_EQ(draft(R"(

@@ -269,7 +269,7 @@ TEST(Signature, TakesEveryBuiltInAndCorpusKernel) {
   }
   const size_t built_ins = tasks.size();
   for (const auto& file : std::filesystem::recursive_directory_iterator("datasets/corpus")) {
-    if (file.path().filename() != "kernel.cl") continue;
+    if (file.path().stem() != "kernel") continue;
     tasks.push_back(task_for(load_spec_file(file.path().parent_path() / "spec.toml").spec));
   }
   ASSERT_GT(tasks.size(), built_ins);
@@ -280,7 +280,9 @@ TEST(Signature, TakesEveryBuiltInAndCorpusKernel) {
     EXPECT_EQ(refusal(plan), "");
     EXPECT_EQ(refusal(make_reference_plan(task, config).value()), "");
     const bool is_known = plan.program().source().find("vloada_") == std::string::npos;
-    EXPECT_EQ(std::ranges::min(alignments(plan)) > 0, is_known);
+    if (task.spec().backend() == v1::OPENCL) {
+      EXPECT_EQ(std::ranges::min(alignments(plan)) > 0, is_known);
+    }
     // Which shows that the source was read.
     plan.mutable_arguments(plan.launches(0).arguments(0))->set_kind(Argument::SAMPLER);
     EXPECT_NE(refusal(plan), "");

@@ -18,6 +18,10 @@ struct Subject {
   std::vector<std::string> local{"64"};
   Settings macros;
   int n = 1024;
+  v1::Backend backend = v1::OPENCL;
+  std::string kernel = "k";
+  std::string shared;
+  std::vector<std::string> cluster;
 
   Task task(const v1::Device& device = {}) const {
     v1::Group group;
@@ -25,6 +29,7 @@ struct Subject {
     v1::Spec& spec = *group.mutable_spec();
     spec.set_name("k");
     spec.set_source(source);
+    spec.set_backend(backend);
     v1::ProblemKey& size = *spec.add_problem();
     size.set_name("n");
     size.set_default_value(std::to_string(n));
@@ -35,7 +40,9 @@ struct Subject {
       *parameter.add_values() = *parameter.mutable_default_value() = to_proto(value);
     }
     v1::Launch& launch = *variant.add_launches();
-    launch.set_kernel("k");
+    launch.set_kernel(kernel);
+    launch.set_shared_bytes(shared);
+    launch.mutable_cluster()->Assign(cluster.begin(), cluster.end());
     launch.mutable_global()->Assign(global.begin(), global.end());
     launch.mutable_local()->Assign(local.begin(), local.end());
     for (const std::string name : {"out", "a", "b", "n"}) {

@@ -67,6 +67,42 @@ TEST(Candidates, KeepWhatTheCallersOwnCodeMayUse) {
   EXPECT_EQ(kept(3, /*caller_times=*/false), 3);
 }
 
+kernels::Task cuda_task(const std::string& values, const std::string& shared,
+                        const std::string& body, const std::string& architecture = "sm_90") {
+  v1::Group group;
+  *group.mutable_spec() =
+      kernels::load_spec_text("format = 1\nbackend = \"cuda\"\n[parameters]\nP = " + values + R"(
+      [arguments]
+      y = { type = "float", size = 65536, access = "out" }
+      [[launch]]
+      kernel = "k"
+      grid = 1024
+      block = 64
+      shared = )" + shared,
+                              "__global__ void k(float* y) {\n" + body + "\n}")
+          .spec;
+  group.mutable_device()->set_name("Card");
+  group.mutable_device()->set_backend("cuda");
+  group.mutable_device()->set_architecture(architecture);
+  group.mutable_device()->set_local_memory_bytes(100000);
+  return kernels::Task(group);
+}
+
+TEST(Candidates, FitCudasSharedMemory) {
+  const auto kept = [](const kernels::Task& task) {
+    return values_of(model::make_strategy({}, {}, task, {})->propose(9), "P");
+  };
+  const std::string sizes = "[49152, 60000, 100001]";
+  const std::string use = "y[0] = t[threadIdx.x];";
+  const std::string fixed = "__shared__ char t[P];" + use;
+  EXPECT_THAT(kept(cuda_task(sizes, "0", fixed)), ElementsAre(49152, 60000));
+  EXPECT_THAT(kept(cuda_task(sizes, "0", fixed, "sm_120")), ElementsAre(49152, 60000));
+  EXPECT_THAT(kept(cuda_task(sizes, "0", fixed, "sm_89")), ElementsAre(49152));
+  EXPECT_THAT(kept(cuda_task(sizes, "50000", fixed)), ElementsAre(49152));
+  EXPECT_THAT(kept(cuda_task(sizes, "\"P\"", "extern __shared__ char t[];" + use, "sm_89")),
+              ElementsAre(49152, 60000));
+}
+
 TEST(Candidates, FitLocalMemory) {
   const auto tiles = [](const std::string& values, const std::string& use) {
     const kernels::Task task = task_with("TILE = " + values, "local float t[TILE];\n" + use);
