@@ -5,6 +5,8 @@ cmake_policy(VERSION 3.25)
 if(CPACK_GENERATOR STREQUAL "TXZ")
   set(top ${CPACK_TEMPORARY_DIRECTORY})
   file(GLOB_RECURSE client ${top}/lib*/libshortlist.so.0)
+  # The programs load it at run time.
+  set(loaded ${CPACK_SHORTLIST_LIBPQ})
 elseif(DEFINED CPACK_GENERATOR)
   return()
 endif()
@@ -13,7 +15,7 @@ set(private ${top}/lib/shortlist)
 file(GLOB programs ${top}/bin/*)
 # The C and C++ runtimes stay the node's own, since its OpenCL driver is built against them.
 file(GET_RUNTIME_DEPENDENCIES RESOLVED_DEPENDENCIES_VAR libraries
-  EXECUTABLES ${programs} LIBRARIES ${client}
+  EXECUTABLES ${programs} LIBRARIES ${client} ${loaded}
   PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\\+\\+)\\.so")
 
 function(look_in_private_folder file)
@@ -23,7 +25,7 @@ function(look_in_private_folder file)
 endfunction()
 
 file(MAKE_DIRECTORY ${private} ${top}/share/doc/shortlist/licences)
-foreach(library IN LISTS libraries)
+foreach(library IN LISTS libraries loaded)
   cmake_path(GET library FILENAME name)
   file(REAL_PATH ${library} real)
   file(COPY_FILE ${real} ${private}/${name})

@@ -1,7 +1,6 @@
 #include "datasets/postgres/connection.h"
 
 #include <fmt/format.h>
-#include <libpq-fe.h>
 #include <poll.h>
 
 #include <array>
@@ -9,6 +8,7 @@
 #include <boost/algorithm/string/trim_all.hpp>
 #include <map>
 
+#include "datasets/postgres/library.h"
 #include "datasets/store/store.h"
 #include "kernels/base/error.h"
 
@@ -19,7 +19,7 @@ namespace {
 constexpr int kPatienceMs = 60'000;
 
 std::map<std::string, std::string> settings(const std::string& url) {
-  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
+  const std::unique_ptr<PQconninfoOption, decltype(PQconninfoFree)> options(
       PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
   // libpq's own message would quote the password.
   if (!options) {

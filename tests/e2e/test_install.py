@@ -117,6 +117,7 @@ def test_the_archive_runs_from_anywhere_with_its_own_libraries(cli: Shortlist) -
         line.split(".")[0].strip() for line in lines if "=>" in line and str(top) not in line
     }
     assert outside <= SYSTEM_LIBRARIES
+    assert (top / "lib/shortlist/libpq.so.5").exists()
     expect_to_work(cli, top, build_with_pkg_config(cli, top))
 
 
@@ -174,7 +175,9 @@ def test_pip_installs_a_self_contained_package_from_a_git_url(cli: Shortlist) ->
         if f"binding file {site}" in line
     ]
     assert [line for line in ours if "libshortlist_grpc" in line]
-    assert not [line for line in ours if re.search("/lib(grpc|gpr|protobuf|absl|upb)", line)]
+    # The C++ library's own templates may come from anywhere.
+    theirs = "(grpc|gpr|protobuf|absl|upb)"
+    assert not [line for line in ours if re.search(f"/lib{theirs}.*symbol .*{theirs}", line)]
     status = json.loads(run(cli, site / "bin/shortlist", "status", "--json"))
     assert "gemm" in status["model"]["kernels"]
     assert status["choices"] == 1

@@ -20,8 +20,10 @@ PROGRAMS = ("shortlist", "shortlistd", "shortlist-worker")
 EXTENSION = "_native.abi3.so"
 # The libraries that no two versions of may share a symbol.
 UNSTABLE = re.compile(r"lib(absl|address_sorting|fmt|gpr|grpc|protobuf|re2|toml|upb|utf8)")
-# What they instantiate from the C++ library's templates stays shared with that library.
-STANDARD = re.compile(r"_Z(T[ISV]|GV)?Z?N?K?(S[abdiost]|9__gnu_cxx)")
+# What they instantiate from the C++ library's templates stays shared, unless it has their types.
+STANDARD = re.compile(
+    r"(?!.*(absl|fmt|google|grpc|re2|toml|upb))_Z(T[ISV]|GV)?Z?N?K?(S[abdiost]|9__gnu_cxx)"
+)
 
 
 def run(*words: str | Path) -> str:
