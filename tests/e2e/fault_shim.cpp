@@ -3,6 +3,10 @@
 //   new_driver  the driver has another version
 //   cards       each device says that it is an accelerator, and so has cores of its own
 //   on_bus      each device says that it is on PCI bus 7
+//   nvidia      each device says that it is NVIDIA's, and builds take NVIDIA's option
+//   exclusive   only one process at a time can make a context
+//   no_cache    every build fails, as PoCL's do when it cannot write its cache
+//   freeze      the next launch stops its process, and removes the file
 //   lose        the next launch loses its process's context for good, and removes the file
 //   busy        two runs in three seem to take far longer
 //   instant     the device's timer says that every command takes no time
@@ -13,11 +17,15 @@
 #include <CL/cl_ext.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
+#include <cstring>
 #include <string>
 
 namespace {
@@ -41,6 +49,20 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
     if (needed != nullptr) *needed = sizeof(cl_device_pci_bus_info_khr);
     return CL_SUCCESS;
   }
+  if (is_on("nvidia")) {
+    constexpr std::string_view kExtensions = "cl_nv_device_attribute_query";
+    const auto answer = [&](const void* bytes, size_t count) {
+      if (value != nullptr) std::memcpy(value, bytes, std::min(count, size));
+      if (needed != nullptr) *needed = count;
+      return CL_SUCCESS;
+    };
+    const cl_uint nine = 9;
+    if (name == CL_DEVICE_EXTENSIONS) return answer(kExtensions.begin(), kExtensions.size() + 1);
+    if (name == CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV ||
+        name == CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV) {
+      return answer(&nine, sizeof nine);
+    }
+  }
   const cl_int status = REAL(clGetDeviceInfo)(device, name, size, value, needed);
   if (name == CL_DRIVER_VERSION && value != nullptr && is_on("new_driver")) {
     *static_cast<char*>(value) = 'N';
@@ -51,9 +73,32 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
   return status;
 }
 
+cl_context clCreateContext(const cl_context_properties* properties, cl_uint count,
+                           const cl_device_id* devices,
+                           void(CL_CALLBACK* notify)(const char*, const void*, size_t, void*),
+                           void* data, cl_int* status) {
+  // The lock ends with the process.
+  if (is_on("exclusive") &&
+      flock(open(path_of("exclusive").c_str(), O_RDONLY | O_CLOEXEC), LOCK_EX | LOCK_NB) != 0) {
+    *status = CL_DEVICE_NOT_AVAILABLE;
+    return nullptr;
+  }
+  return REAL(clCreateContext)(properties, count, devices, notify, data, status);
+}
+
+cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* devices,
+                      const char* options, void(CL_CALLBACK* notify)(cl_program, void*),
+                      void* data) {
+  if (is_on("no_cache")) return CL_BUILD_PROGRAM_FAILURE;
+  const std::string given = options == nullptr ? "" : options;
+  return REAL(clBuildProgram)(program, count, devices,
+                              given.substr(0, given.find("-cl-nv-verbose")).c_str(), notify, data);
+}
+
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
                               const size_t* offset, const size_t* global, const size_t* local,
                               cl_uint count, const cl_event* wait_for, cl_event* event) {
+  if (unlink(path_of("freeze").c_str()) == 0) kill(getpid(), SIGSTOP);
   static bool is_lost = false;
   is_lost = is_lost || unlink(path_of("lose").c_str()) == 0;
   if (is_lost) return CL_INVALID_CONTEXT;

@@ -54,6 +54,7 @@ std::map<int, int> attributes(int device) {
           {12, 64 << 10},   // registers of a block
           {13, 1'000'000},  // kHz: an instruction takes a nanosecond
           {16, kMultiprocessors},
+          {20, setting("CUDA_STAND_IN_COMPUTE_MODE", 0)},
           {33, setting("CUDA_STAND_IN_PCI_BUS", 0xe0) + device},
           {34, 0},          // PCI device
           {38, 256 << 10},  // L2 cache
