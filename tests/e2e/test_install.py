@@ -145,7 +145,9 @@ def test_pip_installs_a_self_contained_package_from_a_git_url(cli: Shortlist) ->
     # The dependencies, and those of the build, are the ones that the tests run with.
     pip = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
     offline = ["--no-deps", "--no-build-isolation", "--no-index"]
-    run(cli, *pip, "wheel", *offline, f"git+{git_url(cli)}", SHORTLIST_BUILD=str(BIN.parent))
+    # That folder hands the work to the project at the top, so this tries both.
+    url = f"git+{git_url(cli)}#subdirectory=client/python"
+    run(cli, *pip, "wheel", *offline, url, SHORTLIST_BUILD=str(BIN.parent))
     (wheel,) = cli.folder.glob("shortlist-*-cp310-abi3-manylinux_*.whl")
     assert wheel.stat().st_size < 30e6
     site = cli.folder / "a site"
@@ -182,7 +184,3 @@ def test_pip_installs_a_self_contained_package_from_a_git_url(cli: Shortlist) ->
     assert "gemm" in status["model"]["kernels"]
     assert status["choices"] == 1
     assert "--listen" in run(cli, site / "bin/shortlistd", "--help")
-
-    # The folder that the package is in serves pip too.
-    folder = ROOT / "client/python"
-    run(cli, *pip, "install", *offline, "--dry-run", folder, SHORTLIST_BUILD=str(BIN.parent))

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from hatchling.build import build_wheel, prepare_metadata_for_build_wheel
+from hatchling.build import build_wheel
 
-__all__ = ["build_wheel", "prepare_metadata_for_build_wheel"]
+__all__ = ["build_wheel"]
 
 os.chdir(Path(__file__).resolve().parents[3])
