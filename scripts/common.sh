@@ -53,10 +53,24 @@ python_tools() {
   export PATH=$venv/bin:$PATH
 } >&2 </dev/null
 
+# triton_tools: prints a folder for PYTHONPATH that has Triton. PyTorch is Debian's, without CUDA.
+triton_tools() {
+  local requirements=$root/tests/e2e/triton_apps/requirements.txt folder
+  folder=$cache/triton-$(sha256sum <"$requirements" | cut -c1-12)
+  install_packages python3-torch
+  if [[ ! -f $folder/ready ]]; then
+    python_tools
+    pip install --quiet --disable-pip-version-check --upgrade --target "$folder" -r "$requirements" >&2
+    touch "$folder/ready"
+  fi
+  echo "$folder"
+}
+
 # run_tests CTEST_ARGUMENT...: installs what the tests need, builds everything, and runs them.
 run_tests() {
   install_packages chromium dpkg-dev file git oclgrind openssl patchelf postgresql
   python_tools
+  triton_tools >/dev/null
   build all
   ctest --test-dir "$build_folder" --output-on-failure --no-tests=error --parallel "$(nproc)" \
     --timeout "$test_seconds" "$@"

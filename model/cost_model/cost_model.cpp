@@ -111,9 +111,11 @@ double CostModel::report_factor(const Point& point, const v1::CompilerReport& re
   workloads.fill(extractor_.workload(point));
   workloads[1].report = report;
   const ConfigEstimates built(space_, workloads[1]);
-  if (!built.time.is_known()) return 1 / (1 + report.spill_bytes() / kSpillBytesForHalfSpeed);
+  if (!built.time.is_known() && std::isnan(built.stages))
+    return 1 / (1 + report.spill_bytes() / kSpillBytesForHalfSpeed);
   // It cannot start.
-  if (built.time.registers * built.time.main->group_size > built.hardware.registers_per_unit)
+  if (built.time.is_known() &&
+      built.time.registers * built.time.main->group_size > built.hardware.registers_per_unit)
     return kLeastShare;
   const std::vector<float> shares = general_shares(model_.state(), space_, workloads, /*ask=*/true);
   return std::max(shares[1], kLeastShare) / std::max(shares[0], kLeastShare);

@@ -184,6 +184,10 @@ Model Model::load(std::string_view bytes) {
     state->counted = read_general(contents.counted(), contents.counted_weight(),
                                   contents.counted_pairs(), contents.counted_devices());
   }
+  if (contents.has_tiled()) {
+    state->tiled = read_general(contents.tiled(), contents.tiled_weight(), contents.tiled_pairs(),
+                                contents.tiled_devices());
+  }
   for (const file::Family& family : contents.families()) {
     const FamilyColumns columns{read_features(family.trees()),
                                 {family.axes().begin(), family.axes().end()},
@@ -212,6 +216,12 @@ std::string Model::save() const {
     contents.set_counted_weight(counted->weight);
     contents.set_counted_pairs(counted->pairs);
     contents.mutable_counted_devices()->Assign(counted->devices.begin(), counted->devices.end());
+  }
+  if (const std::optional<General>& tiled = state_->tiled) {
+    *contents.mutable_tiled() = write_trees(tiled->booster, tiled->features);
+    contents.set_tiled_weight(tiled->weight);
+    contents.set_tiled_pairs(tiled->pairs);
+    contents.mutable_tiled_devices()->Assign(tiled->devices.begin(), tiled->devices.end());
   }
   for (const auto& [id, family] : state_->families) {
     file::Family& saved = *contents.add_families();

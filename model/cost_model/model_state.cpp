@@ -39,6 +39,7 @@ bool Model::knows(const v1::Spec& spec) const {
 bool Model::has_every_feature() const {
   return (!state_->general || has_columns(state_->general, general_features())) &&
          (!state_->counted || has_columns(state_->counted, counted_features())) &&
+         (!state_->tiled || has_columns(state_->tiled, tiled_features())) &&
          std::ranges::all_of(state_->families, [](const auto& entry) {
            return entry.second.columns.has_every_feature();
          });
@@ -46,7 +47,8 @@ bool Model::has_every_feature() const {
 
 Model Model::updated_from(const std::function<Model()>& load_shipped) const {
   if (has_columns(state_->general, general_features()) &&
-      has_columns(state_->counted, counted_features()))
+      has_columns(state_->counted, counted_features()) &&
+      has_columns(state_->tiled, tiled_features()))
     return *this;
   const Model shipped = load_shipped();
   auto state = std::make_shared<State>(*state_);
@@ -54,6 +56,8 @@ Model Model::updated_from(const std::function<Model()>& load_shipped) const {
     state->general = shipped.state_->general;
   if (!has_columns(state->counted, counted_features()) && shipped.state_->counted)
     state->counted = shipped.state_->counted;
+  if (!has_columns(state->tiled, tiled_features()) && shipped.state_->tiled)
+    state->tiled = shipped.state_->tiled;
   return Model(std::move(state));
 }
 
@@ -91,8 +95,10 @@ double analytical_share(const ConfigEstimates& estimates) {
   constexpr double kMostOverSample = 1.25;
   // Beyond that, a lead counts for just enough to keep the configs in order.
   constexpr double kMostBeyond = 0.1;
-  if (!estimates.time.is_known()) return kShareByRules * estimates.rule_of_thumb;
-  const double lead = estimates.space.least.total_us / estimates.time.total_us;
+  const bool is_tiled = !std::isnan(estimates.stages);
+  if (!estimates.time.is_known() && !is_tiled) return kShareByRules * estimates.rule_of_thumb;
+  const double lead = is_tiled ? estimates.space.least_roofline_us / estimates.roofline_us
+                               : estimates.space.least.total_us / estimates.time.total_us;
   if (lead <= kMostOverSample) return kShareByCounts * lead;
   return kShareByCounts *
          (kMostOverSample + kMostBeyond * std::fmax(1 - kMostOverSample / lead, 0));
@@ -105,11 +111,12 @@ std::vector<float> general_shares(const Model::State& state, const SpaceSummary&
     Table table;
     std::vector<size_t> rows;
   };
-  std::array<Batch, 2> batches{{{state.general}, {state.counted}}};
+  std::array<Batch, 3> batches{{{state.general}, {state.counted}, {state.tiled}}};
   std::vector<float> shares;
   for (const Workload& workload : workloads) {
     const ConfigEstimates estimates(space, workload);
-    if (Batch& batch = batches.at(estimates.time.is_known() ? 1 : 0); ask && batch.model) {
+    const size_t kind = std::isnan(estimates.stages) ? (estimates.time.is_known() ? 1 : 0) : 2;
+    if (Batch& batch = batches.at(kind); ask && batch.model) {
       append_cells(batch.model->features, estimates, batch.table.cells);
       batch.rows.push_back(shares.size());
     }

@@ -76,8 +76,9 @@ inline bool has_columns(const std::optional<General>& general, const FeatureList
 
 struct Model::State {
   v1::ModelInfo info;
-  // For the configs that have a GPU's counts, and for all others.
+  // For the configs that have a GPU's counts, for Triton's, and for all others.
   std::optional<General> counted;
+  std::optional<General> tiled;
   std::optional<General> general;
   // By family id.
   std::map<std::string, Family> families;

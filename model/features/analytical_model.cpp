@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "model/features/rules_of_thumb.h"
+#include "model/features/tile_time.h"
 
 namespace shortlist::model {
 namespace {
@@ -49,7 +50,8 @@ ConfigEstimates::ConfigEstimates(const SpaceSummary& in_space, const Workload& w
       shape(workload.shape),
       source(workload.source),
       time(hardware, workload),
-      report(workload.report) {
+      report(workload.report),
+      stages(workload.stages) {
   const bool is_cpu = hardware.is_cpu == 1;
   work_items = known(volume(shape.global));
   group_size = known(volume(shape.local));
@@ -88,6 +90,7 @@ ConfigEstimates::ConfigEstimates(const SpaceSummary& in_space, const Workload& w
   const double waiting = is_cpu ? 0 : kSubgroupsForHalfSpeed / resident_subgroups;
   roofline_us = busy_us * (1 + otherwise(waiting, 0)) / otherwise(balance, 1) +
                 kLaunchUs * otherwise(shape.launches, 1);
+  if (!std::isnan(stages)) roofline_us = TileTime(*this).total_us;
 
   rule_of_thumb = 1;
   for (const Rule& rule : rules()) rule_of_thumb *= rule.factor(*this);

@@ -56,6 +56,7 @@ struct ConfigEstimates {
   double rule_of_thumb;
   GpuTime time;
   const v1::CompilerReport& report;
+  double stages;
 };
 
 }  // namespace shortlist::model

@@ -143,7 +143,13 @@ void FeatureExtractor::distinguish_unnamed_parameters() {
 Workload FeatureExtractor::rough_workload(std::span<const kernels::Value> point) const {
   const kernels::Shape shape = task_.shape(point);
   if (inputs_ == Inputs::kGeometry) return {{shape.global, shape.local, shape.launches}};
-  return {shape};
+  Workload workload{shape};
+  if (is_tiled(task_.group())) {
+    const auto axis = std::ranges::find(task_.axes(), "num_stages", &kernels::Axis::name);
+    const size_t place = axis - task_.axes().begin();
+    workload.stages = place < point.size() && point[place].is_number() ? point[place].real() : 1;
+  }
+  return workload;
 }
 
 Workload FeatureExtractor::workload(std::span<const kernels::Value> point) const {

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "model/features/counted_features.h"
+#include "model/features/tiled_features.h"
 
 namespace shortlist::model {
 namespace {
@@ -144,7 +145,7 @@ constexpr std::array kFeatures =
 FeatureList list_features(std::initializer_list<Feature::Use> uses) {
   FeatureList list;
   for (const std::span<const Feature> table :
-       {std::span<const Feature>(kFeatures), counted_feature_table()}) {
+       {std::span<const Feature>(kFeatures), counted_feature_table(), tiled_feature_table()}) {
     for (const Feature& feature : table) {
       if (std::ranges::count(uses, feature.use) != 0) list.push_back(&feature);
     }
@@ -169,14 +170,22 @@ const FeatureList& counted_features() {
   return list;
 }
 
+const FeatureList& tiled_features() {
+  static const FeatureList list = list_features({Feature::Use::kTiled});
+  return list;
+}
+
 const FeatureList& family_features(bool has_counts) {
   static const FeatureList without_counts = list_features({kGeneral, kFamily});
   return has_counts ? features() : without_counts;
 }
 
 const Feature* find_feature(std::string_view name) {
-  const auto found = std::ranges::find(features(), name, &Feature::name);
-  return found == features().end() ? nullptr : *found;
+  for (const FeatureList* list : {&features(), &tiled_features()}) {
+    const auto found = std::ranges::find(*list, name, &Feature::name);
+    if (found != list->end()) return *found;
+  }
+  return nullptr;
 }
 
 float to_cell(double value) {

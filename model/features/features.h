@@ -17,7 +17,9 @@ struct Feature {
     // configs.
     kFamily,
     // From a GPU's counts: by the counted model, and by the families that have counts.
-    kCounted
+    kCounted,
+    // By the model of Triton's kernels alone.
+    kTiled
   };
 
   std::string_view name;
@@ -41,10 +43,12 @@ struct Feature {
 // A booster's columns.
 using FeatureList = std::vector<const Feature*>;
 
+// All but the tiled ones.
 const FeatureList& features();
 // The columns of each kind of booster.
 const FeatureList& general_features();
 const FeatureList& counted_features();
+const FeatureList& tiled_features();
 const FeatureList& family_features(bool has_counts);
 // Null if there is none of that name.
 const Feature* find_feature(std::string_view name);

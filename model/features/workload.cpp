@@ -4,6 +4,11 @@ namespace shortlist::model {
 
 using kernels::kUnknown;
 
+bool is_tiled(const v1::Group& group) {
+  return group.device().platform() == "Triton" && group.device().type() == "gpu" &&
+         group.spec().variants_size() == 1 && !group.spec().variants(0).hints().barriers().empty();
+}
+
 Hardware::Hardware(const v1::Device& device)
     : is_cpu(device.has_type() ? static_cast<double>(device.type() == "cpu") : kUnknown),
       compute_units(known(device.compute_units())),

@@ -27,7 +27,12 @@ struct Workload {
   size_t plan_hash = 0;
   // Empty until the config has been built.
   v1::CompilerReport report;
+  // Triton's `num_stages`. It is known for just the tasks that are tiled.
+  double stages = kernels::kUnknown;
 };
+
+// Whether it is a Triton kernel on a GPU, with the hints that tile_time.h describes.
+bool is_tiled(const v1::Group& group);
 
 // A device's figures.
 struct Hardware {

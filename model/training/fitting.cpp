@@ -37,6 +37,12 @@ constexpr Booster::Settings kCountedTrees{.trees = 250,
                                           .learning_rate = 0.06,
                                           .least_leaf_weight = 60,
                                           .column_share = 0.3};
+// Triton's kernels are few, but much alike.
+constexpr Booster::Settings kTiledTrees{.trees = 200,
+                                        .leaves = 24,
+                                        .learning_rate = 0.06,
+                                        .least_leaf_weight = 30,
+                                        .column_share = 0.5};
 // About the typical error on a new kernel.
 constexpr float kMostCountedError = 0.15F;
 
@@ -106,7 +112,7 @@ void add_general_rows(const LabelledGroup& labelled, FeatureExtractor::Inputs in
 std::optional<General> fit_general(const std::vector<Groups>& pairs,
                                    FeatureExtractor::Inputs inputs, const FeatureList& columns,
                                    const TrainingOptions& options) {
-  const bool is_counted = columns.front()->use == Feature::Use::kCounted;
+  const Feature::Use use = columns.front()->use;
   TrainingSet training_set{.table = {.columns = columns.size()}};
   std::set<std::string> families;
   std::set<std::string> devices;
@@ -129,19 +135,26 @@ std::optional<General> fit_general(const std::vector<Groups>& pairs,
     labelled.thin(most);
     add_general_rows(labelled, inputs, columns, weight, rows);
     // It must also rank kernels that show nothing but their launch sizes.
-    if (!is_counted)
+    if (use == Feature::Use::kGeneral)
       add_general_rows(labelled, FeatureExtractor::Inputs::kGeometry, columns, weight, rows);
   });
   if (training_set.groups.empty()) return std::nullopt;
   const auto kernels = static_cast<double>(families.size());
-  return General{is_counted ? training_set.fit(kCountedTrees, options, kMostCountedError)
-                            : training_set.fit(kGeneralTrees, options),
-                 columns, kernels / (kernels + kKernelsForHalfWeight),
-                 static_cast<uint32_t>(pairs.size()), devices};
+  return General{
+      use == Feature::Use::kCounted
+          ? training_set.fit(kCountedTrees, options, kMostCountedError)
+          : training_set.fit(use == Feature::Use::kTiled ? kTiledTrees : kGeneralTrees, options),
+      columns, kernels / (kernels + kKernelsForHalfWeight), static_cast<uint32_t>(pairs.size()),
+      devices};
 }
 
 Groups counted_groups(Groups infos) {
   std::erase_if(infos, [](const GroupInfo* info) { return !info->is_counted; });
+  return infos;
+}
+
+Groups tiled_groups(Groups infos, bool is_tiled = true) {
+  std::erase_if(infos, [&](const GroupInfo* info) { return info->is_tiled != is_tiled; });
   return infos;
 }
 
@@ -242,7 +255,10 @@ Model::State fit_model(const Groups& infos, const Model::State& earlier,
                        FeatureExtractor::Inputs inputs, const TrainingOptions& options) {
   Model::State state = earlier;
   state.info = describe(infos);
-  bool is_refitted = refit_if_stale(state.general, infos, inputs, general_features(), options);
+  bool is_refitted = refit_if_stale(state.general, tiled_groups(infos, false), inputs,
+                                    general_features(), options);
+  is_refitted |=
+      refit_if_stale(state.tiled, tiled_groups(infos), inputs, tiled_features(), options);
   is_refitted |=
       refit_if_stale(state.counted, counted_groups(infos), inputs, counted_features(), options);
   state.families.clear();
@@ -263,8 +279,12 @@ Model::State fit_for(const Groups& wanted, const Groups& infos, FeatureExtractor
   Model::State state;
   const size_t counted =
       inputs == FeatureExtractor::Inputs::kAll ? counted_groups(wanted).size() : 0;
-  if (counted < wanted.size())
-    refit_if_stale(state.general, infos, inputs, general_features(), options);
+  const size_t tiled =
+      inputs == FeatureExtractor::Inputs::kGeometry ? 0 : tiled_groups(wanted).size();
+  if (counted + tiled < wanted.size())
+    refit_if_stale(state.general, tiled_groups(infos, false), inputs, general_features(), options);
+  if (tiled > 0)
+    refit_if_stale(state.tiled, tiled_groups(infos), inputs, tiled_features(), options);
   if (counted > 0)
     refit_if_stale(state.counted, counted_groups(infos), inputs, counted_columns, options);
   for (const auto& [id, members] : by_family(infos)) {

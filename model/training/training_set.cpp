@@ -48,7 +48,8 @@ std::vector<GroupInfo> inspect_groups(const std::vector<GroupSource>& groups,
         .problem = kernels::from_proto(group.problem()),
         .fingerprint = fingerprint(timings),
         .trials = static_cast<size_t>(std::ranges::count_if(timings.trials(), is_informative)),
-        .is_counted = group.device().type() != "cpu" && is_worth_analysing(group.spec())});
+        .is_counted = group.device().type() != "cpu" && is_worth_analysing(group.spec()),
+        .is_tiled = is_tiled(group)});
     for (const v1::Variant& variant : group.spec().variants()) {
       if (!variant.name().empty()) info.axes.insert(kernels::kVariantKey);
       for (const v1::Parameter& parameter : variant.parameters())

@@ -26,6 +26,7 @@ struct GroupInfo {
   size_t trials = 0;
   // Whether its configs are likely to have a GPU's counts.
   bool is_counted = false;
+  bool is_tiled = false;
 };
 using Groups = std::vector<const GroupInfo*>;
 

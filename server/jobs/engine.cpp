@@ -135,14 +135,16 @@ v1::GetChoiceResponse Engine::get_choice(const v1::GetChoiceRequest& request) {
   }
   const uint64_t revision = choices_.revision();
   const v1::Budget budget = model::full_budget(request.search());
-  const kernels::Task task =
-      make_task(request.target(), own_device(request.target())->known_profile());
+  const v1::Target& target = request.target();
+  const kernels::Task task = target.has_device_profile() && !target.spec().cannot_run().empty()
+                                 ? task_of_callers_choice(target)
+                                 : make_task(target, own_device(target)->known_profile());
   std::optional<v1::Choice> choice = choices_.find(task, request.search());
   if (choice && !is_final(*choice, budget, options_.limits)) choice.reset();
   metrics_.count_lookup(choice.has_value());
   v1::GetChoiceResponse response;
   if (!choice) return response;
-  if (request.omit_program()) {
+  if (request.omit_program() && choice->has_plan()) {
     choice->mutable_plan()->mutable_program()->clear_source();
     choice->mutable_plan()->mutable_program()->clear_binary();
   }
@@ -198,6 +200,17 @@ v1::Choice Engine::choose(const v1::TuneRequest& request, const RequestContext& 
   }
 }
 
+std::shared_ptr<void> Engine::claim_choice(const kernels::Task& task, const v1::Search& search,
+                                           const RequestContext& caller) {
+  const std::string job_name = "tuning " + ChoiceCache::id(task, search);
+  std::shared_ptr<void> claim = store_->try_claim(job_name);
+  if (!claim) {
+    caller.progress("waiting for another node", 0, 0);
+    caller.poll([&] { return (claim = store_->try_claim(job_name)) != nullptr; }, kClaimInterval);
+  }
+  return claim;
+}
+
 v1::Choice Engine::lead(const v1::TuneRequest& request, const kernels::Task& task, Device& device,
                         TrialHistory& history, const RequestContext& caller,
                         const OnTrial& on_trial) {
@@ -209,12 +222,7 @@ v1::Choice Engine::lead(const v1::TuneRequest& request, const kernels::Task& tas
     if (!request.force()) earlier = choices_.find(task, request.search());
     return earlier && is_final(*earlier, budget, limits);
   };
-  const std::string job_name = "tuning " + ChoiceCache::id(task, request.search());
-  std::shared_ptr<void> claim = store_->try_claim(job_name);
-  if (!claim) {
-    caller.progress("waiting for another node", 0, 0);
-    caller.poll([&] { return (claim = store_->try_claim(job_name)) != nullptr; }, kClaimInterval);
-  }
+  const std::shared_ptr<void> claim = claim_choice(task, request.search(), caller);
   if (is_answered()) return earlier.value();
   Device::Lease lease(device, caller);
   if (is_answered()) return earlier.value();
@@ -377,19 +385,6 @@ v1::PadAdvice::Routine Engine::pad_one(const v1::PadRequest& request, const v1::
     return Measurer(lease, *store_, blobs_, task, limits, caller).fastest_ms(configs);
   };
   return measure_paddings(make_task(target, profile), {tune_one, race});
-}
-
-v1::SuggestResponse::Best Engine::suggest(const v1::SuggestRequest::Start& start,
-                                          const RequestContext& caller, const Ask& ask) {
-  const Quota::Share share = searches_.take();
-  // With no device named, the caller's is unknown: it may be no OpenCL device at all.
-  v1::Device unknown;
-  unknown.set_name("unknown device");
-  const kernels::Task task = start.target().device_case() == v1::Target::DEVICE_NOT_SET
-                                 ? make_task(start.target(), unknown)
-                                 : task_on_any_device(start.target(), caller);
-  TrialHistory history(*store_, task);
-  return server::suggest(start, task, current_model(caller), history, ask);
 }
 
 model::TrainingOptions Engine::training_options(const RequestContext& caller) {

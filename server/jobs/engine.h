@@ -68,6 +68,12 @@ class Engine {
                     const OnTrial& on_trial);
   v1::Choice lead(const v1::TuneRequest& request, const kernels::Task& task, Device& device,
                   TrialHistory& history, const RequestContext& caller, const OnTrial& on_trial);
+  // Waits until no other node is making this choice.
+  std::shared_ptr<void> claim_choice(const kernels::Task& task, const v1::Search& search,
+                                     const RequestContext& caller);
+  // Callers who ask at once share the first one's search.
+  v1::SuggestResponse::Best choose_with_caller(const v1::SuggestRequest::Start& start,
+                                               const RequestContext& caller, const Ask& ask);
   // Holds the final round again for each choice that has been challenged.
   void settle(const Challenges& challenges, const v1::Target& target, const v1::Limits& limits,
               const RequestContext& caller);

@@ -151,11 +151,9 @@ class Handlers final : public v1::Tuner::Service {
       if (!stream->Read(&first) || !first.has_start()) {
         throw BadInput("the first message of Suggest must be `start`");
       }
-      const auto ask = [&](const v1::Prediction& next) -> std::optional<v1::SuggestRequest> {
-        v1::SuggestResponse question;
-        *question.mutable_next() = next;
+      const auto ask = [&](const v1::SuggestResponse& step) -> std::optional<v1::SuggestRequest> {
         v1::SuggestRequest reply;
-        if (!stream->Write(question) || !stream->Read(&reply)) return std::nullopt;
+        if (!stream->Write(step) || !stream->Read(&reply)) return std::nullopt;
         return reply;
       };
       v1::SuggestResponse last;

@@ -40,6 +40,8 @@ std::optional<v1::Choice> ChoiceCache::find(const kernels::Task& task, const v1:
   std::optional<v1::Choice> choice = store_.choice(id(task, search));
   if (!choice) return choice;
   choice->set_origin(v1::Choice::CACHED);
+  // The caller built it.
+  if (!choice->has_plan()) return choice;
   v1::Program& program = *choice->mutable_plan()->mutable_program();
   program.set_source(
       kernels::make_plan(task, kernels::from_proto(choice->config())).program().source());
