@@ -4,6 +4,7 @@
 
 #include "kernels/base/backend.h"
 #include "kernels/base/identity.h"
+#include "server/worker/driver_faults.h"
 
 namespace shortlist::server {
 namespace {
@@ -103,11 +104,7 @@ void CompilePool::check_driver(const RequestContext& caller) {
   const std::shared_ptr<const Build> build = enqueue_trivial();
   wait_until([&] { return build->is_done(); }, caller);
   if (build->outcome().status() == v1::Trial::OK) return;
-  throw std::runtime_error(fmt::format(
-      "the driver cannot build even an empty kernel, so no config is to blame. Check that its "
-      "cache folder (POCL_CACHE_DIR, CUDA_CACHE_PATH or ~/.cache) and TMPDIR are writable, and "
-      "that their disk has room. It said: {}",
-      build->outcome().message()));
+  throw std::runtime_error(worker::why_nothing_builds(build->outcome().message()));
 }
 
 void CompilePool::enqueue(const std::shared_ptr<Build>& build) {

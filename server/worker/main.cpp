@@ -19,6 +19,7 @@
 #include "server/worker/backend.h"
 #include "server/worker/channel.h"
 #include "server/worker/cuda/compute_mode.h"
+#include "server/worker/driver_faults.h"
 #include "server/worker/profiling/probe.h"
 #include "server/worker/profiling/profiler.h"
 
@@ -45,7 +46,7 @@ class Worker {
       dispatch(request, response);
     } catch (const BuildError& error) {
       response.set_build_error(error.what());
-      if (!request.has_build()) response.set_error(error.what());
+      if (!request.has_build()) response.set_error(why_nothing_builds(error.what()));
     } catch (const DeviceError& error) {
       response.set_error(error.what());
       response.set_spoilt(true);

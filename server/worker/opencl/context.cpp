@@ -166,7 +166,13 @@ void OpenClContext::finish() const {
 
 cl::Program OpenClContext::compile(const std::string& source, const std::string& options) const {
   cl::Program program(context, source);
-  program.build(std::vector{handle}, options.c_str());
+  try {
+    program.build(std::vector{handle}, options.c_str());
+  } catch (const cl::Error& error) {
+    // A build that fails before the compiler has run leaves a program whose log cannot be read.
+    if (error.err() != CL_INVALID_PROGRAM) throw;
+    throw cl::BuildError(CL_BUILD_PROGRAM_FAILURE, "clBuildProgram", {});
+  }
   return program;
 }
 
