@@ -3,4 +3,4 @@ shortlist_library(shortlist_datasets store postgres formats)
 target_link_libraries(shortlist_datasets
   PUBLIC shortlist_kernels
   PRIVATE shortlist_cuda nlohmann_json::nlohmann_json PostgreSQL::PostgreSQL SQLite::SQLite3 Threads::Threads
-          ZLIB::ZLIB ${CSV_LIBRARY})
+          EXPAT::EXPAT ZLIB::ZLIB ${CSV_LIBRARY})

@@ -17,23 +17,6 @@ using Stub = v1::Tuner::Stub;
 // The size of one message of a long stream.
 constexpr size_t kChunkBytes = 1 << 20;
 
-// False if the daemon has ended the call.
-bool write_timings(grpc::ClientWriter<v1::ImportRequest>& writer, const v1::Timings& timings) {
-  v1::ImportRequest request;
-  *request.mutable_timings()->mutable_group() = timings.group();
-  size_t bytes = 0;
-  for (const v1::Trial& trial : timings.trials()) {
-    if (bytes >= kChunkBytes) {
-      if (!writer.Write(request)) return false;
-      request.Clear();
-      bytes = 0;
-    }
-    *request.mutable_timings()->add_trials() = trial;
-    bytes += trial.ByteSizeLong();
-  }
-  return writer.Write(request);
-}
-
 template <typename Result>
 Result last_message(std::optional<Result> result) {
   if (!result) throw Error(Error::Code::kFailed, "the daemon ended the call without an answer");
@@ -191,11 +174,17 @@ void Connection::send_blobs(const Blobs& blobs) const {
   }
 }
 
-uint64_t Connection::import_timings(std::span<const v1::Timings> timings) const {
+uint64_t Connection::import_timings(
+    const std::function<void(const Sink<v1::Timings>&)>& produce) const {
   const auto send = [&](auto& writer) {
-    for (const v1::Timings& group : timings) {
-      if (!write_timings(writer, group)) return;
-    }
+    v1::ImportRequest request;
+    // Once the daemon has ended the call, its status says why.
+    bool is_open = true;
+    produce([&](const v1::Timings& part) {
+      if (!is_open) return;
+      *request.mutable_timings() = part;
+      is_open = writer.Write(request);
+    });
   };
   return channel_->write_all(&Stub::Import, send).added();
 }

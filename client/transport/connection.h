@@ -61,8 +61,8 @@ class Connection {
   // Uploads those that the daemon lacks, a chunk at a time.
   void send_blobs(const Blobs& blobs) const;
 
-  // Returns how many trials were new.
-  uint64_t import_timings(std::span<const v1::Timings> timings) const;
+  // `produce` hands over parts that each fit a message. Returns how many trials were new.
+  uint64_t import_timings(const std::function<void(const Sink<v1::Timings>&)>& produce) const;
   // One entry for each group. An empty `kernel` means all.
   std::vector<v1::Timings> export_timings(const std::string& kernel) const;
   std::vector<v1::Choice> list_choices(const std::string& kernel) const;

@@ -1,13 +1,14 @@
+#include "datasets/formats/import.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <unordered_map>
+#include <cmath>
 
 #include "datasets/formats/cell_values.h"
 #include "datasets/formats/parsed_file.h"
 #include "datasets/formats/row_converter.h"
-#include "datasets/formats/text_file.h"
-#include "datasets/formats/timing_files.h"
+#include "datasets/formats/trial_ids.h"
 #include "kernels/base/error.h"
 #include "kernels/base/identity.h"
 #include "kernels/spec/task.h"
@@ -22,69 +23,88 @@ using kernels::Problem;
 constexpr const char* kUnnamedKernel = "unnamed";
 constexpr const char* kUnnamedDevice = "unknown device";
 
-// For the trials that did not come from an export. An id depends only on what every format keeps,
-// so a run that was saved in two formats counts once.
-void identify(v1::Timings& timings) {
-  std::unordered_map<std::string, int> repeats;
-  for (v1::Trial& trial : *timings.mutable_trials()) {
-    if (!trial.id().empty()) continue;
-    const std::string content = fmt::format("{} {} {}", kernels::status_name(trial.status()),
-                                            trial.time_ms(), trial.unix_ms());
-    const std::string id =
-        kernels::hash_parts({kernels::to_string(kernels::from_proto(trial.config())), content})
-            .substr(0, 16);
-    const int repeat = ++repeats[id];
-    trial.set_id(repeat == 1 ? id : fmt::format("{}-{}", id, repeat));
-    trial.set_source(v1::Trial::IMPORTED);
-    auto& times = *trial.mutable_times_ms();
-    const auto is_impossible = [](double time) { return !(time > 0 && std::isfinite(time)); };
-    times.erase(std::remove_if(times.begin(), times.end(), is_impossible), times.end());
-    if (!(trial.compile_ms() > 0 && std::isfinite(trial.compile_ms()))) trial.clear_compile_ms();
-  }
+// Well within the limit of a message.
+constexpr size_t kPartBytes = 256 << 10;
+
+void read_contents(const std::filesystem::path& file, const Overrides& overrides,
+                   ParsedFile& contents) {
+  TextFile text(file);
+  const size_t start = text.head().find_first_not_of(" \t\r\n");
+  if (start == std::string::npos) throw BadInput("it is empty");
+  const char first = text.head()[start];
+  if (first == '<') return read_xml(text, contents);
+  if (first == '{' || first == '[') return read_json(text, contents);
+  read_csv(text, overrides.spec, contents);
 }
 
+void drop_impossible_times(v1::Trial& trial) {
+  auto& times = *trial.mutable_times_ms();
+  const auto is_impossible = [](double time) { return !(time > 0 && std::isfinite(time)); };
+  times.erase(std::remove_if(times.begin(), times.end(), is_impossible), times.end());
+  if (is_impossible(trial.compile_ms())) trial.clear_compile_ms();
+}
+
+}  // namespace
+
 // Gives each section a spec and a device, and files its rows under the groups that result.
-class Binder {
+class TimingsFile::Binder {
  public:
-  Binder(const Overrides& overrides, std::vector<std::string> notes)
-      : overrides_(overrides), imported_{.notes = std::move(notes)} {}
+  Binder(const Overrides& overrides, TrialIds ids, TimingsFile& file)
+      : overrides_(overrides), ids_(std::move(ids)), file_(file) {
+    if (overrides.spec) given_spec_ = std::make_shared<const v1::Spec>(*overrides.spec);
+  }
 
   void add(Section& section) {
-    if (section.timings.trials().empty()) return;
-    v1::Group& group = *section.timings.mutable_group();
+    if (section.rows() == 0) return;
+    v1::Group& group = section.group;
     const std::string label = fmt::format("{} {} on {}", quote(group.spec().name()),
                                           kernels::to_string(kernels::from_proto(group.problem())),
                                           quote(group.device().name()));
     if (overrides_.device) *group.mutable_device() = *overrides_.device;
-    if (section.has_spec && !overrides_.spec && overrides_.problem.empty()) {
-      claim(kernels::group_id(group), label);
-      imported_.timings.push_back(std::move(section.timings));
+    if (section.spec && !overrides_.spec && overrides_.problem.empty()) {
+      claim(kernels::group_id(kernels::spec_id(*section.spec), kernels::from_proto(group.problem()),
+                              kernels::device_id(group.device())),
+            label);
+      const size_t target = add_group(group, section.spec);
+      section.for_each_row([&](v1::Trial& trial) { add_trial(target, trial); });
       return;
     }
-    if (group.device().name().empty() && !section.has_spec) {
+    if (group.device().name().empty() && !section.spec) {
       group.mutable_device()->set_name(kUnnamedDevice);
       note(
           fmt::format("rows that name no device are filed under '{}'; give --device-file to keep "
                       "them apart from other devices' timings",
                       kUnnamedDevice));
     }
-    if (overrides_.spec) {
-      *group.mutable_spec() = *overrides_.spec;
-    } else if (!section.has_spec) {
-      infer(section);
-    }
+    if (given_spec_) section.spec = given_spec_;
+    if (!section.spec) infer(section);
     add_rows(section, label);
-  }
-
-  Imported finish() {
-    if (imported_.timings.empty()) note("the file holds no timings");
-    for (v1::Timings& timings : imported_.timings) identify(timings);
-    return std::move(imported_);
   }
 
  private:
   void note(const std::string& text) {
-    if (std::ranges::count(imported_.notes, text) == 0) imported_.notes.push_back(text);
+    if (std::ranges::count(file_.notes, text) == 0) file_.notes.push_back(text);
+  }
+
+  size_t add_group(v1::Group group, std::shared_ptr<const v1::Spec> spec) {
+    group.clear_spec();
+    file_.groups_.push_back({std::move(group), std::move(spec)});
+    return file_.trials_.add_list();
+  }
+
+  void add_trial(size_t group, v1::Trial& trial) {
+    if (trial.id().empty()) {
+      trial.set_id(ids_.next(group, trial));
+      trial.set_source(v1::Trial::IMPORTED);
+      drop_impossible_times(trial);
+    }
+    file_.trials_.add(group, trial.SerializeAsString());
+    ++file_.rows;
+    if (trial.status() != v1::Trial::OK) {
+      ++file_.failed;
+    } else if (!file_.best_ms || trial.time_ms() < *file_.best_ms) {
+      file_.best_ms = trial.time_ms();
+    }
   }
 
   void claim(const std::string& group_id, const std::string& label) {
@@ -95,7 +115,7 @@ class Binder {
   }
 
   void infer(Section& section) {
-    v1::Group& group = *section.timings.mutable_group();
+    v1::Group& group = section.group;
     if (group.spec().name().empty()) {
       group.mutable_spec()->set_name(kUnnamedKernel);
       note(
@@ -105,23 +125,17 @@ class Binder {
     }
     Problem problem = kernels::from_proto(group.problem());
     for (const auto& [name, value] : overrides_.problem) problem[name] = parse_value(value.str());
-    *group.mutable_spec() = infer_spec(section, problem);
+    section.spec = std::make_shared<const v1::Spec>(infer_spec(section, problem));
   }
 
   void add_rows(Section& section, const std::string& label) {
-    const v1::Group& group = section.timings.group();
-    RowConverter converter(group.spec(), kernels::from_proto(group.problem()));
+    RowConverter converter(*section.spec, kernels::from_proto(section.group.problem()));
     std::map<Problem, size_t> targets;
-    for (int row = 0; row < section.timings.trials_size(); ++row) {
-      v1::Trial& trial = *section.timings.mutable_trials(row);
-      try {
-        const auto [target, is_new] = targets.try_emplace(converter.fit(*trial.mutable_config()));
-        if (is_new) target->second = open_group(group, target->first, converter.unused(), label);
-        *imported_.timings[target->second].add_trials() = std::move(trial);
-      } catch (const BadInput& error) {
-        throw BadInput(section.places[row] + ": " + error.what());
-      }
-    }
+    section.for_each_row([&](v1::Trial& trial) {
+      const auto [target, is_new] = targets.try_emplace(converter.fit(*trial.mutable_config()));
+      if (is_new) target->second = open_group(section, target->first, converter.unused(), label);
+      add_trial(target->second, trial);
+    });
     if (!converter.unlisted().empty()) {
       note(fmt::format("some rows have values that the spec does not list for: {}",
                        fmt::join(converter.unlisted(), ", ")));
@@ -129,10 +143,12 @@ class Binder {
   }
 
   // Returns the group's place among the timings.
-  size_t open_group(v1::Group group, Problem problem, const Problem& unused,
+  size_t open_group(const Section& section, Problem problem, const Problem& unused,
                     const std::string& label) {
     const std::string stated = kernels::to_string(problem);
     for (const auto& [name, value] : overrides_.problem) problem[name] = value;
+    v1::Group group = section.group;
+    *group.mutable_spec() = *section.spec;
     *group.mutable_problem() = kernels::to_proto(problem);
     const kernels::Task task(std::move(group));
     if (task.problem().size() > problem.size()) {
@@ -145,38 +161,65 @@ class Binder {
     }
     const std::string id = kernels::group_id(task.group());
     claim(id, label.find(stated) != std::string::npos ? label : label + " with " + stated);
-    const auto [place, is_new] = places_.try_emplace(id, imported_.timings.size());
-    if (is_new) *imported_.timings.emplace_back().mutable_group() = task.group();
+    const auto [place, is_new] = places_.try_emplace(id);
+    if (is_new) place->second = add_group(task.group(), section.spec);
     return place->second;
   }
 
   const Overrides& overrides_;
-  Imported imported_;
+  std::shared_ptr<const v1::Spec> given_spec_;
+  TrialIds ids_;
+  TimingsFile& file_;
   // By group id: what the file calls the group, and its place among the timings.
   std::map<std::string, std::string> labels_;
   std::map<std::string, size_t> places_;
 };
 
-ParsedFile read_contents(const std::filesystem::path& file, const Overrides& overrides) {
-  std::string text = read_text(file);
-  const size_t start = text.find_first_not_of(" \t\r\n");
-  if (start == std::string::npos) throw BadInput("it is empty");
-  if (text[start] == '<') throw BadInput("it is XML or HTML; save the results as JSON or CSV");
-  if (text[start] == '{' || text[start] == '[') return read_json(std::move(text));
-  return read_csv(text, overrides.spec);
-}
-
-}  // namespace
-
-Imported read_timings(const std::filesystem::path& file, const Overrides& overrides) {
+TimingsFile::TimingsFile(const std::filesystem::path& file, const Overrides& overrides,
+                         const std::filesystem::path& scratch_folder)
+    : trials_(scratch_folder) {
   try {
-    ParsedFile contents = read_contents(file, overrides);
-    Binder binder(overrides, std::move(contents.notes));
+    ParsedFile contents(scratch_folder);
+    read_contents(file, overrides, contents);
+    notes = std::move(contents.notes);
+    uint64_t all_rows = 0;
+    for (const Section& section : contents.sections) all_rows += section.rows();
+    Binder binder(overrides, TrialIds(all_rows, scratch_folder), *this);
     for (Section& section : contents.sections) binder.add(section);
-    return binder.finish();
+    if (rows == 0) notes.emplace_back("the file holds no timings");
   } catch (const BadInput& error) {
     throw BadInput(file.string() + ": " + error.what());
   }
+}
+
+void TimingsFile::for_each_part(const std::function<void(const v1::Timings&)>& take) const {
+  for (size_t i = 0; i < groups_.size(); ++i) {
+    v1::Timings part;
+    *part.mutable_group() = groups_[i].rest;
+    *part.mutable_group()->mutable_spec() = *groups_[i].spec;
+    size_t bytes = 0;
+    trials_.for_each(i, [&](std::string_view record) {
+      if (bytes >= kPartBytes) {
+        take(part);
+        part.Clear();
+        bytes = 0;
+      }
+      if (!part.add_trials()->ParseFromArray(record.data(), static_cast<int>(record.size()))) {
+        throw BadInput("a row has text that is not UTF-8");
+      }
+      bytes += record.size();
+    });
+    take(part);
+  }
+}
+
+Imported read_timings(const std::filesystem::path& file, const Overrides& overrides) {
+  const TimingsFile read(file, overrides, {});
+  Imported imported{.notes = read.notes};
+  read.for_each_part([&](const v1::Timings& part) {
+    (part.has_group() ? imported.timings.emplace_back() : imported.timings.back()).MergeFrom(part);
+  });
+  return imported;
 }
 
 }  // namespace shortlist::datasets

@@ -6,57 +6,59 @@
 #include <algorithm>
 #include <boost/locale/utf.hpp>
 #include <cerrno>
-#include <memory>
 #include <system_error>
-
-#include "kernels/base/error.h"
+#include <utility>
 
 namespace shortlist::datasets {
 namespace {
 
-using kernels::BadInput;
-
-constexpr unsigned kChunkBytes = 1 << 18;
+// More than a title and a header of a few hundred columns take.
+constexpr unsigned kPieceBytes = 1 << 20;
 
 [[noreturn]] void unreadable() {
-  throw BadInput("cannot read it: " + std::generic_category().message(errno));
-}
-
-std::string unpack(const std::filesystem::path& file, size_t limit_bytes) {
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> input(gzopen(file.c_str(), "rbe"), gzclose);
-  if (!input) unreadable();
-  std::string text;
-  std::string chunk(kChunkBytes, '\0');
-  for (int size = 0; (size = gzread(input.get(), chunk.data(), kChunkBytes)) > 0;) {
-    if (text.size() + size > limit_bytes) {
-      throw BadInput(fmt::format("it holds more than the limit of {} MiB; import it in parts",
-                                 limit_bytes >> 20));
-    }
-    text.append(chunk, 0, size);
-  }
-  int error = Z_OK;
-  gzerror(input.get(), &error);
-  if (error == Z_ERRNO) unreadable();
-  if (error != Z_OK) throw BadInput("its gzip data is damaged or cut short; copy it again");
-  return text;
-}
-
-void require_utf8(const std::string& text) {
-  namespace utf = boost::locale::utf;
-  for (auto next = text.begin(); next != text.end();) {
-    if (utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, text.end()))) continue;
-    throw BadInput(fmt::format("line {}: it is not UTF-8 text; save it as CSV or JSON in UTF-8",
-                               std::count(text.begin(), next - 1, '\n') + 1));
-  }
+  throw UnreadableText("cannot read it: " + std::generic_category().message(errno));
 }
 
 }  // namespace
 
-std::string read_text(const std::filesystem::path& file, size_t limit_bytes) {
-  std::string text = unpack(file, limit_bytes);
-  require_utf8(text);
-  if (text.starts_with("\ufeff")) text.erase(0, 3);
-  return text;
+TextFile::TextFile(const std::filesystem::path& file)
+    : input_(gzopen(file.c_str(), "rbe"), gzclose) {
+  if (!input_) unreadable();
+  read_piece();
+  if (piece_.starts_with("\ufeff")) piece_.erase(0, 3);
+}
+
+std::string_view TextFile::next() {
+  if (std::exchange(has_begun_, true)) read_piece();
+  return piece_;
+}
+
+void TextFile::read_piece() {
+  lines_before_ += std::ranges::count(piece_, '\n');
+  piece_.assign(held_).resize(held_.size() + kPieceBytes);
+  const int size = gzread(input_.get(), &piece_[held_.size()], kPieceBytes);
+  int error = Z_OK;
+  gzerror(input_.get(), &error);
+  if (error == Z_ERRNO) unreadable();
+  if (error != Z_OK) throw UnreadableText("its gzip data is damaged or cut short; copy it again");
+  piece_.resize(held_.size() + size);
+  const bool has_more = std::cmp_equal(size, kPieceBytes);
+
+  namespace utf = boost::locale::utf;
+  size_t end = piece_.size() - (has_more && piece_.ends_with('\r') ? 1 : 0);
+  for (auto next = piece_.begin(); next != piece_.end();) {
+    const auto start = next;
+    const utf::code_point letter = utf::utf_traits<char>::decode(next, piece_.end());
+    if (utf::is_valid_codepoint(letter)) continue;
+    if (letter != utf::incomplete || !has_more) {
+      throw UnreadableText(
+          fmt::format("line {}: it is not UTF-8 text; save it as CSV or JSON in UTF-8",
+                      lines_before_ + std::count(piece_.begin(), start, '\n') + 1));
+    }
+    end = start - piece_.begin();
+  }
+  held_ = piece_.substr(end);
+  piece_.resize(end);
 }
 
 }  // namespace shortlist::datasets

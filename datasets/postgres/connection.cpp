@@ -135,8 +135,8 @@ Rows Connection::receive(bool was_sent) {
       lose(message);
     const std::string text =
         fmt::format("the database {} failed: {}", name_, boost::trim_all_copy(message));
-    if (state == "53100") throw StoreError(StoreError::Cause::kFull, text);
-    throw std::runtime_error(text);
+    throw StoreError(state == "53100" ? StoreError::Cause::kFull : StoreError::Cause::kFailed,
+                     text);
   }
 }
 

@@ -37,7 +37,7 @@ class Rows {
   std::shared_ptr<pg_result> result_;
 };
 
-// For one thread at a time. Failures throw StoreError or std::runtime_error, and then the
+// For one thread at a time. Failures throw StoreError, and then the
 // connection must be dropped, which rolls back any transaction.
 class Connection {
  public:

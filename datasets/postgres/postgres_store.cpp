@@ -1,6 +1,6 @@
 // One node's view of the shared database. Every trial and choice goes first into a local outbox,
 // and leaves it only once the database has it. The database ignores a trial that it has, so sending
-// one twice is harmless.
+// one twice is harmless. Trials go in batches: each second, and before this node reads any.
 
 #include <atomic>
 #include <condition_variable>
@@ -16,7 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::chrono::seconds kRetryInterval{1};
+// Between batches, and between tries to reach the database.
+constexpr std::chrono::seconds kSendInterval{1};
 
 // The result of `shared` or, while the database is out of reach, of `alone`.
 template <typename Shared, typename Alone>
@@ -39,40 +40,50 @@ class PostgresStore final : public Store {
       database_.probe();
     } catch (const StoreError& error) {
       // A database that has never answered is more likely a mistake than a fault.
-      if (!exists(folder_)) throw;
+      if (!exists(folder_) || error.cause == StoreError::Cause::kFailed) throw;
       database_.set_fault(error.what());
     }
     create_directories(folder_);
     outbox_ = open_sqlite_store(folder_ / "outbox.sqlite");
     local_ = open_sqlite_store(folder_ / "cache.sqlite", program_cache_bytes);
     send();
-    retries_ = std::jthread([this](const std::stop_token& stop) { retry(stop); });
+    sender_ = std::jthread([this](const std::stop_token& stop) { keep_sending(stop); });
   }
 
   ~PostgresStore() override {
-    retries_ = {};
+    sender_ = {};
     catch_up();
   }
 
   std::string add_group(const v1::Group& group) override { return outbox_->add_group(group); }
 
   void add_trial(const std::string& group_id, const v1::Trial& trial) override {
-    post([&] { outbox_->add_trial(group_id, trial); });
+    const kernels::Descriptor lock = lock_outbox();
+    outbox_->add_trial(group_id, trial);
+    has_unsent_ = true;
   }
 
-  uint64_t add_timings(std::span<const v1::Timings> timings) override {
-    return database_.run(postgres::add_timings, timings);
+  uint64_t add_parts(const TimingsSource& source) override {
+    flush();
+    return database_.run(postgres::add_parts, source);
+  }
+
+  void flush() noexcept override {
+    if (has_unsent_) send();
   }
 
   std::vector<GroupSummary> groups(const std::optional<std::string>& family) override {
+    flush();
     return database_.run(postgres::groups, family);
   }
 
   v1::Timings timings(const std::string& group_id) override {
+    flush();
     return database_.run(postgres::timings, group_id);
   }
 
   uint64_t trial_count() override {
+    flush();
     return either([&] { return database_.run(postgres::trial_count); },
                   [&] { return outbox_->trial_count(); });
   }
@@ -88,7 +99,11 @@ class PostgresStore final : public Store {
 
   void put_choice(const std::string& key, const v1::Choice& choice) override {
     local_->put_choice(key, choice);
-    post([&] { outbox_->put_choice(key, choice); });
+    {
+      const kernels::Descriptor lock = lock_outbox();
+      outbox_->put_choice(key, choice);
+    }
+    send();
   }
 
   std::optional<v1::Choice> choice(const std::string& key) override {
@@ -167,15 +182,6 @@ class PostgresStore final : public Store {
   // Other processes may share the folder.
   kernels::Descriptor lock_outbox() const { return kernels::lock(folder_ / "outbox.lock"); }
 
-  template <typename Write>
-  void post(const Write& write) {
-    {
-      const kernels::Descriptor lock = lock_outbox();
-      write();
-    }
-    send();
-  }
-
   // Whatever the database says, what it has not taken stays in the outbox.
   void send() noexcept {
     try {
@@ -183,20 +189,21 @@ class PostgresStore final : public Store {
       const kernels::Descriptor lock = lock_outbox();
       for (const GroupSummary& group : outbox_->groups(std::nullopt)) {
         const v1::Timings unsent = outbox_->timings(group.id);
-        add_timings({&unsent, 1});
+        database_.run(postgres::add_parts, [&](const auto& take) { take(unsent); });
       }
       outbox_->prune_trials(INT64_MAX, "");
       for (const v1::Choice& unsent : outbox_->choices()) {
         database_.run(postgres::put_choice, unsent.id(), unsent);
         outbox_->forget_choices({&unsent.id(), 1});
       }
+      has_unsent_ = false;
     } catch (const std::exception& error) {
       database_.set_fault(error.what());
     }
   }
 
   void catch_up() noexcept {
-    if (database_.fault().empty()) return;
+    if (database_.fault().empty()) return flush();
     try {
       database_.probe();
       send();
@@ -205,11 +212,11 @@ class PostgresStore final : public Store {
     }
   }
 
-  void retry(const std::stop_token& stop) {
+  void keep_sending(const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
     std::condition_variable_any stopped;
-    while (!stopped.wait_for(lock, stop, kRetryInterval, [&] { return stop.stop_requested(); })) {
+    while (!stopped.wait_for(lock, stop, kSendInterval, [&] { return stop.stop_requested(); })) {
       catch_up();
     }
   }
@@ -221,7 +228,8 @@ class PostgresStore final : public Store {
   // Programs, probes, and the choices that this node has made or been given.
   std::unique_ptr<Store> local_;
   std::atomic<uint32_t> active_model_ = 0;
-  std::jthread retries_;
+  std::atomic<bool> has_unsent_ = false;
+  std::jthread sender_;
 };
 
 }  // namespace

@@ -16,7 +16,6 @@ constexpr int kTrialsPerStatement = 1000;
 // Entry N takes the tables from version N to N + 1. Append to the list; never edit a released
 // entry. docs/store.md describes the tables.
 constexpr std::array kMigrations{R"sql(
-  CREATE SCHEMA IF NOT EXISTS shortlist;
   CREATE TABLE shortlist.format (version bigint NOT NULL);
   INSERT INTO shortlist.format VALUES (0);
 
@@ -126,34 +125,58 @@ int64_t insert_trials(Connection& connection, int64_t group, const v1::Timings& 
       .changes();
 }
 
+// An administrator may have made it, for a user who may make none. Even IF NOT EXISTS would then be
+// refused.
+void prepare_schema(Connection& connection) {
+  const bool exists =
+      connection.integer("SELECT count(*) FROM pg_namespace WHERE nspname = 'shortlist'") != 0;
+  const bool may_create =
+      connection.integer(
+          exists ? "SELECT (has_schema_privilege('shortlist', 'CREATE') AND "
+                   "has_schema_privilege('shortlist', 'USAGE'))::int::bigint"
+                 : "SELECT has_database_privilege(current_database(), 'CREATE')::int::bigint") != 0;
+  if (!may_create) {
+    const std::string user(connection.query("SELECT quote_ident(current_user)").bytes(0, 0));
+    throw StoreError(StoreError::Cause::kFailed,
+                     fmt::format("the user {0} may not make Shortlist's tables. Ask the database's "
+                                 "administrator to run: {1} {0}",
+                                 user,
+                                 exists ? "GRANT USAGE, CREATE ON SCHEMA shortlist TO"
+                                        : "CREATE SCHEMA shortlist AUTHORIZATION"));
+  }
+  if (!exists) connection.run_script("CREATE SCHEMA shortlist");
+}
+
 }  // namespace
 
 void prepare_tables(Connection& connection) {
   if (supported_version(connection) == kMigrations.size()) return;
   connection.run_script("BEGIN; SELECT pg_advisory_xact_lock(hashtextextended('shortlist', 0))");
   for (size_t step = supported_version(connection); step < kMigrations.size(); ++step) {
+    if (step == 0) prepare_schema(connection);
     connection.run_script(kMigrations.at(step));
   }
   connection.query("UPDATE shortlist.format SET version = $1", std::ssize(kMigrations));
   connection.run_script("COMMIT");
 }
 
-uint64_t add_timings(Connection& connection, std::span<const v1::Timings> timings) {
+uint64_t add_parts(Connection& connection, const TimingsSource& source) {
   uint64_t total = 0;
   connection.run_script("BEGIN");
-  for (const v1::Timings& part : timings) {
-    const int64_t group = add_and_lock_group(connection, part.group());
+  int64_t group = 0;
+  source([&](const v1::Timings& part) {
+    if (part.has_group() || group == 0) group = add_and_lock_group(connection, part.group());
     int64_t added = 0;
     for (int first = 0; first < part.trials_size(); first += kTrialsPerStatement) {
       added += insert_trials(connection, group, part, first);
     }
-    if (added == 0) continue;
+    if (added == 0) return;
     connection.query(
         "UPDATE shortlist.trial_groups SET trials = trials + $1, changed_unix_ms = $2 "
         "WHERE number = $3",
         added, kernels::unix_ms_now(), group);
     total += added;
-  }
+  });
   connection.run_script("COMMIT");
   return total;
 }

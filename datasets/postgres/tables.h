@@ -10,7 +10,7 @@ namespace shortlist::datasets::postgres {
 // Creates or migrates them. Those of a newer version are left untouched, and the exception says so.
 void prepare_tables(Connection& connection);
 
-uint64_t add_timings(Connection& connection, std::span<const v1::Timings> timings);
+uint64_t add_parts(Connection& connection, const TimingsSource& source);
 std::vector<GroupSummary> groups(Connection& connection, const std::optional<std::string>& family);
 v1::Timings timings(Connection& connection, const std::string& group_id);
 uint64_t trial_count(Connection& connection);

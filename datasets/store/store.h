@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -28,12 +29,17 @@ struct GroupSummary {
 // The store cannot serve just now, through no fault of the request.
 class StoreError : public std::runtime_error {
  public:
-  enum class Cause { kDamaged, kFull, kUnreachable };
+  // kFailed is any other, such as a lock that is never freed or a missing permission.
+  enum class Cause { kDamaged, kFull, kUnreachable, kFailed };
 
   StoreError(Cause why, const std::string& message) : std::runtime_error(message), cause(why) {}
 
   Cause cause;
 };
+
+// Hands `take` timings in parts, from the first, each time that it is called. A part without a
+// group continues the group of the part before.
+using TimingsSource = std::function<void(const std::function<void(const v1::Timings&)>& take)>;
 
 // Everything that outlives a daemon. Threads and processes may share a store. Each change is
 // atomic, and survives the process once the call returns. A failure throws std::runtime_error.
@@ -47,7 +53,14 @@ class Store {
   // that is now marked as disturbed replaces its earlier self.
   virtual void add_trial(const std::string& group_id, const v1::Trial& trial) = 0;
   // Adds all or none, and returns how many trials were new.
-  virtual uint64_t add_timings(std::span<const v1::Timings> timings) = 0;
+  virtual uint64_t add_parts(const TimingsSource& source) = 0;
+  uint64_t add_timings(std::span<const v1::Timings> timings) {
+    return add_parts([&](const auto& take) {
+      for (const v1::Timings& part : timings) take(part);
+    });
+  }
+  // Other nodes see a trial within a second of add_trial, or as soon as this has returned.
+  virtual void flush() noexcept {}
 
   // Those that have trials, oldest first: all of them, or one family's.
   virtual std::vector<GroupSummary> groups(const std::optional<std::string>& family) = 0;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "kernels/base/did_you_mean.h"
 #include "kernels/base/error.h"
@@ -23,6 +24,13 @@ Value from_count(uint64_t count) {
 }
 
 uint64_t to_count(const Value& value, int64_t most) {
+  // An export has its 64-bit numbers in quotes.
+  if (value.type() == Value::Type::kText) {
+    const std::string& text = value.text();
+    int64_t count = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+    if (error == std::errc() && end == text.data() + text.size()) return to_count(count, most);
+  }
   if (value.type() == Value::Type::kBoolean || value.integer() < 0 || value.integer() > most) {
     throw BadInput(fmt::format("expected a number from 0 to {}, not {}", most, value.repr()));
   }

@@ -31,6 +31,7 @@ Status failure(grpc::StatusCode code, const std::exception& error) {
 grpc::StatusCode code_for(datasets::StoreError::Cause cause) {
   using enum datasets::StoreError::Cause;
   if (cause == kFull) return grpc::RESOURCE_EXHAUSTED;
+  if (cause == kFailed) return grpc::FAILED_PRECONDITION;
   return cause == kDamaged ? grpc::DATA_LOSS : grpc::UNAVAILABLE;
 }
 

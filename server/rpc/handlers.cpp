@@ -187,11 +187,10 @@ class Handlers final : public v1::Tuner::Service {
   Status Import(ServerContext* context, grpc::ServerReader<v1::ImportRequest>* reader,
                 v1::ImportResponse* response) override {
     return answer_and_trim(__func__, context, [&](const RequestContext& caller) {
-      response->set_added(import_timings(engine_.store(), [&](v1::ImportRequest& request) {
-        const bool has_more = reader->Read(&request);
-        caller.check();
-        return has_more;
-      }));
+      response->set_added(import_timings(
+          engine_.store(), engine_.home(),
+          [&](v1::ImportRequest& request) { return reader->Read(&request); },
+          [&] { caller.check(); }));
     });
   }
 
@@ -269,9 +268,11 @@ class Handlers final : public v1::Tuner::Service {
     return calls_.answer(method, context, body);
   }
 
-  // For a body that needs much memory for a while, which the allocator would keep.
+  // For a long job. It may leave trials that other nodes should see, and memory that the allocator
+  // would keep.
   Status answer_and_trim(const char* method, ServerContext* context, const Body& body) {
     Status status = answer(method, context, body);
+    engine_.store().flush();
     malloc_trim(0);
     return status;
   }

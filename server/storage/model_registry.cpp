@@ -140,6 +140,8 @@ v1::ModelInfo ModelRegistry::activate(std::optional<uint32_t> version) {
   model::Model model;
   try {
     model = load(*version);
+  } catch (const datasets::StoreError&) {
+    throw;
   } catch (const std::runtime_error& error) {
     throw kernels::BadInput(fmt::format(
         "cannot activate model {}: {}. `shortlist models` lists them", *version, error.what()));

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "datasets/store/spool.h"
 #include "kernels/base/error.h"
 #include "kernels/base/posix.h"
 #include "kernels/spec/task.h"
@@ -17,7 +18,6 @@ namespace fs = std::filesystem;
 using kernels::BadInput;
 
 constexpr int kTrialsPerMessage = 500;
-constexpr size_t kMaxImportBytes = size_t{256} << 20;
 constexpr size_t kChunkBytes = 1 << 20;
 
 // Version 0.1 stored a choice without its group's id, of which its own id is a hash.
@@ -32,22 +32,36 @@ std::string group_id_of(const v1::Choice& choice, std::span<const datasets::Grou
 
 }  // namespace
 
-uint64_t import_timings(datasets::Store& store,
-                        const std::function<bool(v1::ImportRequest&)>& read) {
-  std::vector<v1::Timings> all;
-  size_t bytes = 0;
+uint64_t import_timings(datasets::Store& store, const fs::path& folder,
+                        const std::function<bool(v1::ImportRequest&)>& read,
+                        const std::function<void()>& check) {
+  // The store is locked only once all has arrived, so that a slow client holds up nobody.
+  datasets::Spool spool(folder);
+  const size_t parts = spool.add_list();
+  bool has_group = false;
   for (v1::ImportRequest request; read(request);) {
-    bytes += request.ByteSizeLong();
-    if (bytes > kMaxImportBytes) throw BadInput("one import may hold 256 MiB: split the file");
-    if (request.timings().has_group()) {
+    check();
+    v1::Timings& part = *request.mutable_timings();
+    if (part.has_group()) {
       // A Task refuses an unsound group, and completes its problem.
-      *all.emplace_back().mutable_group() = kernels::Task(request.timings().group()).group();
+      *part.mutable_group() = kernels::Task(part.group()).group();
+      has_group = true;
     }
-    if (all.empty()) throw BadInput("the first message of Import must have a group");
-    for (v1::Trial& trial : *request.mutable_timings()->mutable_trials()) trial.set_imported(true);
-    all.back().mutable_trials()->MergeFrom(request.timings().trials());
+    if (!has_group) throw BadInput("the first message of Import must have a group");
+    for (v1::Trial& trial : *part.mutable_trials()) trial.set_imported(true);
+    spool.add(parts, part.SerializeAsString());
   }
-  return store.add_timings(all);
+  check();
+  return store.add_parts([&](const auto& take) {
+    v1::Timings part;
+    spool.for_each(parts, [&](std::string_view bytes) {
+      if (!part.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
+        throw std::runtime_error("a temporary file in " + folder.string() + " is damaged");
+      }
+      take(part);
+      check();
+    });
+  });
 }
 
 void export_timings(datasets::Store& store, const std::string& kernel,

@@ -12,8 +12,10 @@
 namespace shortlist::server {
 
 // Adds all that `read` gives until it returns false, or nothing. Returns how many trials were new.
-uint64_t import_timings(datasets::Store& store,
-                        const std::function<bool(v1::ImportRequest&)>& read);
+// They wait in a temporary file in `folder`. `check` is called often, and throws to give up.
+uint64_t import_timings(datasets::Store& store, const std::filesystem::path& folder,
+                        const std::function<bool(v1::ImportRequest&)>& read,
+                        const std::function<void()>& check);
 
 void export_timings(datasets::Store& store, const std::string& kernel,
                     const std::function<void(const v1::ExportResponse&)>& write);

@@ -3,18 +3,18 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <cstdio>
-#include <cstring>
+#include <boost/locale/encoding_utf.hpp>
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "client/cli/commands/commands.h"
 #include "client/cli/json.h"
+#include "client/cli/new_file.h"
 #include "client/cli/target.h"
 #include "client/cli/terminal.h"
 #include "datasets/formats/header/header_writer.h"
-#include "datasets/formats/timing_files.h"
+#include "datasets/formats/import.h"
 #include "kernels/analysis/draft/draft.h"
 #include "kernels/base/error.h"
 #include "shortlist/error.h"
@@ -25,19 +25,21 @@ namespace {
 namespace fs = std::filesystem;
 
 void write_new_file(const fs::path& path, std::string_view text) {
-  std::FILE* file = std::fopen(path.c_str(), "wx");
-  if (file == nullptr) {
+  std::error_code ignored;
+  if (exists(fs::symlink_status(path, ignored))) {
     throw kernels::BadInput(
-        errno == EEXIST
-            ? fmt::format("{} exists already: remove it, or name another with -o", path.string())
-            : fmt::format("cannot create {}: {}", path.string(), std::strerror(errno)));
+        fmt::format("{} exists already: remove it, or name another with -o", path.string()));
   }
-  const bool written = std::fwrite(text.data(), 1, text.size(), file) == text.size();
-  if (std::fclose(file) != 0 || !written) {
-    const int error = errno;
-    fs::remove(path);
-    throw std::system_error(error, std::generic_category(), "cannot write " + path.string());
-  }
+  NewFile file(path, static_cast<fs::perms>(0666));
+  file.write(text);
+  file.finish();
+}
+
+// /tmp is often in memory, and /var/tmp is not.
+fs::path scratch_folder() {
+  if (const std::string named = kernels::environment_variable("TMPDIR"); !named.empty())
+    return named;
+  return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
 // A draft names its source as if it lay beside it, which need not be so.
@@ -46,9 +48,14 @@ std::string point_at_source(std::string draft, const fs::path& source, const fs:
   if (folder == ".") return draft;
   constexpr std::string_view kKey = "\nsource = ";
   const size_t start = draft.find(kKey) + kKey.size();
+  const std::string path = folder / source.filename();
+  if (boost::locale::conv::utf_to_utf<char>(path) != path) {
+    throw kernels::BadInput(fmt::format(
+        "a spec cannot name {}, since that name is not UTF-8; write the spec beside the source",
+        path));
+  }
   // A JSON string is a TOML string too.
-  return draft.replace(start, draft.find('\n', start) - start,
-                       Json((folder / source.filename()).string()).dump());
+  return draft.replace(start, draft.find('\n', start) - start, Json(path).dump());
 }
 
 // A kernel's name may be that of a program in the folder, so the ending counts too.
@@ -103,7 +110,7 @@ void draft_spec(const Options& options, Daemon& /*daemon*/) {
                                                : fs::path(options.output);
   write_new_file(spec, point_at_source(kernels::draft_spec(source, options.kernel), source, spec));
   if (options.json) {
-    print_json({{"spec", spec.string()}});
+    print_json({{"spec", printable(spec.string())}});
   } else {
     print_line(fmt::format(
         "Wrote {0}. Check its sizes and parameters, then run: shortlist tune {0}", spec.string()));
@@ -115,33 +122,20 @@ void import_timings(const Options& options, Daemon& daemon) {
   if (!options.kernel.empty()) overrides.spec = load_spec(options).spec;
   if (!options.device_file.empty())
     overrides.device = kernels::load_device_file(options.device_file);
-  const datasets::Imported file = datasets::read_timings(options.file, overrides);
+  const datasets::TimingsFile file(options.file, overrides, scratch_folder());
   print_notes(file.notes);
-  const uint64_t added = daemon.connect().import_timings(file.timings);
-
-  size_t rows = 0;
-  size_t failed = 0;
-  std::optional<double> best_ms;
-  for (const v1::Timings& timings : file.timings) {
-    for (const v1::Trial& trial : timings.trials()) {
-      ++rows;
-      if (trial.status() != v1::Trial::OK) {
-        ++failed;
-      } else if (!best_ms || trial.time_ms() < *best_ms) {
-        best_ms = trial.time_ms();
-      }
-    }
-  }
+  const uint64_t added =
+      daemon.connect().import_timings([&](const auto& send) { file.for_each_part(send); });
   if (options.json) {
     print_json({{"imported", added},
-                {"failed", failed},
-                {"best_ms", best_ms ? Json(*best_ms) : Json()},
-                {"rows", rows}});
+                {"failed", file.failed},
+                {"best_ms", file.best_ms ? Json(*file.best_ms) : Json()},
+                {"rows", file.rows}});
     return;
   }
-  print_line(fmt::format("rows      {}\nfailed    {}\nbest      {}\nimported  {}{}", rows, failed,
-                         best_ms ? format_time(*best_ms) : "none", added,
-                         added < rows ? " (the others were stored already)" : ""));
+  print_line(fmt::format("rows      {}\nfailed    {}\nbest      {}\nimported  {}{}", file.rows,
+                         file.failed, file.best_ms ? format_time(*file.best_ms) : "none", added,
+                         added < file.rows ? " (the others were stored already)" : ""));
 }
 
 void export_timings(const Options& options, Daemon& daemon) {

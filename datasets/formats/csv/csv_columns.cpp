@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "datasets/formats/csv/ktt_csv.h"
 #include "kernels/base/did_you_mean.h"
 #include "kernels/base/error.h"
 
@@ -47,9 +48,10 @@ const std::map<std::string, Role>& timed_roles() {
                                       {"compile", Role::kCompileTime},
                                       {"compiletime", Role::kCompileTime},
                                       {"compilationtime", Role::kCompileTime}};
-    for (const char* name : {"time", "runtime", "duration", "elapsed", "elapsedtime", "kerneltime",
-                             "kernelduration", "totalduration", "executiontime", "exectime",
-                             "meantime", "avgtime", "averagetime", "mediantime", "latency"}) {
+    for (const char* name :
+         {"time", "runtime", "duration", "elapsed", "elapsedtime", "kerneltime", "kernelduration",
+          "totalduration", "executiontime", "exectime", "meantime", "avgtime", "averagetime",
+          "mediantime", "latency", "computationduration"}) {
       roles[name] = Role::kTime;
     }
     return roles;
@@ -195,6 +197,7 @@ std::vector<Column> read_header(std::span<const std::string_view> headings,
   for (const std::string_view heading : headings) {
     columns.push_back(read_heading(heading, spec_names, is_export));
   }
+  if (is_ktt_header(headings)) mark_ktt_columns(columns);
   settle_unknown(columns, spec);
   refuse_doubles(columns);
 

@@ -35,6 +35,8 @@ enum class Role {
   kTimestamp,
   kUnixMs,
   kDisturbed,
+  // Why a row of KTT's second table failed.
+  kKttFailure,
   // These count in our exports alone.
   kId,
   kSource,

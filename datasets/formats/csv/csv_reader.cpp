@@ -7,6 +7,7 @@
 #include "datasets/formats/catalog.h"
 #include "datasets/formats/csv/csv_columns.h"
 #include "datasets/formats/csv/csv_rows.h"
+#include "datasets/formats/csv/ktt_csv.h"
 #include "datasets/formats/parsed_file.h"
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
@@ -23,17 +24,25 @@ constexpr size_t kAbsent = std::string_view::npos;
 
 // The header is the first row that names a time, so that a title may stand above it. The separator
 // is the one that gives such a row.
-CsvRows find_header(std::string_view text) {
+CsvRows find_header(TextFile& file) {
+  const std::string_view text = file.head();
   constexpr size_t kMaxTitleLines = 50;
   for (const char separator : {',', ';', '\t'}) {
     CsvRows rows(text, separator);
+    bool is_found = false;
     try {
       while (rows.next() && rows.line() <= kMaxTitleLines) {
-        if (rows.cells().size() > 1 && std::ranges::any_of(rows.cells(), names_a_time)) return rows;
+        is_found = rows.cells().size() > 1 && std::ranges::any_of(rows.cells(), names_a_time);
+        if (is_found) break;
       }
     } catch (const BadInput&) {
       continue;
     }
+    if (!is_found) continue;
+    CsvRows all(file, separator);
+    while (all.line() < rows.line() && all.next()) {
+    }
+    return all;
   }
   throw BadInput(fmt::format(
       "line 1: expected JSON, or a CSV header with parameters and a time column such as 'time_ms' "
@@ -103,22 +112,31 @@ struct Row {
 
 class CsvReader {
  public:
-  CsvReader(std::string_view text, const std::optional<v1::Spec>& spec) : rows_(find_header(text)) {
+  CsvReader(TextFile& text, const std::optional<v1::Spec>& spec, ParsedFile& contents)
+      : rows_(find_header(text)),
+        spec_(spec),
+        contents_(contents),
+        is_ktt_(is_ktt_header(rows_.cells())) {
     at_line([&] { columns_ = read_header(rows_.cells(), spec, contents_.notes); });
     is_export_ = std::ranges::count(columns_, Role::kFormat, &Column::role) > 0;
   }
 
-  ParsedFile read() {
+  void read() {
     at_line([&] {
       while (rows_.next()) {
-        if (holds_a_trial()) read_row();
+        if (is_ktt_ && is_ktt_header(rows_.cells())) {
+          // Its failures follow in a table of their own.
+          std::vector<std::string> said_already;
+          columns_ = read_header(rows_.cells(), spec_, said_already);
+        } else if (holds_a_trial()) {
+          read_row();
+        }
       }
     });
     decimals_.require_one_meaning(rows_.separator());
     if (is_export_) {
       for (Section& section : contents_.sections) resolve_labels(section);
     }
-    return std::move(contents_);
   }
 
  private:
@@ -126,6 +144,8 @@ class CsvReader {
   void at_line(const Job& job) {
     try {
       job();
+    } catch (const UnreadableText&) {
+      throw;
     } catch (const BadInput& error) {
       const std::string column = column_ != nullptr ? ", column " + quote(column_->heading) : "";
       throw BadInput(fmt::format("line {}{}: {}", rows_.line(), column, error.what()));
@@ -141,6 +161,8 @@ class CsvReader {
     while (cells[filled - 1].empty()) --filled;
     size_t named = columns_.size();
     while (columns_[named - 1].heading.empty()) --named;
+    // KTT writes no counters for a run that has none.
+    while (is_ktt_ && columns_[named - 1].role == Role::kIgnored && named > 1) --named;
     if (filled > columns_.size() || cells.size() < named) {
       throw BadInput(
           fmt::format("expected {} cells, as in the header, but found {}{}", named, cells.size(),
@@ -173,8 +195,8 @@ class CsvReader {
       row.status = parse_outcome(row.trial.message()).value_or(Trial::OK);
     }
     set_result(row.trial, row.status, row.time_ms);
-    section_of(row, std::move(problem_key)).add_row("line " + std::to_string(rows_.line())) =
-        std::move(row.trial);
+    section_of(row, std::move(problem_key))
+        .add_row("line " + std::to_string(rows_.line()), row.trial);
   }
 
   void read_cell(std::string_view cell, Row& row) {
@@ -203,7 +225,12 @@ class CsvReader {
         if (const double time = time_ms(cell); time >= 0) trial.set_compile_ms(time);
         return;
       case Role::kRegisters:
+        // KTT writes 0 where the driver does not say.
+        if (is_ktt_ && count(cell) == 0) return;
         return trial.mutable_report()->set_registers(count(cell));
+      case Role::kKttFailure:
+        row.status = ktt_failure(cell);
+        return trial.set_message(std::string(cell));
       case Role::kSpillBytes:
         return trial.mutable_report()->set_spill_bytes(count(cell));
       case Role::kLocalBytes:
@@ -300,8 +327,8 @@ class CsvReader {
     Section*& section =
         sections_[{std::string(row.kernel), std::string(row.device), std::move(problem_key)}];
     if (section != nullptr) return *section;
-    section = &contents_.sections.emplace_back();
-    v1::Group& group = *section->timings.mutable_group();
+    section = &contents_.add_section();
+    v1::Group& group = section->group;
     group.mutable_spec()->set_name(spelt_alike(Role::kKernel, row.kernel));
     group.mutable_device()->set_name(spelt_alike(Role::kDevice, row.device));
     const auto& cells = rows_.cells();
@@ -323,12 +350,12 @@ class CsvReader {
   }
 
   template <typename Record>
-  static void define(std::map<std::string, Record>& records, std::string_view label,
-                     std::string_view json) {
-    Record record;
-    record_from_json(json, record);
-    const Record& first = records.try_emplace(std::string(label), record).first->second;
-    if (first.SerializeAsString() != record.SerializeAsString()) {
+  static void define(std::map<std::string, std::shared_ptr<const Record>>& records,
+                     std::string_view label, std::string_view json) {
+    const auto record = std::make_shared<Record>();
+    record_from_json(json, *record);
+    const Record& first = *records.try_emplace(std::string(label), record).first->second;
+    if (first.SerializeAsString() != record->SerializeAsString()) {
       throw BadInput(quote(label) + " is described differently in an earlier row; import joined " +
                      "exports one at a time");
     }
@@ -339,32 +366,34 @@ class CsvReader {
     const auto find = [&](const auto& records, const std::string& label, const char* column) {
       if (records.contains(label)) return records.at(label);
       throw BadInput(fmt::format("{}: no row has the '{}' cell of {}; keep the row that had it",
-                                 section.places.front(), column, quote(label)));
+                                 section.first_place(), column, quote(label)));
     };
-    v1::Group& group = *section.timings.mutable_group();
-    *group.mutable_spec() = find(specs_, group.spec().name(), "spec");
-    *group.mutable_device() = find(devices_, group.device().name(), "profile");
-    section.has_spec = true;
+    v1::Group& group = section.group;
+    section.spec = find(specs_, group.spec().name(), "spec");
+    group.mutable_spec()->set_name(section.spec->name());
+    *group.mutable_device() = *find(devices_, group.device().name(), "profile");
   }
 
   CsvRows rows_;
+  const std::optional<v1::Spec>& spec_;
+  ParsedFile& contents_;
+  bool is_ktt_;
   std::vector<Column> columns_;
   // The one being read, for messages.
   const Column* column_ = nullptr;
   bool is_export_ = false;
   Decimals decimals_;
-  ParsedFile contents_;
   // By kernel, device and problem.
   std::map<std::tuple<std::string, std::string, std::string>, Section*> sections_;
   std::map<std::pair<Role, std::string>, std::string> spellings_;
-  std::map<std::string, v1::Spec> specs_;
-  std::map<std::string, v1::Device> devices_;
+  std::map<std::string, std::shared_ptr<const v1::Spec>> specs_;
+  std::map<std::string, std::shared_ptr<const v1::Device>> devices_;
 };
 
 }  // namespace
 
-ParsedFile read_csv(std::string_view text, const std::optional<v1::Spec>& spec) {
-  return CsvReader(text, spec).read();
+void read_csv(TextFile& text, const std::optional<v1::Spec>& spec, ParsedFile& contents) {
+  CsvReader(text, spec, contents).read();
 }
 
 }  // namespace shortlist::datasets

@@ -10,6 +10,9 @@
 namespace shortlist::datasets {
 namespace {
 
+// An export's row holds a spec of up to 16 MiB, as JSON.
+constexpr size_t kMaxRowBytes = size_t{64} << 20;
+
 // With its line end, which is LF, CRLF or CR.
 std::string_view first_line(std::string_view text) {
   const auto is_end = [](char letter) { return letter == '\n' || letter == '\r'; };
@@ -31,9 +34,15 @@ CsvRows::CsvRows(std::string_view text, char separator)
   csv_set_blk_size(parser_.get(), size_t{1} << 20);
 }
 
+bool CsvRows::has_more() {
+  if (rest_.empty() && file_ != nullptr) rest_ = file_->next();
+  if (rest_.empty()) file_ = nullptr;
+  return !rest_.empty();
+}
+
 bool CsvRows::next() {
   bytes_.clear();
-  while (bytes_.empty() && !rest_.empty()) read_row();
+  while (bytes_.empty() && has_more()) read_row();
   cells_.clear();
   size_t start = 0;
   for (const size_t end : ends_) {
@@ -53,11 +62,17 @@ void CsvRows::read_row() {
 
   ends_.clear();
   row_ended_ = false;
-  while (!row_ended_ && !rest_.empty()) {
-    ++lines_read_;
-    if (ends_.empty() && parser_->quoted == 0) line_ = lines_read_;
+  for (size_t size = 0; !row_ended_ && has_more();) {
     const std::string_view line = first_line(rest_);
     rest_.remove_prefix(line.size());
+    if (ends_.empty() && parser_->quoted == 0) {
+      line_ = lines_ended_ + 1;
+      if (parser_->entry_pos == 0) size = 0;
+    }
+    if (line.ends_with('\n') || line.ends_with('\r')) ++lines_ended_;
+    if ((size += line.size()) > kMaxRowBytes) {
+      throw kernels::BadInput("a quote is opened and never closed, or the row is over 64 MiB");
+    }
     if (csv_parse(parser_.get(), line.data(), line.size(), end_cell, end_row, this) < line.size()) {
       throw std::bad_alloc();
     }

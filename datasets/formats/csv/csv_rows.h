@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "datasets/formats/text_file.h"
+
 struct csv_parser;
 
 namespace shortlist::datasets {
@@ -16,6 +18,7 @@ class CsvRows {
  public:
   // The text must outlive this.
   CsvRows(std::string_view text, char separator);
+  CsvRows(TextFile& text, char separator) : CsvRows("", separator) { file_ = &text; }
 
   // Moves to the first or next row that has something in it, and returns whether there is one.
   // Throws BadInput for a quote that is never closed.
@@ -31,13 +34,16 @@ class CsvRows {
     void operator()(csv_parser* parser) const;
   };
 
+  bool has_more();
   void read_row();
 
+  // What follows `rest_`, if anything does.
+  TextFile* file_ = nullptr;
   std::string_view rest_;
   char separator_;
   std::unique_ptr<csv_parser, Free> parser_;
   size_t line_ = 0;
-  size_t lines_read_ = 0;
+  size_t lines_ended_ = 0;
   // The row's cells end to end, and where each of them ends.
   std::string bytes_;
   std::vector<size_t> ends_;

@@ -3,7 +3,6 @@
 // JSON whose faults are reported with their path.
 
 #include <cstdint>
-#include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <utility>
@@ -19,6 +18,7 @@ namespace shortlist::datasets {
 class JsonNode {
  public:
   JsonNode(const nlohmann::json& json, std::string path) : json_(&json), path_(std::move(path)) {}
+  static JsonNode absent(std::string path);
 
   const std::string& path() const { return path_; }
   // Whether it is present and not null.
@@ -26,6 +26,7 @@ class JsonNode {
   bool is_text() const;
   bool is_number() const;
   bool is_list() const;
+  bool is_object() const;
 
   JsonNode operator[](const std::string& key) const;
   bool has(const std::string& key) const;
@@ -59,21 +60,6 @@ class JsonNode {
 
   const nlohmann::json* json_;
   std::string path_;
-};
-
-// JSON as Python writes it, with NaN and Infinity read as null. A Kernel Tuner cache that was cut
-// off is read up to its last whole entry.
-class JsonDocument {
- public:
-  // Throws BadInput with the line and column.
-  explicit JsonDocument(std::string text);
-
-  JsonNode root() const { return {*json_, ""}; }
-  bool was_cut_off() const { return was_cut_off_; }
-
- private:
-  std::shared_ptr<const nlohmann::json> json_;
-  bool was_cut_off_ = false;
 };
 
 }  // namespace shortlist::datasets

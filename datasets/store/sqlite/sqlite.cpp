@@ -123,15 +123,28 @@ void Connection::check(int code) const {
                          "some space and try again. What it holds is intact");
   }
   if (code == SQLITE_BUSY) {
-    throw std::runtime_error(fmt::format(
-        "{} has been locked by another process for {} s; try again when that process has ended",
-        store, kLockTimeout.count()));
+    throw StoreError(
+        StoreError::Cause::kFailed,
+        fmt::format(
+            "{} has been locked by another process for {} s; try again when that process has ended",
+            store, kLockTimeout.count()));
   }
   if (code == SQLITE_CANTOPEN || code == SQLITE_READONLY) {
-    throw std::runtime_error(
+    throw StoreError(
+        StoreError::Cause::kFailed,
         store + " cannot be opened for writing; check that you may write to it and to its folder");
   }
-  throw std::runtime_error(store + " failed: " + sqlite3_errmsg(handle_.get()));
+  throw StoreError(StoreError::Cause::kFailed, store + " failed: " + sqlite3_errmsg(handle_.get()));
+}
+
+// A size below 0 is in KiB.
+LargeCache::LargeCache(Connection& connection) : connection_(connection) {
+  connection_.run_script("PRAGMA cache_size = -49152");
+}
+
+// SQLite's default.
+LargeCache::~LargeCache() {
+  sqlite3_exec(connection_.handle_.get(), "PRAGMA cache_size = -2000", nullptr, nullptr, nullptr);
 }
 
 Transaction::Transaction(Connection& connection) : connection_(connection) {

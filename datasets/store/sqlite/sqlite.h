@@ -54,7 +54,7 @@ class Rows {
   std::unique_ptr<sqlite3_stmt, Reset> statement_;
 };
 
-// For one thread at a time. Failures throw Damaged or std::runtime_error, and name the file.
+// For one thread at a time. Failures throw StoreError, and name the file.
 class Connection {
  public:
   explicit Connection(const std::filesystem::path& file);
@@ -92,6 +92,7 @@ class Connection {
  private:
   friend class Rows;
   friend class Transaction;
+  friend class LargeCache;
   struct Close {
     void operator()(sqlite3* handle) const;
     void operator()(sqlite3_stmt* statement) const;
@@ -104,6 +105,18 @@ class Connection {
   std::filesystem::path file_;
   std::unique_ptr<sqlite3, Close> handle_;
   std::map<const char*, std::unique_ptr<sqlite3_stmt, Close>> statements_;
+};
+
+// While it lasts, the connection may cache enough pages to index a million new trials.
+class LargeCache {
+ public:
+  explicit LargeCache(Connection& connection);
+  ~LargeCache();
+  LargeCache(const LargeCache&) = delete;
+  LargeCache& operator=(const LargeCache&) = delete;
+
+ private:
+  Connection& connection_;
 };
 
 // Holds the database's write lock, and rolls back unless it is committed.

@@ -100,12 +100,15 @@ class SqliteStore final : public Store {
         [&](Connection& connection) { insert_trials(connection, group_id, std::span(&trial, 1)); });
   }
 
-  uint64_t add_timings(std::span<const v1::Timings> timings) override {
+  uint64_t add_parts(const TimingsSource& source) override {
     uint64_t added = 0;
     database_.write([&](Connection& connection) {
-      for (const v1::Timings& part : timings) {
-        added += insert_trials(connection, insert_group(connection, part.group()), part.trials());
-      }
+      const sqlite::LargeCache cache(connection);
+      std::string group_id;
+      source([&](const v1::Timings& part) {
+        if (part.has_group() || group_id.empty()) group_id = insert_group(connection, part.group());
+        added += insert_trials(connection, group_id, part.trials());
+      });
     });
     return added;
   }

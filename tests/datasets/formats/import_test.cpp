@@ -1,9 +1,10 @@
+#include <fmt/core.h>
 #include <zlib.h>
 
 #include <algorithm>
+#include <set>
 
-#include "datasets/formats/text_file.h"
-#include "datasets/formats/timing_files.h"
+#include "datasets/formats/import.h"
 #include "datasets/store/store.h"
 #include "kernels/base/error.h"
 #include "kernels/base/identity.h"
@@ -21,6 +22,7 @@ using testing::differences;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using testing::record;
+using ::testing::SizeIs;
 
 std::string problem_of(const v1::Timings& timings) {
   return kernels::to_string(kernels::from_proto(timings.group().problem()));
@@ -247,6 +249,10 @@ TEST_F(Import, SaysWhereAndWhyAFileIsBad) {
       {"T;time\n1 024;1\n", "thousands"},
       {"T,time\n1,2\nTotal,2\n", "line 3: this looks like a row of totals"},
       {"kernel,T,time\nf,1,2\nF,2,2\n", "line 3: 'F' differs from 'f'"},
+      {"<html></html>", "not KTT's"},
+      {"<TuningData>\n<Results>", "line 2: bad XML"},
+      {"<TuningData><Metadata/><Results/></TuningData>", "no 'TimeUnit'"},
+      {R"({"time_unit": "s", "metadata": {"timeunit": "ms"}, "results": []})", "differs from"},
       {R"({"General": {}})", "holds no timings"},
       {std::string(1000, '['), "nests deeper"},
       {R"({"results": [{"configuration": {"T": 1}},)", "line 1"},
@@ -265,9 +271,29 @@ TEST_F(Import, SaysWhereAndWhyAFileIsBad) {
   EXPECT_THAT(testing::failure_of([&] { read_timings(folder_.path()); }), HasSubstr("directory"));
 }
 
-TEST_F(Import, BoundsTheUnpackedSize) {
-  const auto file = folder_.write("large.gz", gzipped(std::string((1 << 20) + 1, 'a')));
-  EXPECT_THAT(testing::failure_of([&] { read_text(file, 1 << 20); }), HasSubstr("limit of 1 MiB"));
+TEST_F(Import, ReadsMoreThanFitsInMemory) {
+  // The two problems alternate, each row comes twice, and pieces end within characters and lines.
+  constexpr int kRows = 24'000;
+  std::string note;
+  for (int i = 0; i < 201; ++i) note += "\u00e9";
+  std::string text = "problem.n,T,time,message\r\n";
+  for (int i = 0; i < kRows; ++i) {
+    text += fmt::format("{},{},1.5,\"{}\r\n\"\r\n", 1 + i % 2, i % (kRows / 2), note);
+  }
+  const TimingsFile file(folder_.write("large", text), {}, folder_.path());
+  std::vector<std::set<std::string>> ids;
+  file.for_each_part([&](const v1::Timings& part) {
+    if (part.has_group()) ids.emplace_back();
+    for (const v1::Trial& trial : part.trials()) {
+      EXPECT_EQ(trial.message(), note + "\r\n");
+      ids.back().insert(trial.id());
+    }
+  });
+  EXPECT_THAT(ids, ElementsAre(SizeIs(kRows / 2), SizeIs(kRows / 2)));
+  EXPECT_THAT(refusal(text + "1,1,slow,\r\n"), HasSubstr("line 48002, column 'time'"));
+  EXPECT_THAT(refusal(text + "\xe9"), HasSubstr("timings: line 48002: it is not UTF-8"));
+  EXPECT_THROW(TimingsFile(folder_.path() / "large", {}, folder_.path() / "absent"),
+               std::system_error);
 }
 
 TEST_F(Import, FilesRowsUnderTheGroupThatTuningWouldUse) {
