@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from harness import BIN, ROOT, SCALE, Shortlist, result, wait_until
+from harness import BIN, ROOT, SCALE, SPECS, Shortlist, result, wait_until
 from postgres import Postgres
 
 
@@ -79,3 +79,23 @@ def test_the_job_array_script_runs_its_shard(cli: Shortlist, database: Postgres)
         script = [ROOT / "scripts/collect.sbatch", SCALE, "--samples", "6"]
         subprocess.run(script, env=env, check=True)
         assert reader.stored_trials() == stored
+
+
+def test_an_administrator_may_make_the_schema(cli: Shortlist, database: Postgres) -> None:
+    database.query("CREATE USER tuner")
+    cli.configure(f"store = '{database.url.replace('user=postgres', 'user=tuner')}'")
+    assert "CREATE SCHEMA shortlist AUTHORIZATION tuner" in cli.error("status", status=1)
+    database.query("CREATE SCHEMA shortlist")
+    assert "GRANT USAGE, CREATE ON SCHEMA shortlist TO tuner" in cli.error("status", status=1)
+    database.query("GRANT USAGE, CREATE ON SCHEMA shortlist TO tuner")
+    assert cli.json("import", cli.write("t.csv", "T,time_ms\n1,2\n"))["imported"] == 1
+
+
+def test_trials_go_in_batches_and_all_by_the_end(cli: Shortlist, database: Postgres) -> None:
+    a = node(cli, "a", database)
+    words = ("suggest", SPECS / "cuda.json", "--device-file", SPECS / "gpu.json", "--top-k", 9)
+    with a.daemon():
+        a.run(*words, "--strategy", "random", stdin='{"time_ms": 1}\n' * 9)
+        counts = database.query("SELECT count(*), count(DISTINCT xmin::text) FROM shortlist.trials")
+    trials, transactions = map(int, counts.split("|"))
+    assert transactions < trials == 9

@@ -1,11 +1,16 @@
 """Timings that the caller measures: suggest, import and export, on a kernel that cannot be run."""
 
+import contextlib
+import csv
 import json
+import signal
+import sqlite3
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import pytest
-from harness import SPECS, Shortlist, Word
+from harness import SPECS, Shortlist, Word, wait_until
 
 CUDA = SPECS / "cuda.json"
 GPU: list[Word] = ["--device-file", SPECS / "gpu.json"]
@@ -92,3 +97,61 @@ def test_export_then_import_loses_nothing(cli: Shortlist, form: str) -> None:
     assert cli.json("import", exported)["imported"] == cli.stored_trials() == 12_002
     again = cli.run("export", "--format", form).stdout
     assert again.splitlines() == exported.read_text().splitlines()
+
+
+def test_an_exported_profile_serves_as_a_device_file(cli: Shortlist) -> None:
+    def exported() -> list[dict[str, str]]:
+        return list(csv.DictReader(cli.run("export", "--format", "csv").stdout.splitlines()))
+
+    timings = cli.write("timings.csv", TIMINGS)
+    cli.run("import", timings, *GPU)
+    profile = cli.write("profile.json", exported()[0]["profile"])
+    assert "_bytes" in profile.read_text()
+    assert cli.json("import", timings, "--device-file", profile)["imported"] == 0
+
+
+def has_nameless_file(pid: int, folder: Path) -> bool:
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(OSError):
+            target = descriptor.readlink()
+            if target.parent == folder and target.name.endswith("(deleted)"):
+                return True
+    return False
+
+
+def test_an_interrupted_import_stores_nothing(cli: Shortlist) -> None:
+    # Enough that the daemon keeps the rows in a file.
+    rows = "".join(f"{i},1,{'x' * 4000}\n" for i in range(5000))
+    timings = cli.write("timings.csv", "A,time_ms,message\n" + rows)
+    with cli.daemon("--no-retrain") as daemon:
+        with contextlib.closing(sqlite3.connect(cli.home / "store.sqlite")) as store:
+            store.execute("BEGIN IMMEDIATE")
+            with cli.background("import", timings) as importing:
+                wait_until(lambda: has_nameless_file(daemon.pid, cli.home))
+            assert importing.returncode == -signal.SIGINT
+        wait_until(lambda: not has_nameless_file(daemon.pid, cli.home))
+        assert cli.stored_trials() == 0
+        assert cli.json("import", timings)["imported"] == 5000
+
+
+@pytest.mark.parametrize("words", [("report", "-o"), ("store", "backup")])
+def test_ctrl_c_leaves_no_partial_file(cli: Shortlist, words: tuple[str, str]) -> None:
+    folder = cli.folder / "out"
+    folder.mkdir()
+    with cli.daemon("--no-retrain") as daemon:
+        daemon.send_signal(signal.SIGSTOP)
+        try:
+            with cli.background(*words, folder / "file") as writing:
+                wait_until(lambda: has_nameless_file(writing.pid, folder))
+        finally:
+            daemon.send_signal(signal.SIGCONT)
+    assert writing.returncode == -signal.SIGINT
+    assert not list(folder.iterdir())
+
+
+def test_a_store_that_fails_is_no_bad_input(cli: Shortlist) -> None:
+    assert cli.stored_trials() == 0
+    with contextlib.closing(sqlite3.connect(cli.home / "store.sqlite")) as store:
+        store.executescript("ALTER TABLE models DROP COLUMN bytes; DROP TABLE trials")
+    assert "store.sqlite failed" in cli.error("models", "activate", 1, status=1)
+    assert "store.sqlite failed" in cli.error("import", cli.write("t.csv", TIMINGS), status=1)

@@ -2,6 +2,7 @@
 
 import contextlib
 import statistics
+import os
 import sys
 import tempfile
 import time
@@ -73,9 +74,37 @@ def cluster(stack: contextlib.ExitStack) -> None:
     print(f"{total / stored():.0f} bytes a trial")
 
 
+def imports(stack: contextlib.ExitStack) -> None:
+    for count in map(int, sys.argv[2:] or (100_000, 1_000_000, 10_000_000)):
+        cli = Shortlist(folder(stack))
+        file = cli.folder / "timings.csv"
+        with file.open("w") as text:
+            text.write(f"kernel,device,{','.join(f'P{i}' for i in range(14))},time_ms,times_ms\n")
+            for row in range(count):
+                values = ",".join(f"{row:014}")
+                ms = f"{1 + row * 7919 % 100003 / 1000:.6f}"
+                text.write(f"gemm,Example Card,{values},{ms},{' '.join([ms] * 6)}\n")
+        with cli.daemon("--no-retrain") as daemon:
+            start = time.perf_counter()
+            with cli.start("import", file, "--json") as command:
+                usage = os.wait4(command.pid, 0)[2]
+            wall_s = time.perf_counter() - start
+            assert cli.stored_trials() == count
+            status = Path(f"/proc/{daemon.pid}/status").read_text()
+            ticks = Path(f"/proc/{daemon.pid}/stat").read_text().split()[13:15]
+        daemon_kib = int(status.split("VmHWM:")[1].split()[0])
+        cpu_s = usage.ru_utime + usage.ru_stime + sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+        print(
+            f"{count} rows, {file.stat().st_size / 1e6:.0f} MB: {wall_s:.1f} s, {cpu_s:.1f} s of "
+            f"CPU; peaks of {usage.ru_maxrss * 1024 / 1e6:.0f} MB in the command and "
+            f"{daemon_kib * 1024 / 1e6:.0f} MB in the daemon",
+            flush=True,
+        )
+
+
 def folder(stack: contextlib.ExitStack) -> Path:
     return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="shortlist-")))
 
 
 with contextlib.ExitStack() as exits:
-    {"size": size, "cluster": cluster}[sys.argv[1]](exits)
+    {"size": size, "cluster": cluster, "import": imports}[sys.argv[1]](exits)
