@@ -176,10 +176,10 @@ void find_members(const JsonNode& node, std::string_view name, int depth,
                   std::vector<JsonNode>& found) {
   if (!node.is_object()) return;
   for (const auto& [key, member] : node.members()) {
-    if (fold(key) == name && member && !member.is_object()) found.push_back(member);
+    if (fold(key) == name && member && !member.is_object()) found.push_back(node[key]);
   }
   for (const auto& [key, member] : node.members()) {
-    if (depth > 0) find_members(member, name, depth - 1, found);
+    if (depth > 0) find_members(node[key], name, depth - 1, found);
   }
 }
 
