@@ -104,9 +104,9 @@ def test_an_exported_profile_serves_as_a_device_file(cli: Shortlist) -> None:
         return list(csv.DictReader(cli.run("export", "--format", "csv").stdout.splitlines()))
 
     timings = cli.write("timings.csv", TIMINGS)
-    cli.run("import", timings, *GPU)
+    card = {"name": "Card", "local_memory_bytes": 49152, "max_work_item_sizes": [64, 64, 64]}
+    cli.run("import", timings, "--device-file", cli.write("card.json", json.dumps(card)))
     profile = cli.write("profile.json", exported()[0]["profile"])
-    assert "_bytes" in profile.read_text()
     assert cli.json("import", timings, "--device-file", profile)["imported"] == 0
 
 

@@ -1,8 +1,9 @@
-"""The stores at scale, on PoCL: `stores.py size` for SQLite, `stores.py cluster` for PostgreSQL."""
+"""The stores at scale, on PoCL: `stores.py size` for SQLite, `stores.py cluster` for PostgreSQL,
+and `stores.py import [ROWS...]` for large files."""
 
 import contextlib
-import statistics
 import os
+import statistics
 import sys
 import tempfile
 import time
