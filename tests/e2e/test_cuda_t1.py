@@ -25,4 +25,8 @@ def test_a_ktt_spec_runs_as_written(cli: Shortlist) -> None:
     tuning = cli.json("tune", T1_SPECS / "mirror.json")
     assert statuses(tuning, "BLOCK") == {32: "ok", 64: "ok", 128: "wrong_result"}
     (launch,) = tuning["plan"]["launches"]
-    assert (launch["kernel"], launch["global"], launch["shared_bytes"]) == ("mirror<int>", [256], 512)
+    assert (launch["kernel"], launch["global"], launch["shared_bytes"]) == (
+        "mirror<int>",
+        [256],
+        512,
+    )

@@ -23,7 +23,11 @@ FORMS = [
     *["sum([i * {} for i in range(1, 9, 3) if i != {}])", "list(range({} % 7, -2, -2))"],
     *["any([{}, {}])", "all([{}, {}])", "math.sqrt({})", "math.log2({})"],
     *["list(tuple([{}, {}]))", "sorted([{}, {}, 1])", "sorted([{}, 4], reverse={} > 1)"],
-    *["list(reversed([{}, {}]))", "len(set([int({}), int({}), 1]))", "(float({}) in {{1, 2, 0.5}})"],
+    *[
+        "list(reversed([{}, {}]))",
+        "len(set([int({}), int({}), 1]))",
+        "(float({}) in {{1, 2, 0.5}})",
+    ],
     *["[1, 2, 3, 4][{}:{}]", "[1, 2, 3, 4][{}::{}]", "'abcd'[:{}:-1]", "list(map(int, [{}, {}]))"],
     *["list(map(lambda x: x + {}, [1, {}]))", "list(filter(lambda x: x > {}, range(4)))"],
 ]
