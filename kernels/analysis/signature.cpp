@@ -66,13 +66,15 @@ bool has_type_attribute(std::string_view source, std::initializer_list<std::stri
 size_t bytes_of(const Type& number) { return number.bytes(); }
 
 // Without its padding, and with one element for each array, whose length may be a macro's.
-size_t least_bytes(const Type& type) {
+size_t least_bytes(const Type& type, int depth = 0) {
+  // The parsers take a struct that holds itself.
+  const analysis::Nesting nesting(depth);
   if (type.is_number()) return bytes_of(type);
-  if (type.kind == Type::Kind::kArray) return least_bytes(*type.element);
+  if (type.kind == Type::Kind::kArray) return least_bytes(*type.element, depth);
   size_t bytes = 0;
   for (const Type::Field& field : type.fields) {
-    bytes = type.is_union ? std::max(bytes, least_bytes(*field.type))
-                          : bytes + least_bytes(*field.type);
+    bytes = type.is_union ? std::max(bytes, least_bytes(*field.type, depth))
+                          : bytes + least_bytes(*field.type, depth);
   }
   return bytes;
 }
@@ -132,11 +134,15 @@ bool suits_local(const ElementType& given, const Type& type) {
          given.bytes() >= static_cast<size_t>(element.component_bytes);
 }
 
-// CUDA copies as many bytes as a parameter has, whatever they are.
+// CUDA passes as many bytes as a parameter has, whatever they are.
 bool suits_only_cuda(const v1::PlanArgument& argument, const ElementType& given, const Type& type) {
   const bool is_integer = type.kind == Type::Kind::kInteger && type.lanes == 1;
   if (argument.kind() == Argument::BUFFER) {
-    return type.kind == Type::Kind::kStruct || (is_integer && bytes_of(type) == sizeof(void*));
+    // The widest vectors are the way to move anything quickly.
+    const bool moves_bytes = type.is_address() && innermost(type).lanes == 4 &&
+                             bytes_of(innermost(type)) == kWidestCudaAccess;
+    return moves_bytes || type.kind == Type::Kind::kStruct ||
+           (is_integer && bytes_of(type) == sizeof(void*));
   }
   // An int for a bool, say.
   return is_integer && given.kind != ElementType::Kind::kFloat && given.components == 1 &&

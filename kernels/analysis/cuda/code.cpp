@@ -23,7 +23,66 @@ const Node* CudaParser::statement() {
     return make(Kind::kBlock);
   }
   function_->repeats |= is_any(peek(), "for", "while", "do", kUnrollMarker);
+  if (peek() == "if" && has_in_brackets(";")) return branch_with_declaration();
+  if (at_range_loop()) return range_loop();
   return Parser::statement();
+}
+
+// Of the keyword at hand.
+bool CudaParser::has_in_brackets(std::string_view token) {
+  const Detour ahead(*this, context());
+  take();
+  expect("(");
+  skip_to({token, ")"});
+  return peek() == token;
+}
+
+const Node* CudaParser::branch_with_declaration() {
+  open_scope();
+  position_ += 2;
+  const Node* first = statement();
+  const Node* condition = expression();
+  expect(")");
+  const Node* rest = make(Kind::kIf, {condition, branch(), accept("else") ? branch() : nullptr});
+  close_scope(0);
+  return make(Kind::kBlock, {first, rest});
+}
+
+bool CudaParser::at_range_loop() {
+  if (peek() != "for" && peek() != kUnrollMarker) return false;
+  const Detour ahead(*this, context());
+  if (accept(kUnrollMarker)) skip_group();
+  return peek() == "for" && !has_in_brackets(";");
+}
+
+// Over an array. It becomes a loop with a counter.
+const Node* CudaParser::range_loop() {
+  accept_hints();
+  const Node* const unroll_count = unroll_count_;
+  open_scope();
+  position_ += 2;
+  const Words words = leading_words();
+  const Declarator element = named_part(words);
+  expect(":");
+  const Node* const array = expression();
+  expect(")");
+  const Node* const length = type_of(*array)->length;
+  if (length == nullptr) throw AnalysisError("it has a loop over a range that is no array");
+
+  Node* start = make(Kind::kDeclare, {make_number(0)});
+  start->index = add_variable({.type = int_type()}, AddressSpace::kPrivate);
+  const Node* const counter = variable_node(start->index);
+  loops_.push_back({static_cast<int>(program_.variables.size()), branch_depth_, false});
+  const Node* step =
+      Parser::make_assignment(Kind::kAssign, Operator::kAdd, counter, make_number(1));
+  const Node* body =
+      make(Kind::kBlock,
+           {define(words, element, make(Kind::kIndex, {array, counter}), true), statement()});
+  Node* node = make(Kind::kLoop, {Parser::make_binary(Operator::kLess, counter, length), step, body,
+                                  unroll_count});
+  close_loop(*node);
+  close_scope(0);
+  return make(Kind::kBlock, {start, node});
 }
 
 const Node* CudaParser::return_statement() {
@@ -76,7 +135,7 @@ void CudaParser::skip_statement() {
 const Node* CudaParser::unary() {
   const Nesting nesting(depth_);
   // The second half of a shift.
-  if (tokens_[position_ - 1] == ">>") accept(">");
+  if (position_ > 0 && tokens_[position_ - 1] == ">>") accept(">");
   if (accept("-")) {
     const Node* operand = unary();
     const Node* overloaded = has_operators_ ? call_operator("-", {operand}) : nullptr;
@@ -140,8 +199,8 @@ const Node* CudaParser::after_dot(const Node* owner) {
   if (!at_name()) fail("a member");
   Name name{take()};
   const Type* const type = type_of(*owner);
-  const Scope* const inside = type->kind == Type::Kind::kStruct ? classes_[type].scope : nullptr;
-  name.entity = inside != nullptr ? find_in(*inside, name.last) : nullptr;
+  const Scope* const within = members_of(type);
+  name.entity = within != nullptr ? find_in(*within, name.last) : nullptr;
   if (name.entity == nullptr || name.entity->is_field) return make_member(owner, name.last);
   if (name.entity->value != nullptr) return name.entity->value;
   finish_name(name);
@@ -190,8 +249,8 @@ const Node* CudaParser::lambda() {
   skip_function_tail(function);
   if (function.body_position == 0) fail("a lambda's body");
   const Type* const type = make_type({.kind = Type::Kind::kStruct});
-  Scope* const inside = classes_[type].scope = make_scope(scope_);
-  inside->names["operator()"].functions = {&deferred_.emplace_back(std::move(function))};
+  Scope* const within = classes_[type].scope = make_scope(scope_);
+  within->names["operator()"].functions = {&deferred_.emplace_back(std::move(function))};
   return make_cast(type, {});
 }
 

@@ -71,13 +71,14 @@ class CudaParser : public Parser {
   // Scopes and names, in names.cpp.
   Context context() const { return {position_, scope_, is_deducing_, in_angles_}; }
   void go_to(const Context& context);
-  void spend();
+  void spend(size_t steps = 1);
   size_t open_scope() override;
   void close_scope(size_t names_before) override;
   Scope* make_scope(Scope* parent);
   const Entity* find_in(const Scope& scope, std::string_view name);
   const Entity* look_up(std::string_view name);
-  Scope* scope_of(const Entity& entity);
+  Scope* members_of(const Type* type) const;
+  Scope* inside(const Entity& entity) const;
   Name qualified_name();
   void finish_name(Name& name);
   void skip_group();
@@ -87,6 +88,8 @@ class CudaParser : public Parser {
 
   // Types, in types.cpp.
   bool accept_attribute() override;
+  // OpenCL's, such as `kernel`, are plain names here.
+  bool accept_qualifier(Specifiers& /*specifiers*/) override { return false; }
   bool accept_word(Words& words);
   bool at_declaration() override;
   Words leading_words();
@@ -108,6 +111,7 @@ class CudaParser : public Parser {
   void namespace_definition();
   void using_declaration();
   bool accept_function(Deferred function);
+  void add_function(Deferred function, size_t name_position);
   void skip_function_tail(Deferred& function);
   const Node* declaration() override { return variables(nullptr, /*is_local=*/true); }
   const Node* variables(Type* owner, bool is_local);
@@ -145,6 +149,7 @@ class CudaParser : public Parser {
   const Node* make_call(Instance& instance, const Node* object, Nodes values);
   std::vector<Deferred*> overloads(const Entity* entity, std::string_view name,
                                    const Nodes& values);
+  const Node* call_conversion(const Node* object, const Type* type);
   const Node* call_named(const Name& name, const Node* object, const Nodes& values);
   const Node* call_operator(std::string_view sign, const Nodes& operands);
   const Node* call_intrinsic(const Intrinsic& intrinsic, Nodes values);
@@ -167,6 +172,10 @@ class CudaParser : public Parser {
   // Statements and expressions, in code.cpp.
   const Node* statement() override;
   const Node* return_statement();
+  bool has_in_brackets(std::string_view token);
+  const Node* branch_with_declaration();
+  bool at_range_loop();
+  const Node* range_loop();
   const Node* constant_branch();
   void skip_statement();
   const Node* unary() override;
@@ -198,7 +207,7 @@ class CudaParser : public Parser {
   std::map<std::string, const Node*> hoisted_;
   // Names that have been read, by where they start, with where they end.
   std::map<std::pair<size_t, const Scope*>, std::pair<Name, size_t>> read_names_;
-  // Those of the built-in types that have been named.
+  // Those of the built-in types and the `decltype`s that have been named.
   std::map<const Type*, Entity> plain_types_;
   bool has_operators_ = false;
 

@@ -46,7 +46,8 @@ void CudaParser::read_all_kernels() {
   // Reading one may add lambdas.
   for (size_t i = 0, count = deferred_.size(); i < count; ++i) {
     Deferred& function = deferred_[i];
-    if (!function.is_kernel || function.arguments_position != 0) continue;
+    if (!function.is_kernel || function.body_position == 0 || function.arguments_position != 0)
+      continue;
     TemplateArguments arguments;
     std::string written;
     for (const TemplateParameter& parameter : function.parameters) {
@@ -88,7 +89,8 @@ void CudaParser::members(Type* owner) {
 void CudaParser::member(Type* owner) {
   if (accept(";")) return;
   if (is_any(peek(), "public", "protected", "private")) {
-    position_ += 2;
+    take();
+    expect(":");
   } else if (is_any(peek(), "static_assert", "_Pragma", kUnrollMarker)) {
     take();
     skip_group();
@@ -157,7 +159,6 @@ void CudaParser::using_declaration() {
 // the punctuation shows where its parts are.
 bool CudaParser::accept_function(Deferred function) {
   bool is_member = function.owner != nullptr;
-  bool is_foreign = false;
   size_t name_position = position_;
   while (peek() != "(" || position_ == 0 || takes_brackets(tokens_[position_ - 1])) {
     const std::string_view word = peek();
@@ -169,6 +170,7 @@ bool CudaParser::accept_function(Deferred function) {
     function.is_kernel |= word == "__global__";
     function.is_constexpr |= word == "constexpr" || word == "consteval";
     is_member &= word != "static" && word != "friend";
+    // A friend is found from outside its class, and sees what is within.
     if (word == "friend") function.scope = &scopes_.front();
     if (word == "<") {
       function.arguments_position = position_;
@@ -176,13 +178,15 @@ bool CudaParser::accept_function(Deferred function) {
     } else if (at_name()) {
       name_position = position_;
       function.arguments_position = 0;
-      is_foreign = position_ > 0 && is_any(tokens_[position_ - 1], "::", "~");
       function.name = take();
       if (word != "operator") continue;
       has_operators_ |= position_ > source_start_;
+      const bool converts = at_name();
+      if (converts) function.start = position_;
       do {
         function.name += take();
       } while (peek() != "(");
+      if (converts) function.name = kConversion;
     } else {
       skip_group();
     }
@@ -199,14 +203,33 @@ bool CudaParser::accept_function(Deferred function) {
   function.parameters_position = position_;
   skip_group();
   skip_function_tail(function);
-  if (function.body_position != 0 && !is_foreign) {
-    Deferred& kept = deferred_.emplace_back(std::move(function));
-    Scope* home = kept.scope;
-    // A friend is found from outside its class, and sees what is within.
-    kept.scope = scope_;
-    home->names[kept.name].functions.push_back(&kept);
-  }
+  add_function(std::move(function), name_position);
   return true;
+}
+
+void CudaParser::add_function(Deferred function, size_t name_position) {
+  const std::string_view before =
+      name_position > 1 ? tokens_[name_position - 1] : std::string_view();
+  if (before == "~") return;
+  Scope* home = std::exchange(function.scope, scope_);
+  if (before == "::") {
+    const Entity* outer = look_up(tokens_[name_position - 2]);
+    if (outer == nullptr || inside(*outer) == nullptr) return;
+    home = function.scope = inside(*outer);
+    if (function.name == tokens_[name_position - 2]) {
+      function.name = kConstructor;
+      function.start = 0;
+    }
+  }
+  Deferred& kept = deferred_.emplace_back(std::move(function));
+  Entity& entity = home->names[kept.name];
+  if (kept.body_position == 0) {
+    entity.prototype = &kept;
+    return;
+  }
+  kept.prototype = entity.prototype;
+  if (before == "::" && kept.prototype != nullptr) kept.owner = kept.prototype->owner;
+  entity.functions.push_back(&kept);
 }
 
 // From after its parameters.

@@ -26,6 +26,8 @@ struct Entity {
   // A template of a class, an alias or a variable.
   Deferred* pattern = nullptr;
   std::vector<Deferred*> functions;
+  // The last declaration of a function that has no body yet.
+  const Deferred* prototype = nullptr;
   bool is_field = false;
 };
 
@@ -99,6 +101,8 @@ struct Deferred {
   // Of a function. A constructor or a lambda has no `start`.
   size_t parameters_position = 0;
   size_t body_position = 0;
+  // Its earlier declaration, which may have the default arguments.
+  const Deferred* prototype = nullptr;
   // The class of its `this`.
   const Type* owner = nullptr;
   bool is_kernel = false;
@@ -128,12 +132,19 @@ inline bool is_placeholder(const Deferred& from, const Node* value) {
   });
 }
 
+// Of structs. Instances of one template may be the same once their symbols have values.
+inline bool are_alike(const Type* one, const Type* other) {
+  return one->kind == Type::Kind::kStruct && other->kind == Type::Kind::kStruct &&
+         (one == other || (!one->name.empty() && one->name == other->name));
+}
+
 inline const Type* innermost(const Type* type) {
   while (type->is_address()) type = type->element;
   return type;
 }
 
-// What a class's constructors are called in its scope.
+// What a class's constructors and conversion operators are called in its scope.
 inline constexpr std::string_view kConstructor = "(constructor)";
+inline constexpr std::string_view kConversion = "(conversion)";
 
 }  // namespace shortlist::kernels::analysis

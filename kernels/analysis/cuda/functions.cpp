@@ -22,9 +22,7 @@ int distance(const Type* given, const Type* wanted) {
     if (wanted->element->kind == Type::Kind::kOpaque) return 2;
     return distance(given->element, wanted->element) == 0 ? 0 : kUnsuited;
   }
-  // Instances of one template may be the same once their symbols have values.
-  const bool is_alike = given->kind == Type::Kind::kStruct && given->name == wanted->name;
-  return is_alike ? 1 : kUnsuited;
+  return are_alike(given, wanted) ? 1 : kUnsuited;
 }
 
 }  // namespace
@@ -80,6 +78,15 @@ Instance* CudaParser::candidate(Deferred& function, TemplateArguments arguments,
   if (instance.scope == nullptr) return nullptr;
   instance.parameters = parameter_list();
   instance.tail = position_;
+  if (function.prototype != nullptr && function.parameters.empty() &&
+      function.prototype->parameters.empty()) {
+    position_ = function.prototype->parameters_position;
+    const std::vector<Declarator> declared = parameter_list();
+    for (size_t i = 0; declared.size() == instance.parameters.size() && i < declared.size(); ++i) {
+      if (declared[i].default_position != 0)
+        instance.parameters[i].default_position = declared[i].default_position;
+    }
+  }
   for (size_t i = 0; i < std::min(types.size(), instance.parameters.size()); ++i) {
     Declarator& parameter = instance.parameters[i];
     if (innermost(parameter.type) != auto_type_) continue;
@@ -102,6 +109,7 @@ Instance* CudaParser::best_overload(const std::vector<Deferred*>& functions,
                                     const TemplateArguments& given, const Nodes& values,
                                     bool must_suit) {
   std::vector<const Type*> types;
+  types.reserve(values.size());
   for (const Node* value : values) types.push_back(type_of(*value));
   Instance* best = nullptr;
   // Of two that suit as well, the less general wins.
@@ -221,13 +229,26 @@ const Node* CudaParser::make_call(Instance& instance, const Node* object, Nodes 
   return instance.result.is_reference ? dereference(node) : node;
 }
 
+// The object as it is, if its class has no conversion operator.
+const Node* CudaParser::call_conversion(const Node* object, const Type* type) {
+  const Scope* const within = members_of(type_of(*object));
+  const Entity* const all = within != nullptr ? find_in(*within, kConversion) : nullptr;
+  for (Deferred* function : all != nullptr ? all->functions : std::vector<Deferred*>()) {
+    Instance* instance = candidate(*function, {}, {});
+    if (instance != nullptr && distance(instance->result.type, type) < kUnsuited) {
+      return make_call(*instance, object, {});
+    }
+  }
+  return object;
+}
+
 // With those in the namespaces of the arguments' classes.
 std::vector<Deferred*> CudaParser::overloads(const Entity* entity, std::string_view name,
                                              const Nodes& values) {
   std::vector<Deferred*> all = entity != nullptr ? entity->functions : std::vector<Deferred*>();
   for (const Node* value : values) {
     const Type* type = innermost(type_of(*value));
-    const Scope* scope = type->kind == Type::Kind::kStruct ? classes_[type].scope : nullptr;
+    const Scope* scope = members_of(type);
     while (scope != nullptr && scope->name.empty()) scope = scope->parent;
     const Entity* found = scope != nullptr ? find_in(*scope, name) : nullptr;
     if (found == nullptr) continue;
@@ -254,8 +275,8 @@ const Node* CudaParser::call_named(const Name& name, const Node* object, const N
 const Node* CudaParser::call_operator(std::string_view sign, const Nodes& operands) {
   const std::string name = "operator" + std::string(sign);
   const Type* const first = type_of(*operands[0]);
-  const Scope* const inside = first->kind == Type::Kind::kStruct ? classes_[first].scope : nullptr;
-  if (const Entity* methods = inside != nullptr ? find_in(*inside, name) : nullptr) {
+  const Scope* const within = members_of(first);
+  if (const Entity* methods = within != nullptr ? find_in(*within, name) : nullptr) {
     const Nodes rest(operands.begin() + 1, operands.end());
     Instance* best = best_overload(std::vector(methods->functions), {}, rest, sign != "()");
     if (best != nullptr) return make_call(*best, operands[0], rest);

@@ -31,8 +31,9 @@ void CudaParser::go_to(const Context& context) {
   in_angles_ = context.in_angles;
 }
 
-void CudaParser::spend() {
-  if (++steps_ > kMaxSteps || program_.nodes.size() + scopes_.size() > kMaxNodes) {
+void CudaParser::spend(size_t steps) {
+  steps_ += steps;
+  if (steps_ > kMaxSteps || program_.nodes.size() + scopes_.size() > kMaxNodes) {
     throw AnalysisError("it is too large once its templates are instantiated");
   }
 }
@@ -63,9 +64,14 @@ const Entity* CudaParser::look_up(std::string_view name) {
   return nullptr;
 }
 
-Scope* CudaParser::scope_of(const Entity& entity) {
-  const auto found = classes_.find(entity.type);
-  return found != classes_.end() ? found->second.scope : entity.scope;
+// Null unless it is a class that has been defined.
+Scope* CudaParser::members_of(const Type* type) const {
+  const auto found = classes_.find(type);
+  return found != classes_.end() ? found->second.scope : nullptr;
+}
+
+Scope* CudaParser::inside(const Entity& entity) const {
+  return entity.scope != nullptr ? entity.scope : members_of(entity.type);
 }
 
 CudaParser::Name CudaParser::qualified_name() {
@@ -88,7 +94,7 @@ CudaParser::Name CudaParser::qualified_name() {
                                       : look_up(name.last);
     finish_name(name);
     if (!accept("::")) break;
-    within = name.entity != nullptr ? scope_of(*name.entity) : nullptr;
+    within = name.entity != nullptr ? inside(*name.entity) : nullptr;
     if (within == nullptr && (!is_deducing_ || name.entity == nullptr)) {
       throw AnalysisError("nothing is known of what is in " + std::string(name.last));
     }
@@ -100,7 +106,7 @@ CudaParser::Name CudaParser::qualified_name() {
 // Reads any template arguments.
 void CudaParser::finish_name(Name& name) {
   if (name.entity == nullptr) {
-    if (const Type* type = cuda_type(name.last)) {
+    if (const Type* type = name.last == "decltype" ? type_of(*primary()) : cuda_type(name.last)) {
       name.entity = &plain_types_.try_emplace(type, Entity{.type = type}).first->second;
     }
     return;

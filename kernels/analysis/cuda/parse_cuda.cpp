@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdlib>
 
 #include "kernels/analysis/cuda/cuda_parser.h"
 #include "kernels/analysis/cuda/toolkit_headers.h"
@@ -11,8 +12,8 @@ namespace {
 
 bool is_digit(char c) { return std::isdigit(static_cast<unsigned char>(c)) != 0; }
 
-// The lexer is C's. This joins `::` and `1'000`, and follows each `>>` with a `>`, so that it can
-// end two lists of template arguments.
+// The lexer is C's. This joins `::` and `1'000`, spells out `0b11`, and follows each `>>` with a
+// `>`, so that it can end two lists of template arguments.
 void append_as_cpp(std::span<const std::string> tokens, std::vector<std::string>& all) {
   for (size_t i = 0; i < tokens.size(); ++i) {
     const std::string& token = tokens[i];
@@ -21,6 +22,8 @@ void append_as_cpp(std::span<const std::string> tokens, std::vector<std::string>
       all.back() = "::";
     } else if (follows_number && (is_digit(token[0]) || token[0] == '\'')) {
       std::ranges::remove_copy(token, std::back_inserter(all.back()), '\'');
+    } else if (token.starts_with("0b")) {
+      all.push_back(std::to_string(std::strtoull(token.c_str() + 2, nullptr, 2)));
     } else if (token == "_Pragma" && i + 3 < tokens.size() && tokens[i + 2] == "\"unroll\"") {
       all.insert(all.end(), {std::string(kUnrollMarker), "(", ")"});
       i += 3;

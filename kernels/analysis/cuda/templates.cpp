@@ -76,6 +76,7 @@ TemplateArgument CudaParser::template_argument() {
 // Expressions that are written alike have the same.
 std::string CudaParser::key_of(const Node& value) {
   const Nesting nesting(depth_);
+  spend();
   if (value.kind == Node::Kind::kNumber && value.type->kind == Type::Kind::kInteger) {
     return fmt::to_string(value.number);
   }

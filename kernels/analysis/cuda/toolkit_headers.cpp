@@ -10,7 +10,10 @@ namespace {
 
 constexpr std::string_view kStandard = R"(
 namespace std {
-template <class T, T N> struct integral_constant { static constexpr T value = N; };
+template <class T, T N> struct integral_constant {
+  static constexpr T value = N;
+  static constexpr operator T() { return N; }
+};
 using true_type = integral_constant<int, 1>;
 using false_type = integral_constant<int, 0>;
 template <class A, class B> struct is_same : false_type {};

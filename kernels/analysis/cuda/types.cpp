@@ -27,13 +27,14 @@ bool CudaParser::accept_attribute() {
   if (peek() == "[" && peek(1) == "[") {
     skip_group();
   } else if (accept("alignas") || accept("__align__") || accept("__builtin_align__")) {
-    const Detour inside(*this, {position_ + 1, scope_, is_deducing_});
+    const Detour within(*this, {position_, scope_, is_deducing_});
+    expect("(");
     alignment_ = at_declaration() ? size_of(type_id()) : expression();
   } else if (is_any(peek(), "__attribute__", "__launch_bounds__", "__cluster_dims__",
                     "__maxnreg__")) {
     take();
     if (peek(2) == "aligned" && peek(3) == "(") {
-      const Detour inside(*this, {position_ + 4, scope_, is_deducing_});
+      const Detour within(*this, {position_ + 4, scope_, is_deducing_});
       alignment_ = expression();
     }
   } else {
@@ -60,7 +61,7 @@ bool CudaParser::accept_word(Words& words) {
 // A type that starts an expression, as in `float(n) / 2`, does not count.
 bool CudaParser::at_declaration() {
   if (!at_name() && peek() != "::") return false;
-  if (is_any(peek(), "struct", "class", "union", "enum", "auto", "decltype") ||
+  if (is_any(peek(), "struct", "class", "union", "enum", "auto") ||
       (is_qualifier(peek()) && peek() != "typename")) {
     return true;
   }
@@ -89,8 +90,6 @@ CudaParser::Words CudaParser::leading_words() {
     words.type = enum_type();
   } else if (accept("auto")) {
     words.type = auto_type_;
-  } else if (accept("decltype")) {
-    words.type = type_of(*primary());
   } else {
     const Name name = qualified_name();
     if (name.entity == nullptr || !name.entity->type) throw UnknownType(std::string(name.last));
@@ -136,20 +135,21 @@ void CudaParser::class_body(Type& type, std::string_view name, const Deferred* f
   type.alignment = std::exchange(alignment_, nullptr);
   type.has_followed_fields = true;
   type.is_fragment = from != nullptr && name == "fragment" && position_ < source_start_;
-  Scope* const inside = classes_[&type].scope = make_scope(scope_);
+  Scope* const within = classes_[&type].scope = make_scope(scope_);
   accept("final");
   while (accept(":") || accept(",")) {
     while (accept("public") || accept("protected") || accept("private")) continue;
     const Type* base = leading_words().type;
-    if (classes_[base].scope == nullptr || base == &type) fail("a class");
-    inside->also.push_back(classes_[base].scope);
+    if (members_of(base) == nullptr || base == &type) fail("a class");
+    within->also.push_back(members_of(base));
+    spend(base->fields.size());
     type.fields.insert(type.fields.end(), base->fields.begin(), base->fields.end());
     if (type.alignment == nullptr) type.alignment = base->alignment;
   }
   const Entity* outer = from != nullptr ? look_up(name) : nullptr;
-  inside->names[name] = {.type = &type, .pattern = outer != nullptr ? outer->pattern : nullptr};
+  within->names[name] = {.type = &type, .pattern = outer != nullptr ? outer->pattern : nullptr};
   expect("{");
-  scope_ = inside;
+  scope_ = within;
   try {
     members(&type);
   } catch (const AnalysisError&) {
@@ -157,7 +157,7 @@ void CudaParser::class_body(Type& type, std::string_view name, const Deferred* f
     type = {.name = type.name, .index = type.index};
     throw;
   }
-  scope_ = inside->parent;
+  scope_ = within->parent;
   expect("}");
   while (accept_attribute()) continue;
   if (alignment_ != nullptr) type.alignment = std::exchange(alignment_, nullptr);

@@ -83,7 +83,8 @@ const Node* CudaParser::make_member(const Node* owner, std::string_view name) {
 
 const Node* CudaParser::self() {
   const Entity* pointer = look_up("this");
-  if (pointer == nullptr) throw AnalysisError("a member is used outside its object");
+  if (pointer == nullptr || pointer->value == nullptr)
+    throw AnalysisError("a member is used outside its object");
   return dereference(pointer->value);
 }
 
@@ -113,25 +114,23 @@ const Node* CudaParser::make_temporary(const Type* type) {
 }
 
 bool CudaParser::has_constructor(const Type* type) {
-  const Scope* inside = type->kind == Type::Kind::kStruct ? classes_[type].scope : nullptr;
-  return inside != nullptr && inside->names.contains(kConstructor);
+  const Scope* within = members_of(type);
+  return within != nullptr && within->names.contains(kConstructor);
 }
 
-// Gives a list its type. The interpreter converts all else.
+// Gives a list its type, and converts to and from classes. The interpreter converts all else.
 const Node* CudaParser::adapt(const Node* value, const Type* type) {
   if (value->type == list_type_) return construct(type, value->children);
+  if (type->kind != Type::Kind::kStruct) return call_conversion(value, type);
   const bool converts = has_constructor(type) && type_of(*value)->kind != Type::Kind::kStruct;
   return converts ? construct(type, {value}) : value;
 }
 
 const Node* CudaParser::construct(const Type* type, Nodes parts) {
   const Nesting nesting(depth_);
-  if (type->kind == Type::Kind::kStruct && parts.size() == 1 &&
-      type_of(*parts[0])->name == type->name && parts[0]->type != list_type_) {
-    return parts[0];
-  }
+  if (parts.size() == 1 && are_alike(type, type_of(*parts[0]))) return parts[0];
   if (has_constructor(type)) {
-    const std::vector<Deferred*> all = classes_[type].scope->names[kConstructor].functions;
+    const std::vector<Deferred*> all = members_of(type)->names[kConstructor].functions;
     if (Instance* best = best_overload(all, {}, parts, /*must_suit=*/true)) {
       const Node* made = make_temporary(type);
       return make(Kind::kComma, {make(Kind::kAssign, {made, make_cast(type, {})}),
@@ -143,7 +142,7 @@ const Node* CudaParser::construct(const Type* type, Nodes parts) {
   if (is_scalar && parts.empty()) parts = {make_number(0)};
   for (size_t i = 0; i < parts.size(); ++i) {
     const Type* part = i < type->fields.size() ? type->fields[i].type : type->element;
-    parts[i] = adapt(parts[i], part != nullptr && !is_scalar ? part : int_type());
+    parts[i] = adapt(parts[i], is_scalar ? type : part != nullptr ? part : int_type());
   }
   return make_cast(type, std::move(parts));
 }
@@ -164,7 +163,9 @@ const Node* CudaParser::make_binary(Operator op, const Node* left, const Node* r
 
 const Node* CudaParser::make_assignment(Kind kind, Operator op, const Node* target,
                                         const Node* value) {
-  if (value->type == list_type_) value = adapt(value, type_of(*target));
+  if (value->type == list_type_ ||
+      (has_operators_ && type_of(*target)->kind != Type::Kind::kStruct))
+    value = adapt(value, type_of(*target));
   const Node* overloaded =
       has_operators_ ? call_operator(sign_of(op) + '=', {target, value}) : nullptr;
   return overloaded != nullptr ? overloaded : Parser::make_assignment(kind, op, target, value);

@@ -161,10 +161,14 @@ const Node* Parser::loop() {
   }
   Node* node =
       make(keyword == "do" ? Kind::kDoLoop : Kind::kLoop, {condition, step, body, unroll_count});
-  for (auto& [variable, update] : loops_.back().updates) node->updates.push_back(std::move(update));
-  loops_.pop_back();
+  close_loop(*node);
   close_scope(names_before);
   return start != nullptr ? make(Kind::kBlock, {start, node}) : node;
+}
+
+void Parser::close_loop(Node& loop) {
+  for (auto& [variable, update] : loops_.back().updates) loop.updates.push_back(std::move(update));
+  loops_.pop_back();
 }
 
 void Parser::note_update(const Node* target, Operator op, const Node* amount) {

@@ -66,7 +66,7 @@ class Parser {
   bool at_type(size_t ahead = 0) const;
   virtual bool at_declaration() { return at_type(); }
   virtual bool accept_attribute();
-  bool accept_qualifier(Specifiers& specifiers);
+  virtual bool accept_qualifier(Specifiers& specifiers);
   Specifiers specifiers();
   const Type* structure();
   const Type* enumeration();
@@ -84,6 +84,7 @@ class Parser {
   const Node* branch();
   void accept_hints();
   const Node* loop();
+  void close_loop(Node& loop);
   const Node* expression();
   const Node* assignment();
   const Node* binary(int lowest_precedence);

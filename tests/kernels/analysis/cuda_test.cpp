@@ -88,6 +88,8 @@ TEST(CudaTwins, OfStatements) {
        "16);"
        "__pipeline_commit(); __pipeline_wait_prior(0); out[i] = t[63 - l].x;",
        "__local float4 t[64]; t[l] = *((__global const float4*)a + i); out[i] = t[63 - l].x;"},
+      {"float r[4]; for (float& x : r) x = a[i]; if (int j = i & 0b11; j > 0) out[i] = r[0];",
+       "float r[4]; for (int j = 0; j < 4; ++j) r[j] = a[i]; if ((i & 3) > 0) out[i] = r[0];"},
       {"auto at = [&](auto j) { return a[i + j]; }; float& o = out[i]; o = at(0) + at(1) + at(2);",
        "out[i] = a[i + 0] + a[i + 1] + a[i + 2];"},
   };
@@ -172,6 +174,7 @@ TEST(CudaConstants, AreWorkedOutForEachConfig) {
     template <int N> __device__ int steps() { return 1 + steps<N / 2>(); }
     template <> __device__ int steps<0>() { return 0; }
     template <class T, int N> struct alignas(sizeof(T) * 4) Pack { T v[N]; };
+    constexpr int local = 3;
     enum class Mode : char { kOff, kOn = SIZE, kNext };
     namespace outer::inner { const int kSize = 1'000 / SIZE; }
     namespace near = outer::inner;)";
@@ -185,6 +188,8 @@ TEST(CudaConstants, AreWorkedOutForEachConfig) {
       {"steps<SIZE>()", 4, 3},
       {"sizeof(Pack<short, SIZE + 1>)", 24, 16},
       {"int(Mode::kNext)", 9, 5},
+      {"decltype(Square<SIZE>())::value", 64, 5},
+      {"sizeof(char[local * SIZE])", 24, 12},
       {"near::kSize", 125, 250},
       {"sizeof(std::conditional_t<SIZE == 8, float3, double2>)", 12, 16},
       {"1 + std::is_same<size_t, unsigned long long>::value + std::is_same_v<int, float>", 2, 2}};
@@ -201,7 +206,10 @@ TEST(CudaFunctions, AreChosenByTheirArguments) {
     __device__ int pick(const float*) { return 3; }
     __device__ int pick(float2, int more = 4) { return more; }
     template <class T> __device__ int pick(T) { return 5; }
-    struct Seven { __device__ int operator()(int by) const { return 7 * by; } };
+    struct Seven { __device__ int operator()(int by) const; __device__ operator int() { return 7; } };
+    __device__ int Seven::operator()(int by) const { return 7 * by; }
+    __device__ int later(int value = 6);
+    __device__ int later(int value) { return value; }
     template <class F> __device__ auto apply(F f) { return f(2); })";
   EXPECT_EQ(value_of("pick(n)", source), 1);
   EXPECT_EQ(value_of("pick(1.f * n)", source), 2);
@@ -210,6 +218,8 @@ TEST(CudaFunctions, AreChosenByTheirArguments) {
   EXPECT_EQ(value_of("pick(1.0)", source), 5);
   EXPECT_EQ(value_of("pick<int>(1)", source), 5);
   EXPECT_EQ(value_of("apply(Seven{})", source), 14);
+  EXPECT_EQ(value_of("later(Seven())", source), 7);
+  EXPECT_EQ(value_of("later()", source), 6);
 }
 
 TEST(CudaFunctions, MayOverloadOperatorsAndIntrinsics) {
@@ -380,7 +390,7 @@ v1::Plan plan_of(const Subject& subject) { return make_plan(subject.task(), subj
 
 TEST(CudaSignatures, AreCheckedOnceTheirTemplatesAreInstantiated) {
   const std::string source =
-      "template <class T> __global__ void k(T* out, const float4* a, void* b, bool n) {}";
+      "template <class T> __global__ void k(T* out, const uint4* a, void* b, bool n) {}";
   EXPECT_NO_THROW(check_argument_types(plan_of(cuda(source, "k<float>")), {}));
   EXPECT_THAT([&] { check_argument_types(plan_of(cuda(source, "k<double>")), {}); },
               ThrowsMessage<BadInput>(HasSubstr("declares `double* out`")));
