@@ -207,6 +207,15 @@ def test_doubts_are_raised_as_warnings(
         assert {plan.notes.count(doubt) for doubt in plan.doubts} == {1}
 
 
+def test_an_array_that_is_only_read_is_no_cause_for_doubt(
+    client: shortlist.Client, queue: cl.CommandQueue
+) -> None:
+    plan = client.tune(queue, add_by_eights(""))
+    assert (plan.doubts, plan.notes) == ([], [])
+    with pytest.warns(shortlist.DoubtWarning, match="as it was filled"):
+        client.tune(queue, add_by_eights("((__global float8*)y)[get_global_id(0)] = 1;"))
+
+
 def test_mistakes_are_named(cli: Shortlist, queue: cl.CommandQueue) -> None:
     with pytest.raises(shortlist.UnavailableError, match="start shortlistd"):
         shortlist.Client(f"unix:{cli.socket}").tune(queue, "gemm", fallback=False)

@@ -52,6 +52,8 @@ def test_a_spec_file_gives_trials_and_a_readable_plan(
     assert (again.origin, again.config, again.trials) == ("cached", plan.config, [])
     with pytest.raises(shortlist.BadInputError, match="missing.toml"):
         client.tune(queue, SPECS / "missing.toml")
+    with pytest.raises(shortlist.BadInputError, match="above 0"):
+        client.tune(queue, SCALE, seconds=float("nan"))
 
 
 def test_conditions_may_be_functions(client: shortlist.Client) -> None:

@@ -73,7 +73,7 @@ std::string repr(PyObject* object) {
   return std::string(to_text(Object(PyObject_Repr(object)).get()));
 }
 
-void run_interruptibly(std::stop_source stop, const std::function<void()>& work,
+void run_interruptibly(std::stop_source& stop, const std::function<void()>& work,
                        const std::function<void()>& tick) {
   std::future<void> done = std::async(std::launch::async, work);
   try {

@@ -116,7 +116,7 @@ void without_gil(const Work& work) {
 // Runs `work` on another thread. Meanwhile this one runs Python's signal handlers and `tick`, which
 // also runs at the end. If either raises, it requests `stop` and waits for the work to notice.
 void run_interruptibly(
-    std::stop_source stop, const std::function<void()>& work,
+    std::stop_source& stop, const std::function<void()>& work,
     const std::function<void()>& tick = [] {});
 
 // Sets Python's error indicator, to one of the package's exceptions.

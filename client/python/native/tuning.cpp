@@ -49,7 +49,7 @@ Object aim(PyObject* endpoint, PyObject* handle, PyObject* kernel, PyObject* wit
   const client::Endpoint& where = unwrap<client::Endpoint>(endpoint);
   const client::Use use{to_queue(Handle(handle))->context(), unwrap<SharedDefinition>(kernel)};
   const bool sends = to_boolean(with_data);
-  const std::stop_source stop;
+  std::stop_source stop;
   v1::Target target;
   run_interruptibly(stop, [&] {
     const auto daemon = client::Connection(where).bounded({.stop = stop.get_token()});
@@ -101,7 +101,7 @@ Object tune(PyObject* capsule, PyObject* handle, PyObject* kernel, PyObject* req
     lock.unlock();
     for (const std::string& event : taken) call(on_event, to_object(event).get());
   };
-  const std::stop_source stop;
+  std::stop_source stop;
   const auto work = [&] {
     tuned->plan = tuner.tune(std::move(queue), tuned->kernel, tuned->problem, options,
                              {keep, stop.get_token()});

@@ -12,7 +12,7 @@ from ._queues import Queue, handle_of
 from ._results import Model, Padding, Prediction, to_model, to_padding, to_prediction
 from ._rpc import Connection, Record, parse
 from ._search import Search
-from ._values import Setting, to_records
+from ._values import Setting, to_real, to_records
 from ._verification import first_to_pass, passes
 
 Problem = Mapping[str, Setting]
@@ -22,7 +22,7 @@ Tunable = Kernel | str | os.PathLike[str]
 _NOT_TUNED = "not tuned: "
 
 
-def _number(value: float | None, kind: Callable[[float], float]) -> float | None:
+def _number(value: float | None, kind: Callable[[float], float | str]) -> float | str | None:
     """NumPy's numbers become Python's, which JSON takes."""
     return None if value is None else kind(value)
 
@@ -30,7 +30,7 @@ def _number(value: float | None, kind: Callable[[float], float]) -> float | None
 def _search(top_k: int | None, seconds: float | None, strategy: str, seed: int) -> Record:
     if top_k is not None and top_k < 1:
         raise BadInputError(f"top_k must be 1 or more, not {top_k}")
-    budget = {"top_k": _number(top_k, int), "seconds": _number(seconds, float)}
+    budget = {"top_k": _number(top_k, int), "seconds": _number(seconds, to_real)}
     return {"budget": budget, "strategy": strategy, "seed": str(seed)}
 
 
@@ -64,11 +64,14 @@ class _Subject:
             self.definition,
             text,
             background,
-            _number(deadline_seconds, float),
+            deadline_seconds,
             lambda event: progress.add(parse(event)),
         )
-        layouts = self.kernel._layouts if isinstance(self.kernel, Kernel) else None
-        return Plan(tuned, layouts)
+        if not isinstance(self.kernel, Kernel):
+            return Plan(tuned, None)
+        plan = Plan(tuned, self.kernel._layouts)
+        plan._unmarked_arrays = self.kernel._unmarked_arrays
+        return plan
 
 
 class Client:
@@ -115,8 +118,8 @@ class Client:
         search["budget"]["automatic"] = bool(automatic)
         search["expected_launches"] = _number(expected_launches, int)
         limits = {
-            "compile_seconds": _number(compile_timeout_seconds, float),
-            "trial_seconds": _number(trial_timeout_seconds, float),
+            "compile_seconds": _number(compile_timeout_seconds, to_real),
+            "trial_seconds": _number(trial_timeout_seconds, to_real),
             "worker_memory_mib": _number(worker_memory_mib, int),
         }
         request = {"search": search, "limits": limits, "force": bool(force)}

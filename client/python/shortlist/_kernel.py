@@ -144,6 +144,7 @@ class Kernel:
         }
         self._spec["variants"][0]["launches"] = [launch]
         self._layouts = _layouts(arguments, problem or {})
+        self._unmarked_arrays = sum(map(_is_array, arguments)) if expected is None else 0
         self._definitions: dict[bool, _native.Definition] = {}
         self._verify, self._atol = verify, atol
         # What `verify` needs.

@@ -10,6 +10,9 @@ from ._values import Value, from_records
 
 Origin = Literal["measured", "cached", "predicted", "default"]
 
+# In the daemon's doubt about an output that the reference does not change.
+_UNCHANGED = "as it was filled"
+
 
 class Plan(_native.Launcher):
     """A tuned kernel for one device of one context. It is safe to share among threads.
@@ -23,6 +26,8 @@ class Plan(_native.Launcher):
 
     # A `verify` function has passed it, so the daemon's doubts about its own comparisons are moot.
     _is_verified = False
+    # A Kernel without `expected` has this many arrays compared, though some are only read.
+    _unmarked_arrays = 0
     # The trials that led such a function to this choice, which by then came from the store.
     _reviewed: list[Record] | None = None
 
@@ -59,13 +64,16 @@ class Plan(_native.Launcher):
     @property
     def notes(self) -> list[str]:
         """What you should know, such as why the config is not a measured one."""
-        moot = self._choice().get("doubts", []) if self._is_verified else []
+        moot = {*self._choice().get("doubts", [])} - {*self.doubts}
         return [note for note in _native.plan_notes(self) if note not in moot]
 
     @property
     def doubts(self) -> list[str]:
         """Reasons why the config's results may be wrong. They are among the notes too."""
-        return [] if self._is_verified else self._choice().get("doubts", [])
+        doubts: list[str] = [] if self._is_verified else self._choice().get("doubts", [])
+        unchanged = [doubt for doubt in doubts if _UNCHANGED in doubt]
+        are_inputs = len(unchanged) < self._unmarked_arrays
+        return [doubt for doubt in doubts if not (are_inputs and doubt in unchanged)]
 
     def wait_for_tuning(self, seconds: float | None = None) -> bool:
         """Has a background tuning run now, and says whether it has ended within that time."""

@@ -1,5 +1,7 @@
 """Between Python's and NumPy's values and the daemon's records."""
 
+import json
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -53,6 +55,11 @@ def plain(value: Setting) -> Value:
     return item
 
 
+def to_real(number: float) -> float | str:
+    """JSON has no infinity or NaN, so protobuf takes their names as text."""
+    return float(number) if math.isfinite(number) else json.dumps(float(number))
+
+
 def to_record(value: Setting) -> Record:
     item = plain(value)
     if isinstance(item, bool):
@@ -60,8 +67,7 @@ def to_record(value: Setting) -> Record:
     if isinstance(item, int):
         return {"integer": str(int(item))}
     if isinstance(item, float):
-        # JSON has no number for these, and protobuf spells them its own way.
-        return {"real": {"inf": "Infinity", "-inf": "-Infinity", "nan": "NaN"}.get(str(item), item)}
+        return {"real": to_real(item)}
     return {"text": item}
 
 
