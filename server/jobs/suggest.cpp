@@ -21,8 +21,9 @@ using kernels::is_ok;
 
 // The budget of a caller who builds and names none. A new kernel gets about three waves of builds.
 constexpr uint32_t kNewKernelTopK = 48;
-// A further problem gets the usual few picks, and what else can be built and timed in this long.
-constexpr double kFurtherProblemSeconds = 1;
+// A further problem gets its neighbours' leaders, and what else can be built and timed in this
+// long. The final round brings that to under two seconds.
+constexpr double kFurtherProblemSeconds = 1.3;
 // A neighbour's sizes differ by six doublings at most, in all.
 constexpr double kLeastNeighbourSimilarity = 1.0 / 3;
 // The nearest neighbour gives this many first picks, and each further one half as many as the last.
@@ -242,6 +243,7 @@ model::SearchLoop::Options loop_options(const v1::SuggestRequest::Start& start,
   if (options.first_picks.empty()) {
     options.budget.set_top_k(kNewKernelTopK);
   } else {
+    options.budget.set_top_k(options.first_picks.size());
     options.extra_until_seconds = kFurtherProblemSeconds;
   }
   return options;
@@ -260,11 +262,14 @@ Suggested suggest(const v1::SuggestRequest::Start& start, const kernels::Task& t
   const auto strategy =
       model::make_strategy(start.search(), model, task, related, /*caller_times=*/true);
 
+  const bool goes_by_clock = options.extra_until_seconds > 0;
   CallerRunner runner(ask, task, start.builders(), start.no_store() ? nullptr : &history);
   model::SearchLoop loop(*strategy, runner, std::move(options));
   loop.run();
 
   Suggested result{.spent = loop.spent()};
+  // However few its picks, it answers the next request that names no budget.
+  if (goes_by_clock) result.spent.set_top_k(std::max(result.spent.top_k(), model::kDefaultTopK));
   if (const auto best = start.builders() > 0 ? runner.final_round() : runner.best())
     *result.best.mutable_trial() = *best;
   if (const auto estimate = strategy->estimate()) *result.best.mutable_estimate() = *estimate;

@@ -125,7 +125,7 @@ CASES = [
             "num_warps": [2, 4, 8],
             "num_stages": [1, 2, 3, 4],
         },
-        ["BM * (BN + 128) <= 160 * 32 * num_warps"],
+        ["BM * (BN + 128) <= 160 * 32 * num_warps", "BN <= 32 * num_warps"],
         [(32, 2048), (16, 4096), (64, 512)],
         lambda h, n: [values(h, n, 128), *[values(h // 4, n, 128)] * 2, output(h, n, 128)],
         lambda a: (cdiv(a.N, a.BM), a.H),

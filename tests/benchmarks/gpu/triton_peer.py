@@ -1,8 +1,8 @@
 """Compares `shortlist.triton.autotune` with `triton.autotune` on kernels that the model never saw.
 
-Every tuning is a new process with empty caches. Shortlist's run one after another. Triton's take
-minutes on one core, so they run side by side: a lock keeps their timings apart, and the waits for
-it are not counted. It prints lines of JSON.
+Every tuning is a new process with empty caches. Triton's take minutes on one core, so they run side
+by side, and Shortlist's run one after another meanwhile. A lock keeps their timings apart, and the
+waits for it are not counted. It prints lines of JSON.
 """
 
 import argparse
@@ -43,31 +43,38 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def shortlists(case: Any) -> None:
-    kernel = shortlist.triton.autotune(case.space, case.key, conditions=case.conditions)(
-        case.kernel
-    )
-    for problem in case.problems:
-        took = seconds(partial(kernel[case.grid], *case.arguments(problem, "cuda")))
-        found = {"tried": len(kernel.configs_timings), "config": kernel.best_config.all_kwargs()}
-        print(json.dumps({"kernel": case.name, "problem": problem, "seconds": took, **found}))
-
-
-class Peer:
-    def __init__(self, case: Any, lock_file: Path) -> None:
-        self.case = case
+class Gpu:
+    def __init__(self, lock_file: Path) -> None:
         self.lock_file = lock_file
         self.waited = 0.0
-        self.configs = list_configs(case.space, case.conditions)
-        self.kernel = triton.autotune(self.configs, case.key, do_bench=self.bench)(case.kernel)
 
     @contextlib.contextmanager
-    def gpu(self) -> Iterator[None]:
+    def __call__(self) -> Iterator[None]:
         with self.lock_file.open("w") as file:
             start = time.perf_counter()
             fcntl.flock(file, fcntl.LOCK_EX)
             self.waited += time.perf_counter() - start
             yield
+            fcntl.flock(file, fcntl.LOCK_UN)
+
+
+def shortlists(case: Any, gpu: Gpu) -> None:
+    decorate = shortlist.triton.autotune(case.space, case.key, conditions=case.conditions)
+    kernel = decorate(case.kernel)
+    calls = [partial(kernel[case.grid], *case.arguments(sizes, "cuda")) for sizes in case.problems]
+    with gpu():
+        for problem, call in zip(case.problems, calls, strict=True):
+            found = {"seconds": seconds(call), "tried": len(kernel.configs_timings)}
+            found["config"] = kernel.best_config.all_kwargs()
+            print(json.dumps({"kernel": case.name, "problem": problem, **found}))
+
+
+class Peer:
+    def __init__(self, case: Any, gpu: Gpu) -> None:
+        self.case = case
+        self.gpu = gpu
+        self.configs = list_configs(case.space, case.conditions)
+        self.kernel = triton.autotune(self.configs, case.key, do_bench=self.bench)(case.kernel)
 
     def bench(self, launch: Callable[[], None], quantiles: Any) -> Any:
         # The first launch compiles.
@@ -114,53 +121,53 @@ class Peer:
                     times[name].append(1e4 * (time.perf_counter() - start))
         return {name: statistics.median(values) for name, values in times.items()}
 
-    def run(self, tunings: list[dict[str, Any]]) -> None:
+    def run(self) -> None:
         case = self.case
         took = seconds(partial(self.kernel[case.grid], *case.arguments(case.problems[0], "cuda")))
-        found = {"configs": len(self.configs), "triton_seconds": took - self.waited}
+        found = {"configs": len(self.configs), "triton_seconds": took - self.gpu.waited}
         print(json.dumps({"kernel": case.name, **found, **self.cached_call_us()}), flush=True)
+        tunings = [json.loads(line) for line in sys.stdin]
         for problem in case.problems:
             own = [t for t in tunings if (t["kernel"], t["problem"]) == (case.name, list(problem))]
             found = self.shares(problem, [tuning["config"] for tuning in own])
             print(json.dumps({"kernel": case.name, "problem": problem, **found}), flush=True)
 
 
-def start(folder: str, *words: object, **options: Any) -> subprocess.Popen[str]:
+def start(folder: str, role: str, case: int, **options: Any) -> subprocess.Popen[str]:
     fresh = tempfile.mkdtemp(dir=folder)
     caches = ("SHORTLIST_HOME", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH")
     env = os.environ | {name: f"{fresh}/{number}" for number, name in enumerate(caches)}
-    command = [sys.executable, __file__, *map(str, words)]
+    command = [sys.executable, __file__, "--child", role, str(case), f"{folder}/lock"]
     return subprocess.Popen(command, env=env, text=True, **options)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=2, help="of Shortlist's tunings")
-    parser.add_argument("--no-peer", action="store_true")
-    parser.add_argument("--case", type=int, help=argparse.SUPPRESS)
-    parser.add_argument("--tunings", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--child", nargs=3, help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if args.tunings:
-        tunings = [json.loads(line) for line in args.tunings.read_text().splitlines()]
-        Peer(CASES[args.case], args.tunings.with_suffix(".lock")).run(tunings)
-    elif args.case is not None:
-        shortlists(CASES[args.case])
-    else:
-        print(json.dumps({"device": torch.cuda.get_device_name()}), flush=True)
-        with tempfile.TemporaryDirectory() as folder:
-            lines = ""
-            for case in [*range(len(CASES))] * args.repeats:
-                process = start(folder, "--case", case, stdout=subprocess.PIPE)
-                printed, _ = process.communicate()
-                print(printed, end="", flush=True)
-                if process.returncode:
-                    sys.exit(1)
-                lines += printed
-            file = Path(folder) / "tunings.jsonl"
-            file.write_text(lines)
-            cases = range(0 if args.no_peer else len(CASES))
-            peers = [start(folder, "--case", case, "--tunings", file) for case in cases]
-            sys.exit(max([peer.wait() for peer in peers], default=0))
+    if args.child:
+        role, number, lock_file = args.child
+        case, gpu = CASES[int(number)], Gpu(Path(lock_file))
+        Peer(case, gpu).run() if role == "triton" else shortlists(case, gpu)
+        return
+    print(json.dumps({"device": torch.cuda.get_device_name()}), flush=True)
+    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as cleanup:
+        peers = [start(folder, "triton", case, stdin=subprocess.PIPE) for case in range(len(CASES))]
+        for peer in peers:
+            cleanup.callback(peer.kill)
+        lines = ""
+        for case in [*range(len(CASES))] * args.repeats:
+            process = start(folder, "shortlist", case, stdout=subprocess.PIPE)
+            printed, _ = process.communicate()
+            print(printed, end="", flush=True)
+            if process.returncode:
+                sys.exit(1)
+            lines += printed
+        for peer in peers:
+            peer.stdin.write(lines)
+            peer.stdin.close()
+        sys.exit(any([peer.wait() for peer in peers]))
 
 
 if __name__ == "__main__":
