@@ -109,6 +109,7 @@ class CallerRunner : public model::Runner {
     }
     if (order.size() < 2) return best();
     std::vector<v1::Trial> raced;
+    raced.reserve(order.size());
     for (const Config& config : order) raced.push_back(time(config).value_or(v1::Trial()));
     for (size_t i = order.size(); i-- > 0;) {
       if (is_ok(raced[i])) {

@@ -85,4 +85,5 @@ def test_ranks_tune_once_and_the_choice_lasts(cli: Shortlist, app: Any) -> None:
     (choice,) = cli.json("choices")
     assert (choice["kernel"], choice["config"]["BLOCK"]) == ("double", 64)
     assert "double" in cli.run("export", "--format", "csv").stdout
+    assert "no choice is stored" in cli.run("export", "--format", "header").stderr
     cli.run("report", "-o", "report.html")

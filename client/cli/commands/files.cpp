@@ -81,8 +81,12 @@ void export_header(std::ostream& out, const Options& options,
                    const client::Connection& connection) {
   datasets::Present present;
   if (is_spec_file(options.kernel)) present.spec = load_spec(options).spec;
-  const std::vector<v1::ListChoicesResponse> stored =
+  std::vector<v1::ListChoicesResponse> stored =
       connection.list_choices_with_groups(present.spec ? present.spec->name() : options.kernel);
+  // One that its caller built, such as a Triton kernel's, has nothing for a C program to launch.
+  std::erase_if(stored, [](const v1::ListChoicesResponse& one) {
+    return one.choice().plan().launches().empty() && one.choice().plan().arguments().empty();
+  });
   if (stored.empty()) {
     print_note("no choice is stored" + (options.kernel.empty() ? "" : " for " + options.kernel));
   } else {
