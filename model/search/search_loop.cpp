@@ -12,6 +12,9 @@ using kernels::Config;
 // Builds for each benchmark that is left, where idle cores make them free. They give the last picks
 // something to choose from.
 constexpr size_t kBuildsPerPick = 3;
+// An eager search times about a hundred configs in this long. Hardly a user would rather have that
+// second than the chance that the estimate is too sure.
+constexpr double kLeastEagerSeconds = 1;
 
 }  // namespace
 
@@ -50,8 +53,10 @@ void SearchLoop::run() {
     });
     for (size_t i = 0; i < picks_per_wave() && !is_spent() && pick(); ++i) {
     }
-    if (is_extended() && covers(spent(), options_.budget))
+    if (is_extended() && covers(spent(), options_.budget) &&
+        (!options_.is_eager || runner_.seconds() > kLeastEagerSeconds)) {
       is_near_optimum_ = strategy_.is_near_optimum();
+    }
     start_wave();
   }
 }

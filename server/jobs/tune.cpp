@@ -178,10 +178,10 @@ v1::Choice tune(const TuneJob& job, const model::Model& model, Device& device, M
                        // The finalists, the default, and the trial that may be under way.
                        .spare_trials = kFinalists + 2,
                        .on_trial = job.on_trial});
-  // It compiles while the model ranks the space.
-  runner.start_build(default_config);
-
   caller.progress("ranking", 0, 0);
+  // These go on while the model ranks the space.
+  runner.start_build(default_config);
+  runner.start_preparing();
   const std::vector<v1::Timings> related =
       history.related(job.force ? std::vector<v1::Trial>() : history.second_hand());
   const auto strategy = model::make_strategy(job.search, model, task, related);
@@ -205,6 +205,7 @@ v1::Choice tune(const TuneJob& job, const model::Model& model, Device& device, M
   for (const v1::Trial& trial : past.settled) loop.learn(trial);
   measurer.recall(past.settled);
   loop.run();
+  runner.finish_preparing();
 
   measurer.ensure_reference();
   const auto measure_again = [&](const Config& config) {

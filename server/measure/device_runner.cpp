@@ -26,6 +26,17 @@ DeviceRunner::DeviceRunner(Device& device, Measurer& measurer, TrialHistory& his
       caller_(caller),
       options_(std::move(options)) {}
 
+void DeviceRunner::start_preparing() {
+  if (!device_.builds_apart()) return;
+  preparing_ = std::async(std::launch::async, [this] { measurer_.prepare(); });
+}
+
+void DeviceRunner::finish_preparing() {
+  if (std::exchange(has_prepared_, true)) return;
+  caller_.progress("preparing", 0, 0);
+  if (preparing_.valid()) preparing_.get();
+}
+
 size_t DeviceRunner::unbuilt() const {
   return std::ranges::count_if(entries_, [](const auto& each) { return !each.second.is_built(); });
 }
@@ -37,6 +48,7 @@ void DeviceRunner::start_build(const kernels::Config& config) {
 }
 
 void DeviceRunner::await_builds(const std::function<bool()>& is_over) {
+  finish_preparing();
   // On some devices, a build that went on would disturb the timings.
   const size_t stragglers = !device_.builds_apart() || wave_size_ < kLeastWaveWithStragglers
                                 ? 0
@@ -64,6 +76,7 @@ std::optional<v1::Trial> DeviceRunner::benchmark(const Request& request) {
   const Measurer::Entry entry = std::move(entries_.extract(request.config).mapped());
   v1::FinishedTrial finished;
   finished.set_is_default(entry.config == measurer_.default_config().config);
+  finish_preparing();
   if (finished.is_default()) {
     // Filling the buffers overlaps with the first wave's builds.
     measurer_.prepare();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <map>
 
 #include "model/search/runner.h"
@@ -33,6 +34,12 @@ class DeviceRunner : public model::Runner {
   double seconds() const override { return (measurer_.time_held() - start_).count(); }
   bool is_out_of_time() const override;
 
+  // Has the buffers filled and the reference run while the caller's thread does other work. Until
+  // the second call, or one that waits or benchmarks, the measurer may only be read or start
+  // builds.
+  void start_preparing();
+  void finish_preparing();
+
   // For a config whose trial was judged by another reference than the present one.
   v1::Trial benchmark_again(const kernels::Config& config, std::optional<double> score);
 
@@ -54,6 +61,8 @@ class DeviceRunner : public model::Runner {
   Seconds slowest_trial_{0};
   // Only a time from this request may cut another short: a stored one may be anybody's.
   double best_ms_ = 0;
+  bool has_prepared_ = false;
+  std::future<void> preparing_;
 };
 
 }  // namespace shortlist::server

@@ -176,7 +176,6 @@ void Measurer::wait_for(const Build& build) {
 void Measurer::prepare() {
   if (is_prepared_ && runner_.process() == prepared_process_) return;
   is_prepared_ = false;
-  caller_.progress("preparing", 0, 0);
   const auto start = Clock::now();
   for (bool is_last_try = false; !is_prepared_; is_last_try = true) {
     runner_.call(preparation_, limits_, caller_);

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include <mutex>
 #include <set>
 
 #include "kernels/base/error.h"
@@ -22,17 +23,20 @@ auto sender(grpc::ServerWriter<Response>* writer) {
   };
 }
 
-// A caller who hears of progress, and each note once.
+// A caller who hears of progress, and each note once. Those two may come from different threads.
 template <typename Response>
 RequestContext streaming(RequestContext caller, grpc::ServerWriter<Response>* writer) {
-  caller.progress = [writer](const std::string& stage, size_t done, size_t total) {
+  const auto writing = std::make_shared<std::mutex>();
+  caller.progress = [writer, writing](const std::string& stage, size_t done, size_t total) {
+    const std::scoped_lock lock(*writing);
     Response response;
     response.mutable_progress()->set_stage(stage);
     response.mutable_progress()->set_done(done);
     response.mutable_progress()->set_total(total);
     sender(writer)(response);
   };
-  caller.note = [writer, said = std::set<std::string>()](const std::string& text) mutable {
+  caller.note = [writer, writing, said = std::set<std::string>()](const std::string& text) mutable {
+    const std::scoped_lock lock(*writing);
     Response response;
     response.set_note(text);
     if (said.insert(text).second) writer->Write(response);
