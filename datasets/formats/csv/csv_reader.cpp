@@ -62,7 +62,10 @@ class Decimals {
     const size_t comma = cell.find(',');
     if (comma == kAbsent) {
       const std::optional<double> number = parse_number(cell);
-      if (number && point_.empty() && cell.find('.') != kAbsent) point_ = example(cell, line);
+      const size_t point = number ? cell.find('.') : kAbsent;
+      if (point == kAbsent) return number;
+      if (point_.empty()) point_ = example(cell, line);
+      point_is_certain_ |= !could_be_thousands(cell, point);
       return number;
     }
     std::string with_point(cell);
@@ -70,14 +73,18 @@ class Decimals {
     const std::optional<double> number = parse_number(with_point);
     if (!number) return std::nullopt;
     if (comma_.empty()) comma_ = example(cell, line);
-    const bool could_be_thousands = comma <= 3 && cell.size() == comma + 4 && cell[0] != '0';
-    comma_is_certain_ |= !could_be_thousands;
+    comma_is_certain_ |= !could_be_thousands(cell, comma);
     return number;
   }
 
   // Semicolons go with decimal commas.
   void require_one_meaning(char separator) const {
-    if (comma_.empty()) return;
+    if (comma_.empty()) {
+      if (point_.empty() || point_is_certain_ || separator != ';') return;
+      throw BadInput(point_ +
+                     " may have a decimal point or a thousands separator; with semicolons, " +
+                     "write numbers with a decimal comma and no thousands separators");
+    }
     if (!point_.empty()) {
       throw BadInput(fmt::format(
           "{} has a comma and {} a point; use one decimal mark and no thousands separators", comma_,
@@ -90,12 +97,17 @@ class Decimals {
   }
 
  private:
+  static bool could_be_thousands(std::string_view cell, size_t mark) {
+    return mark > 0 && mark <= 3 && cell.size() == mark + 4 && cell[0] != '0';
+  }
+
   static std::string example(std::string_view cell, size_t line) {
     return fmt::format("{} on line {}", quote(cell), line);
   }
 
   std::string point_;
   std::string comma_;
+  bool point_is_certain_ = false;
   bool comma_is_certain_ = false;
 };
 

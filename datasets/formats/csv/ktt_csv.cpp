@@ -29,10 +29,12 @@ bool is_counter(std::string_view name) {
 }  // namespace
 
 bool is_ktt_header(std::span<const std::string_view> headings) {
-  return headings.size() > 2 && fold(headings[0]) == "kernelname" &&
-         std::ranges::any_of(headings, [](std::string_view heading) {
-           return fold(unnumbered(heading)) == "globalsize" && heading.find(' ') != heading.npos;
-         });
+  const auto has = [&](const char* folded) {
+    return std::ranges::any_of(headings, [&](std::string_view heading) {
+      return heading.find(' ') != std::string_view::npos && fold(unnumbered(heading)) == folded;
+    });
+  };
+  return has("kernelname") && has("globalsize");
 }
 
 void mark_ktt_columns(std::vector<Column>& columns) {
@@ -51,7 +53,7 @@ void mark_ktt_columns(std::vector<Column>& columns) {
     if (own != kRoles.end()) {
       column = {.heading = column.heading,
                 .role = name == column.heading ? own->second : Role::kIgnored};
-    } else if (in_counters && column.name.empty()) {
+    } else if (in_counters && column.role == Role::kParameter && column.name.empty()) {
       column.role = Role::kIgnored;
     }
   }

@@ -87,8 +87,8 @@ void T1Reader::read() {
              "GlobalSize", "LocalSize", "GlobalSizeType", "ProblemSize", "GridDivX", "GridDivY",
              "GridDivZ", "SharedMemory", "Arguments", "ReferenceArguments", "BenchmarkName"},
             {"Device", "Profiling", "SimulationInput", "Stream", "Misc"});
-  read_space(root_.need("ConfigurationSpace"));
-  spec_.set_name(kernel_.need("KernelName").text());
+  read_space(need(root_, "ConfigurationSpace"));
+  spec_.set_name(need(kernel_, "KernelName").text());
   launch_.set_kernel(spec_.name());
   read_source();
   for_kernel_tuner_ ? read_grid() : read_sizes();
@@ -120,6 +120,12 @@ void T1Reader::sort_keys(const Field& table, const Words& honoured, const Words&
   }
 }
 
+// Unlike Field::need, it takes no other key for a slip, since sort_keys has seen to those.
+const Field& T1Reader::need(const Field& table, const std::string& key) {
+  if (!table[key]) table.refuse(fmt::format("needs the key '{}'", key));
+  return table[key];
+}
+
 std::string T1Reader::expression(const Field& field) {
   return loader_.remember(field.expression(), field.place);
 }
@@ -134,12 +140,12 @@ void T1Reader::define(const std::string& name, const std::string& text) {
 
 void T1Reader::read_space(const Field& space) {
   sort_keys(space, {"TuningParameters", "Conditions"});
-  for (const Field* item : space.need("TuningParameters").items()) {
+  for (const Field* item : need(space, "TuningParameters").items()) {
     const Field& field = *item;
     sort_keys(field, {"Name", "Type", "Values", "Default"});
     v1::Parameter& parameter = *variant_.add_parameters();
-    parameter.set_name(loader_.remember(field.need("Name").text(), field["Name"].place));
-    const Field& values = field.need("Values");
+    parameter.set_name(loader_.remember(need(field, "Name").text(), field["Name"].place));
+    const Field& values = need(field, "Values");
     Value list = values.value();
     try {
       if (values.is_text()) list = evaluate_constant(values.text());
@@ -187,7 +193,7 @@ void T1Reader::read_source() {
                                                      language.text())));
     return;
   }
-  const Field& file = kernel_.need("KernelFile");
+  const Field& file = need(kernel_, "KernelFile");
   const std::string path = source_path(file);
   if (index == kCuda && !loader_.has_file(path)) {
     // It then only describes timings, which may be of any back end's device.
@@ -217,8 +223,8 @@ void T1Reader::read_options() {
 }
 
 void T1Reader::read_sizes() {
-  const Field& global = kernel_.need("GlobalSize");
-  const Field& local = kernel_.need("LocalSize");
+  const Field& global = need(kernel_, "GlobalSize");
+  const Field& local = need(kernel_, "LocalSize");
   global.allow({"X", "Y", "Z"});
   local.allow({"X", "Y", "Z"});
   const std::string language = kernel_["Language"].expression();

@@ -67,7 +67,7 @@ uint64_t T1Reader::read_fill(const Field& field, v1::Fill& fill) {
               ? type.one_of({"Constant", "Random", "Generator", "BinaryRaw", "Script", "BinaryHDF"})
               : size_t{kConstant}) {
     case kConstant:
-      fill.set_expression(expression(field.need("FillValue")));
+      fill.set_expression(expression(need(field, "FillValue")));
       break;
     case kRandom:
       if (for_kernel_tuner_) ignore("Random's normal distribution (it is uniform in [-1, 1))");
@@ -79,10 +79,10 @@ uint64_t T1Reader::read_fill(const Field& field, v1::Fill& fill) {
       }
       break;
     case kGenerator:
-      fill.set_expression(expression(field.need("DataSource")));
+      fill.set_expression(expression(need(field, "DataSource")));
       break;
     case kBinaryRaw:
-      return loader_.fill_from_file(field.need("DataSource").text(), field["DataSource"].place,
+      return loader_.fill_from_file(need(field, "DataSource").text(), field["DataSource"].place,
                                     fill);
     default:
       loader_.cannot_run(
@@ -110,7 +110,7 @@ void T1Reader::read_buffer(const Field& field, Argument& argument) {
   std::string size = field["Size"] ? buffer_size(field["Size"]) : "";
   uint64_t element_bytes = parse_type(argument.type())->bytes();
   const bool is_custom = argument.type() == "bytes" && (field["TypeSize"] || file_bytes == 0);
-  if (is_custom) element_bytes = std::stoull(buffer_size(field.need("TypeSize")));
+  if (is_custom) element_bytes = std::stoull(buffer_size(need(field, "TypeSize")));
   if (file_bytes > 0) {
     // KTT takes the whole file, whatever the Size.
     if (element_bytes == 0 || file_bytes % element_bytes != 0) {
@@ -126,7 +126,7 @@ void T1Reader::read_buffer(const Field& field, Argument& argument) {
     size = in_file;
   } else if (size.empty()) {
     // The file that would give it may be missing.
-    if (spec_.cannot_run().empty() || !field["DataSource"]) field.need("Size");
+    if (spec_.cannot_run().empty() || !field["DataSource"]) need(field, "Size");
     size = "1";
   }
   argument.add_size(is_custom ? fmt::format("({}) * {}", size, element_bytes) : size);
@@ -139,9 +139,9 @@ void T1Reader::read_argument(const Field& field) {
   argument.set_name(loader_.remember(
       field["Name"] ? field["Name"].text() : fmt::format("argument_{}", spec_.arguments_size()),
       field.place));
-  argument.set_type(opencl_type(field.need("Type")));
+  argument.set_type(opencl_type(need(field, "Type")));
   enum : uint8_t { kScalar, kVector, kLocal, kSymbol };
-  const size_t kind = field.need("MemoryType").one_of({"Scalar", "Vector", "Local", "Symbol"});
+  const size_t kind = need(field, "MemoryType").one_of({"Scalar", "Vector", "Local", "Symbol"});
   const bool is_scalar =
       kind == kScalar || (kind == kSymbol && !field["Size"] && !field["DataSource"]);
   if ((kind == kSymbol && !is_cuda()) ||
@@ -152,11 +152,11 @@ void T1Reader::read_argument(const Field& field) {
     return;
   }
   if (is_scalar) {
-    argument.mutable_fill()->set_expression(expression(field.need("FillValue")));
+    argument.mutable_fill()->set_expression(expression(need(field, "FillValue")));
   } else if (kind == kLocal) {
-    std::string size = expression(field.need("Size"));
+    std::string size = expression(need(field, "Size"));
     if (argument.type() == "bytes") {
-      size = fmt::format("({}) * {}", size, buffer_size(field.need("TypeSize")));
+      size = fmt::format("({}) * {}", size, buffer_size(need(field, "TypeSize")));
     }
     if (is_cuda()) {
       add_shared_bytes(fmt::format("({}) * {}", size, parse_type(argument.type())->bytes()));
@@ -171,7 +171,7 @@ void T1Reader::read_argument(const Field& field) {
     argument.set_kind(Argument::BUFFER);
     argument.set_access(Argument::IN);
     if (is_scalar) argument.add_size("1");
-    argument.set_symbol(field.need("Name").text());
+    argument.set_symbol(need(field, "Name").text());
   } else {
     launch_.add_arguments(argument.name());
   }
@@ -202,7 +202,7 @@ void T1Reader::read_reference(const Field& field) {
                     "ValidationMethod", "ValidationThreshold"});
   Words names;
   for (const Argument& argument : spec_.arguments()) names.push_back(argument.name());
-  const Field& target = field.need("TargetName");
+  const Field& target = need(field, "TargetName");
   const auto exact = std::ranges::find(names, target.text());
   Argument& argument = *spec_.mutable_arguments(
       static_cast<int>(exact != names.end() ? exact - names.begin() : target.one_of(names)));

@@ -102,7 +102,7 @@ void T1Reader::add_shared_bytes(const std::string& bytes) {
 
 // Kernel Tuner passes such an argument to the kernel, and also copies it to the variable.
 void T1Reader::copy_to_symbol(const Field& field, Argument& argument) {
-  const std::string& name = field.need("Name").text();
+  const std::string& name = need(field, "Name").text();
   if (!mentions(spec_.source(), name)) {
     return ignore(fmt::format("the MemType of {} (the source has no such variable)", name));
   }

@@ -21,6 +21,7 @@ class T1Reader {
   // In t1.cpp.
   void ignore(const std::string& what);
   void sort_keys(const Field& table, const Words& honoured, const Words& known = {});
+  static const Field& need(const Field& table, const std::string& key);
   std::string expression(const Field& field);
   void define(const std::string& name, const std::string& text);
   void read_space(const Field& space);

@@ -246,6 +246,7 @@ TEST_F(Import, SaysWhereAndWhyAFileIsBad) {
       {"T,time,status\n1,2,crashd\n", "did you mean 'crashed'?"},
       {"T,time\n1,\"1,234\"\n", "'1,234' on line 2 may have"},
       {"T;time\n1.024;1,5\n", "'1,5' on line 2 has a comma and '1.024'"},
+      {"T;time\n1;1.250\n2;800\n", "'1.250' on line 2 may have"},
       {"T;time\n1 024;1\n", "thousands"},
       {"T,time\n1,2\nTotal,2\n", "line 3: this looks like a row of totals"},
       {"kernel,T,time\nf,1,2\nF,2,2\n", "line 3: 'F' differs from 'f'"},

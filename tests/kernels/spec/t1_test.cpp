@@ -160,6 +160,11 @@ TEST_F(T1, KttHasItsOwnToleranceAndFloats) {
   EXPECT_EQ(plan(text).program().build_options(), "-DB=48.0");
 }
 
+TEST_F(T1, AMissingKeyIsNotTakenForASlip) {
+  EXPECT_THAT(refusal_of([&] { load(edited(kKtt, R"("KernelName": "k",)", "")); }),
+              HasSubstr("needs the key 'KernelName'"));
+}
+
 TEST_F(T1, ATupleIsAListOfValuesButNoValue) {
   EXPECT_EQ(spec_id(load(edited(kKtt, "[48]", "tuple(range(48, 49))")).spec),
             spec_id(load(kKtt).spec));
