@@ -70,7 +70,8 @@ void CsvRows::read_row() {
       if (parser_->entry_pos == 0) size = 0;
     }
     if (line.ends_with('\n') || line.ends_with('\r')) ++lines_ended_;
-    if ((size += line.size()) > kMaxRowBytes) {
+    size += line.size();
+    if (size > kMaxRowBytes) {
       throw kernels::BadInput("a quote is opened and never closed, or the row is over 64 MiB");
     }
     if (csv_parse(parser_.get(), line.data(), line.size(), end_cell, end_row, this) < line.size()) {

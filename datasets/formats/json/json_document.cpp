@@ -33,7 +33,8 @@ class PlainJson : public std::streambuf {
       has_ended_ = piece.empty();
       if (has_ended_) return traits_type::eof();
       for (const char letter : piece) add(letter);
-      if ((part_bytes_ += piece.size()) > kMaxPartBytes) {
+      part_bytes_ += piece.size();
+      if (part_bytes_ > kMaxPartBytes) {
         throw BadInput(
             fmt::format("it has over {} MiB that is no list of results", kMaxPartBytes >> 20));
       }

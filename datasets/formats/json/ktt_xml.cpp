@@ -33,7 +33,7 @@ Json typed(const std::string& text) {
 Json object_of(const char** attributes) {
   std::map<std::string, std::string> texts;
   for (; *attributes != nullptr; attributes += 2) texts[attributes[0]] = attributes[1];
-  // Before version 2.2, a parameter is an integer unless it says that it is a double.
+  // Older versions give a parameter `IsDouble` in place of a `ValueType`.
   const auto says = [&](const char* key, const char* text) {
     return texts.contains(key) && texts.at(key) == text;
   };
@@ -71,7 +71,8 @@ class JsonDocument::XmlReader {
 
   // An empty piece ends the text.
   void read(std::string_view piece) {
-    if ((result_bytes_ += piece.size()) > kMaxResultBytes) {
+    result_bytes_ += piece.size();
+    if (result_bytes_ > kMaxResultBytes) {
       throw BadInput(fmt::format("{}: a result is over {} MiB", line(), kMaxResultBytes >> 20));
     }
     const XML_Status status = XML_Parse(parser_.get(), piece.data(), static_cast<int>(piece.size()),
