@@ -97,7 +97,8 @@ Paths places() {
 Paths include_folders(const fs::path& place, const fs::path& libraries) {
   Paths found;
   const auto add = [&](const fs::path& folder, const char* sign) {
-    if (is_there(folder / sign) && std::ranges::count(found, folder) == 0) found.push_back(folder);
+    const auto is_same = [&](const fs::path& other) { return fs::equivalent(folder, other); };
+    if (is_there(folder / sign) && std::ranges::none_of(found, is_same)) found.push_back(folder);
   };
   Paths roots{libraries.parent_path(), place, place / "targets/x86_64-linux",
               place / "targets/sbsa-linux"};

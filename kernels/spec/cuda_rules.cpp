@@ -26,9 +26,9 @@ bool is_letter(unsigned char letter) { return std::isalnum(letter) != 0 || lette
 // None of these names a file, or changes what kind of binary is made.
 void check_option(const std::string& option) {
   static const std::regex allowed(
-      R"(-U\w+|-G|-w|--?(use_fast_math|extra-device-vectorization|lineinfo|generate-line-info|)"
-      R"(device-debug|restrict|default-device|device-as-default-execution-space|device-int128|)"
-      R"(disable-warnings)|--?(std=c\+\+\d\d|(ftz|prec-div|prec-sqrt|fmad)=(true|false)|)"
+      R"(-U\w+|-(G|w|lineinfo|default-device)|--(generate-line-info|device-debug|disable-warnings|)"
+      R"(device-as-default-execution-space)|--?(use_fast_math|extra-device-vectorization|restrict|)"
+      R"(device-int128)|--?(std=c\+\+\d\d|(ftz|prec-div|prec-sqrt|fmad)=(true|false)|)"
       R"(maxrregcount=\d+|dopt=on|diag-suppress=[\d,]+)|)"
       R"((-Xptxas|--ptxas-options)=(-O\d|-v|--verbose|-d[ls]cm=\w\w))");
   const bool is_macro = option.starts_with("-D") && is_plain_option(option) &&

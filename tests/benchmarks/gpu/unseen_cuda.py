@@ -4,9 +4,9 @@ The stages are below. Each needs those before it, and adds to the results file w
 they can be run one at a time, or again after a failure. All must run on the same kind of card.
 
   collect  times every config. Both tuners' configs are judged by these times alone.
-  tune     runs `tune --top-k 20` for the share, and `tune` with no budget for the time to 0.95, each
-           with a new daemon, store and compile cache for each seed. Where the second does not reach
-           0.95, it carries on with larger budgets.
+  tune     runs `tune --top-k 20` for the share, and `tune` with no budget for the time to 0.95,
+           each with a new daemon, store and compile cache for each seed. Where the second does not
+           reach 0.95, it carries on with larger budgets.
   peer     runs Kernel Tuner's strategies side by side, each until 0.95 or a multiple of
            Shortlist's time.
   alone    repeats the median run of each kernel's best strategy with nothing beside it, to show
