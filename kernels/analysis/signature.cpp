@@ -85,6 +85,7 @@ bool is_readable_as(const ElementType& given, const Type& declared) {
   const bool is_float = given.kind == ElementType::Kind::kFloat;
   const size_t width = declared.component_bytes;
   if (declared.kind == Type::Kind::kFloat) {
+    if (is_float && given.is_bfloat != declared.name.starts_with("__nv_bfloat16")) return false;
     // Hosts have no half, and keep its bits in a short.
     return given.component_bytes == width && (is_float || width == kHalfBytes);
   }

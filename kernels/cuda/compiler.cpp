@@ -30,6 +30,34 @@ int number_after(std::string_view text, std::string_view start, int otherwise) {
   return otherwise;
 }
 
+// For the errors whose own words do not lead to their cause.
+std::string advice(const std::string& log) {
+  const auto has = [&](const char* words) { return log.find(words) != std::string::npos; };
+  if (has("__nv_name_map")) {
+    return "\nCheck the launch's `kernel`: it needs a kernel's name, and any template arguments "
+           "must be values, types, parameters or names in [define]";
+  }
+  if (has("device-side kernel launch") || has("\"cudaMalloc\"") || has("\"iostream\"")) {
+    return "\nOnly device code can be compiled: put host code under #ifndef __CUDACC_RTC__";
+  }
+  return has("is undefined")
+             ? "\nIf that is a parameter, a template declares its name, and so it is no macro"
+             : "";
+}
+
+// NVRTC only warns, and then every config would be the source's own.
+void refuse_redefinitions(const std::string& log, const std::string& options) {
+  constexpr std::string_view kWarning = "incompatible redefinition of macro \"";
+  for (size_t at = log.find(kWarning); at != std::string::npos; at = log.find(kWarning, at + 1)) {
+    const size_t start = at + kWarning.size();
+    const std::string name = log.substr(start, log.find('"', start) - start);
+    if (options.find("-D" + name + "=") == std::string::npos) continue;
+    throw CompileError(fmt::format(
+        "error: the source's own #define of {0} overrides the spec's; put it under #ifndef {0}",
+        name));
+  }
+}
+
 std::vector<const char*> pointers_to(const std::vector<std::string>& texts) {
   std::vector<const char*> pointers(texts.size());
   std::ranges::transform(texts, pointers.begin(), &std::string::c_str);
@@ -162,8 +190,9 @@ std::string Compiler::compile(v1::Program& program) const {
       log += fmt::format("\nNo headers of the CUDA toolkit were found beside {}",
                          toolkit_.nvrtc.string());
     }
-    throw CompileError(log);
+    throw CompileError(log + advice(log));
   }
+  refuse_redefinitions(log, program.build_options());
   library_->check("nvrtcCompileProgram", status);
 
   program.set_binary(library_->get(makes_ptx_ ? "nvrtcGetPTX" : "nvrtcGetCUBIN", created));

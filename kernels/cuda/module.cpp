@@ -5,6 +5,7 @@
 #include <climits>
 #include <vector>
 
+#include "kernels/expression/element_type.h"
 #include "kernels/program/cuda_plan.h"
 
 namespace shortlist::kernels::cuda {
@@ -26,6 +27,15 @@ unsigned narrow(uint64_t size, const v1::PlanLaunch& launch) {
                                    launch.kernel(), size, INT_MAX));
 }
 
+// As with an int for a bool, of which the driver takes the low byte.
+bool fits_fewer_bytes(const v1::PlanArgument& scalar, size_t size) {
+  const ElementType type = parse_type(scalar.type()).value_or(ElementType());
+  const bool is_integer =
+      type.kind == ElementType::Kind::kSigned || type.kind == ElementType::Kind::kUnsigned;
+  return is_integer && type.components == 1 && scalar.value().size() > size &&
+         scalar.value().find_first_not_of('\0', size) == std::string::npos;
+}
+
 // The driver reads as many bytes as the kernel declares, whatever it is given.
 void check_arguments(CUfunc_st* function, const v1::Plan& plan, const v1::PlanLaunch& launch) {
   if (!driver().function_get_parameter) return;
@@ -42,7 +52,7 @@ void check_arguments(CUfunc_st* function, const v1::Plan& plan, const v1::PlanLa
     const v1::PlanArgument& argument = plan.arguments(static_cast<int>(launch.arguments(i)));
     const bool is_scalar = argument.kind() == v1::Argument::SCALAR;
     const size_t size = is_scalar ? argument.value().size() : sizeof(Address);
-    if (size == sizes[i]) continue;
+    if (size == sizes[i] || (is_scalar && fits_fewer_bytes(argument, sizes[i]))) continue;
     throw SignatureError(fmt::format(
         "kernel '{}' takes {} bytes as its argument {}, but '{}' ({}{}) has {}; check the order "
         "and the types",

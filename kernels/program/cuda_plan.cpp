@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/erase.hpp>
 #include <cctype>
 #include <set>
+#include <sstream>
 
 #include "kernels/base/error.h"
 #include "kernels/spec/cuda_rules.h"
@@ -48,6 +50,19 @@ std::set<std::string> template_parameters(const std::string& source) {
   return names;
 }
 
+// Each #if, #ifdef, #ifndef and #elif.
+std::string conditional_lines(const std::string& source) {
+  std::istringstream lines(boost::erase_all_copy(without_comments(source), "\\\n"));
+  std::string found;
+  for (std::string line; std::getline(lines, line);) {
+    const size_t hash = line.find_first_not_of(kSpaces);
+    if (hash == kNone || line[hash] != '#') continue;
+    line.erase(0, line.find_first_not_of(kSpaces, hash + 1));
+    if (line.starts_with("if") || line.starts_with("elif")) found += line + "\n";
+  }
+  return found;
+}
+
 std::string with_values(const std::string& kernel, const std::vector<Macro>& macros) {
   const size_t open = std::min(kernel.find('<'), kernel.size());
   std::string result = kernel.substr(0, open);
@@ -67,9 +82,23 @@ std::string with_values(const std::string& kernel, const std::vector<Macro>& mac
 
 void drop_template_parameters(const std::string& source, std::vector<Macro>& macros) {
   // Each config of a space asks about the same source.
-  thread_local std::pair<std::string, std::set<std::string>> last;
-  if (last.first != source) last = {source, template_parameters(source)};
-  std::erase_if(macros, [](const Macro& macro) { return last.second.contains(macro.name); });
+  thread_local std::string last_source;
+  thread_local std::set<std::string> declared;
+  thread_local std::string conditions;
+  if (last_source != source) {
+    last_source = source;
+    declared = template_parameters(source);
+    conditions = conditional_lines(source);
+  }
+  std::erase_if(macros, [](const Macro& macro) {
+    if (!declared.contains(macro.name)) return false;
+    if (!mentions(conditions, macro.name)) return true;
+    // The condition would quietly take the name for undefined.
+    throw BadInput(
+        fmt::format("'{}' is both a template's parameter and a macro that an #if tests, and it "
+                    "cannot be both; give the template's parameter another name",
+                    macro.name));
+  });
 }
 
 void complete_cuda_plan(const std::vector<Macro>& macros, v1::Plan& plan) {
@@ -86,9 +115,13 @@ void complete_cuda_plan(const std::vector<Macro>& macros, v1::Plan& plan) {
   }
   // A variable outside any namespace keeps its name, and so need not exist in every config.
   for (const v1::PlanArgument& argument : plan.arguments()) {
-    const size_t colon = argument.symbol().rfind(':');
-    if (colon != kNone && mentions(program.source(), argument.symbol().substr(colon + 1))) {
-      add_name("&" + argument.symbol());
+    const std::string& symbol = argument.symbol();
+    const size_t colon = symbol.rfind(':');
+    if (colon == kNone) continue;
+    // A reference's own source may have a mere parameter of the same name.
+    if (mentions(program.source(), symbol.substr(0, symbol.find(':'))) &&
+        mentions(program.source(), symbol.substr(colon + 1))) {
+      add_name("&" + symbol);
     }
   }
 }

@@ -15,7 +15,8 @@ struct Macro {
 };
 
 // Drops those that a template in the source declares, as in `template <int TILE>`. As macros they
-// would break it, so they reach it only through the arguments in a kernel's name.
+// would break it, so they reach it only through the arguments in a kernel's name. Throws BadInput
+// if the preprocessor tests one of those.
 void drop_template_parameters(const std::string& source, std::vector<Macro>& macros);
 
 // Puts the macros' values into the kernels' template arguments, lists the program's names, and

@@ -90,14 +90,16 @@ class Checker {
     need(launch.cluster_size() <= 3 && std::ranges::count(launch.cluster(), "") == 0,
          "needs one to three sizes for its cluster");
     // The compiler is given the name as source text.
-    static const std::regex name(R"([\w:]+ *(<[\w :,<>()+*/%-]*>)?)");
+    static const std::regex name(R"([\w:]+ *(<[\w :,<>()+*/%!=&|?-]*>)?)");
     need(matches(launch.kernel(), name) &&
              find_file_access(launch.kernel()) == std::string_view::npos,
          "needs a kernel's name, with any namespace and template arguments");
   }
 
   bool is_in_source(const std::string& name) const {
-    const auto has_it = [&](const auto& part) { return mentions(part.source(), name); };
+    const auto has_it = [&](const auto& part) {
+      return mentions(without_comments(part.source()), name);
+    };
     return has_it(spec_) || std::ranges::any_of(spec_.variants(), has_it) ||
            has_it(spec_.reference()) || has_it(spec_.setup()) || has_it(spec_.check());
   }

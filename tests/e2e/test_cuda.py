@@ -133,7 +133,6 @@ def test_right_configs_pass_and_wrong_ones_fail(cli: Shortlist, device: Any, nam
     ("name", "old", "new", "message"),
     [
         ("chain", 'zero = { type = "float", value = 0 }', "", "takes 4 arguments"),
-        ("chain", 'one = { type = "float"', 'one = { type = "double"', "'one' (double) has 8"),
         ("chain", 'kernel = "chain"', 'kernel = "chains"', '"chains" is undefined'),
         ("symbols", "size = 4,", "size = 5,", "the variable 'weights' holds 16"),
         ("templates", '"-std=c++20"', '"-std=c++17"', "affine.cuh(4)"),

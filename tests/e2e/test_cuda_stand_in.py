@@ -1,5 +1,7 @@
 """What only the stand-in driver can show: exact times, faults, and machines that lack a part."""
 
+from pathlib import Path
+
 import pytest
 from harness import CUDA_SPECS, SCALE, Shortlist, result, statuses
 
@@ -124,3 +126,32 @@ def test_cuda_needs_no_opencl_driver_and_no_headers(cli: Shortlist) -> None:
         assert cli.json(*QUICKLY)["trials"][0]["status"] == "ok"
         message = cli.error("tune", CUDA_SPECS / "types.toml", "--top-k", 1, status=1)
         assert "No headers of the CUDA toolkit" in message
+
+
+def test_a_variable_that_the_spec_misnames_is_not_left_as_zeros(cli: Shortlist) -> None:
+    source = "namespace c { __constant__ float w[4]; } __global__ void k(float* y) { *y = *c::w; }"
+    cli.write("k.cu", source)
+    spec = """source = "k.cu"
+        parameters.UNUSED = [0]
+        arguments.y = { type = "float", size = 1, access = "out" }
+        arguments.w = { type = "float", size = 4, symbol = "NAME" }
+        launch = [{ kernel = "k", grid = 1, block = 1 }]"""
+    wrong = cli.write("wrong.toml", spec.replace("NAME", "w"))
+    assert "full name, with its namespace" in cli.error("tune", wrong, status=1)
+    assert cli.json("tune", cli.write("right.toml", spec.replace("NAME", "c::w")))["doubts"] == []
+
+
+def test_arguments_are_checked_even_where_the_source_cannot_be_read(cli: Shortlist) -> None:
+    cli.write("k.cu", "template <class... T> __global__ void k(int* y, T... a) { *y = (a + ...); }")
+    spec = """source = "k.cu"
+        parameters.UNUSED = [0]
+        arguments.y = { type = "int", size = 1, access = "out", expected = { value = 1 } }
+        arguments.a = { type = "GIVEN", value = 1 }
+        launch = [{ kernel = "k<TAKEN>", grid = 1, block = 1 }]"""
+
+    def tune(given: str, taken: str) -> tuple[str, Path]:
+        return "tune", cli.write("k.toml", spec.replace("GIVEN", given).replace("TAKEN", taken))
+
+    assert "'a' (double) has 8" in cli.error(*tune("double", "float"), status=1)
+    assert "'a' (int) has 4" in cli.error(*tune("int", "long"), status=1)
+    assert cli.json(*tune("int", "bool"))["origin"] == "measured"

@@ -101,7 +101,7 @@ def test_a_live_store_is_backed_up_and_pruned(cli: Shortlist) -> None:
 def test_the_doctor_says_how_to_mend_things(cli: Shortlist) -> None:
     with cli.daemon():
         healthy = {found["check"] for found in cli.json("doctor") if found["status"] == "ok"}
-    assert healthy == {"ICD file", "daemon", "device", "store", "model"}
+    assert healthy == {"ICD file", "daemon", "device", "CUDA", "store", "model"}
     cli.env["OCL_ICD_VENDORS"] = str(cli.folder)
     cli.write("gone.icd", "libgone.so\n")
     findings = json.loads(cli.run("doctor", "--json", status=1).stdout)

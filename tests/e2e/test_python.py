@@ -11,6 +11,7 @@ import numpy as np
 import pyopencl as cl
 import pytest
 from harness import PACKAGE, ROOT, SCALE, Shortlist
+from pyopencl import cltypes
 from pyopencl.array import to_device
 
 import shortlist
@@ -262,3 +263,45 @@ def test_the_examples_run_and_the_docs_quote_them(cli: Shortlist) -> None:
     example = (ROOT / "client/examples/add.py").read_text()
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
     assert [block in example for block in blocks if "shortlist.Kernel(" in block] == [True]
+
+
+def scaling(**options: object) -> shortlist.Kernel:
+    """It leaves its input as zeros."""
+    source = """__kernel void scale(__global float* y, __global float* x, float2 by) {
+      y[get_global_id(0)] = by.x * x[get_global_id(0)];
+      x[get_global_id(0)] = 0;
+    }"""
+    x = np.arange(8, dtype=np.float32)
+    usual = {"parameters": {"registers": [4, 8]}, "global_size": 8, "local_size": "registers"}
+    usual |= {"arguments": [0 * x, x, np.complex64(2)], "expected": [2 * x, None, None]}
+    return shortlist.Kernel("scale", source, **(usual | options))
+
+
+def test_an_array_with_no_expected_contents_may_be_a_workspace(
+    client: shortlist.Client, queue: cl.CommandQueue
+) -> None:
+    trials = client.tune(queue, scaling(), force=True).trials
+    # The parameter has the name of one of the trial's own columns.
+    assert {trial["config.registers"]: trial["status"] for trial in trials} == {4: "ok", 8: "ok"}
+
+
+def test_a_vector_takes_only_its_own_kind_of_number(
+    client: shortlist.Client, queue: cl.CommandQueue
+) -> None:
+    plan = client.tune(queue, scaling())
+    y = to_device(queue, np.zeros(8, np.float32))
+    for right in (np.array([3, 0], "f4"), np.complex64(3), cltypes.make_float2(3, 0)):
+        plan(queue, y, to_device(queue, np.ones(8, np.float32)), right)
+        assert y.get()[0] == 3
+    for wrong in (np.float64(3), np.int64(3), np.array([3, 0], "i4")):
+        with pytest.raises(shortlist.BadInputError, match="float2"):
+            plan(queue, y, y, wrong)
+
+
+def test_kernel_tuners_habits_get_a_message(
+    client: shortlist.Client, queue: cl.CommandQueue
+) -> None:
+    with pytest.raises(shortlist.BadInputError, match="cannot be a function"):
+        scaling(global_size=lambda config: 8)
+    with pytest.raises(shortlist.BadInputError, match="returned None"):
+        client.tune(queue, scaling(verify=lambda expected, results: None))

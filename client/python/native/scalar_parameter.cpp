@@ -37,6 +37,15 @@ bool is_a(PyObject* value, PyObject* type) {
   return PyObject_TypeCheck(value, reinterpret_cast<PyTypeObject*>(type)) != 0;
 }
 
+// Whether a NumPy array, complex number or record is made of the vector's kind of number.
+bool has_components(PyObject* value, const kernels::ElementType& type) {
+  const Object name = call(import_from("shortlist._values", "component_name").get(), value);
+  // An integer's sign is the caller's business.
+  const std::string_view given = to_text(name.get());
+  const std::string wanted = type.component_name();
+  return given.substr(given.starts_with('u') ? 1 : 0) == wanted.substr(wanted[0] == 'u' ? 1 : 0);
+}
+
 }  // namespace
 
 ScalarParameter::ScalarParameter(const v1::PlanArgument& argument, bool is_size)
@@ -100,6 +109,9 @@ void ScalarParameter::take(PyObject* value, char* bytes) const {
     const bool has_bytes = is_a(value, numpy().generic) || is_a(value, numpy().ndarray);
     const Object raw = has_bytes ? call_method(value, numpy().tobytes) : Object();
     if (!has_bytes || to_text(raw.get()).size() != tuned_.size()) {
+      refuse(fmt::format("{} takes a scalar of type {}, not {}", name_, type_name_, repr(value)));
+    }
+    if (type_.components > 1 && !has_components(value, type_)) {
       refuse(fmt::format("{} takes a scalar of type {}, not {}", name_, type_name_, repr(value)));
     }
     // An array of one number is that number, and not its bits.

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 
 from . import _native
-from ._errors import BadInputError, DoubtWarning, NotTunedWarning, UnavailableError
+from ._errors import BadInputError, DoubtWarning, Error, NotTunedWarning, UnavailableError
 from ._kernel import Conditions, Kernel, Parameters, make_space
 from ._plan import Plan
 from ._progress import Progress
@@ -126,7 +126,16 @@ class Client:
         subject = _Subject(queue, kernel, problem)
         with Progress(progress) as shown:
             if not isinstance(kernel, Kernel) or kernel._verify is None:
-                plan = subject.tune(self._client, request, background, deadline_seconds, shown)
+                while True:
+                    try:
+                        plan = subject.tune(
+                            self._client, request, background, deadline_seconds, shown
+                        )
+                        break
+                    except Error as error:
+                        if not (isinstance(kernel, Kernel) and kernel._allow_write(str(error))):
+                            raise
+                        subject = _Subject(queue, kernel, problem)
             elif background:
                 raise BadInputError("a kernel with `verify` cannot be tuned in the background")
             else:

@@ -33,6 +33,8 @@ class _Config(Mapping[str, Value]):
     def __getitem__(self, name: str) -> Value:
         if name not in self._known and name in self._space:
             raise _Unlisted(name)
+        if name not in self._known:
+            raise KeyError(f"{name!r} is no parameter; only a string condition can use the problem")
         return self._known[name]
 
     def __getattr__(self, name: str) -> Value:

@@ -33,6 +33,8 @@ class Local:
 
 
 def _listed(items: Sizes) -> list[str]:
+    if callable(items):
+        raise BadInputError('a size cannot be a function: give an expression, such as "n // TILE"')
     return [str(item) for item in ([items] if isinstance(items, str | int | np.integer) else items)]
 
 
@@ -111,6 +113,8 @@ class Kernel:
         shared_bytes: int | str = "",
         verify: Callable[..., object] | None = None,
     ) -> None:
+        if not isinstance(source, str):
+            raise BadInputError("`source` is the kernel's text: for a file, pass path.read_text()")
         arguments = [to_host(value) for value in arguments]
         expected = None if expected is None else [to_host(value) for value in expected]
         if expected is not None and len(expected) != len(arguments) and verify is None:
@@ -164,6 +168,15 @@ class Kernel:
             spec = self._spec | {"backend": "CUDA" if is_cuda else "OPENCL"}
             self._definitions[is_cuda] = _native.define_kernel(json.dumps(spec), self._blobs)
         return self._definitions[is_cuda]
+
+    def _allow_write(self, error: str) -> bool:
+        """An array with no expected contents is an input, until it turns out to be a workspace."""
+        for argument in self._spec["arguments"]:
+            if "access" not in argument and f"changes the input '{argument['name']}'" in error:
+                argument |= {"access": "IN_OUT", "compare": "False"}
+                self._definitions.clear()
+                return True
+        return False
 
     @staticmethod
     def _kept(value: object) -> object:

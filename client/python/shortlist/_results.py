@@ -63,9 +63,9 @@ def to_model(info: Record) -> Model:
 
 
 def to_row(finished: Record) -> dict[str, Any]:
-    """One flat record, with a column for each parameter."""
+    """One flat record. A parameter that has the name of another column gets `config.` before it."""
     trial = finished["trial"]
-    return from_records(trial.get("config", {})) | {
+    own = {
         "status": trial["status"].lower(),
         "time_ms": trial.get("time_ms"),
         "compile_ms": trial.get("compile_ms"),
@@ -73,3 +73,5 @@ def to_row(finished: Record) -> dict[str, Any]:
         "is_default": "is_default" in finished,
         "message": trial.get("message", ""),
     }
+    config = from_records(trial.get("config", {}))
+    return {f"config.{name}" if name in own else name: config[name] for name in config} | own

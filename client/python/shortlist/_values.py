@@ -48,6 +48,14 @@ def type_name(dtype: np.dtype[Any]) -> str:
     raise BadInputError(f"a kernel has no type like {dtype}: convert the data with astype()")
 
 
+def component_name(value: Any) -> str:  # noqa: ANN401
+    """The type of the numbers in an array, a complex number or a record."""
+    name = type_name(value.dtype)
+    if name == "bytes" and len({value.dtype[field] for field in value.dtype.names}) == 1:
+        name = type_name(value.dtype[0].base)
+    return "bfloat16" if name == "bfloat16" else name.rstrip("0123456789")
+
+
 def plain(value: Setting) -> Value:
     item = value.item() if isinstance(value, np.generic) else value
     if not isinstance(item, bool | int | float | str):

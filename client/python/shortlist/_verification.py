@@ -12,7 +12,7 @@ import numpy as np
 
 from . import _native
 from ._arrays import from_bfloat16
-from ._errors import Error
+from ._errors import BadInputError, Error
 from ._kernel import Kernel, Local
 from ._plan import Plan
 from ._queues import Handle, Queue, handle_of
@@ -67,7 +67,10 @@ def passes(plan: Plan, queue: Queue, kernel: Kernel) -> bool:
     takes = inspect.signature(kernel._verify).parameters
     atol = {"atol": _DEFAULT_ATOL if kernel._atol is None else kernel._atol}
     results = _results(plan, queue, kernel)
-    return bool(kernel._verify(kernel._expected, results, **(atol if "atol" in takes else {})))
+    verdict = kernel._verify(kernel._expected, results, **(atol if "atol" in takes else {}))
+    if verdict is None:
+        raise BadInputError("`verify` returned None: it must return whether the results are right")
+    return bool(verdict)
 
 
 def first_to_pass(

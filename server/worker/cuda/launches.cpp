@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "kernels/spec/cuda_rules.h"
+#include "kernels/spec/includes.h"
+
 namespace shortlist::worker {
 namespace {
 
@@ -26,8 +29,11 @@ std::string describe(const v1::PlanLaunch& launch, const cuda::DriverError& erro
   if (!launch.cluster().empty()) {
     text += fmt::format(", cluster {}", fmt::join(launch.cluster(), "x"));
   }
-  return fmt::format("{} and {} bytes of dynamic shared memory: {}", text, launch.shared_bytes(),
-                     error.what());
+  return fmt::format(
+      "{} and {} bytes of dynamic shared memory: {}{}", text, launch.shared_bytes(), error.what(),
+      error.status() == cuda::kInvalidValue
+          ? ". One of those is over the device's limit, or the kernel's __launch_bounds__"
+          : "");
 }
 
 class CudaLaunches : public Launches {
@@ -44,6 +50,8 @@ class CudaLaunches : public Launches {
       if (argument.symbol().empty()) continue;
       if (const auto variable = module_.variable(argument)) {
         uploads_.push_back({*variable, address, argument.size_bytes()});
+      } else {
+        check_is_not_missed(i);
       }
     }
     for (const v1::PlanLaunch& launch : plan.launches()) {
@@ -83,6 +91,23 @@ class CudaLaunches : public Launches {
     cuda::Address from;
     size_t size_bytes;
   };
+
+  // A kernel that reads a variable under another name than the spec's would quietly read zeros.
+  void check_is_not_missed(int index) const {
+    const v1::PlanArgument& argument = plan_.arguments(index);
+    const auto takes_it = [&](const v1::PlanLaunch& launch) {
+      return std::ranges::count(launch.arguments(), static_cast<uint32_t>(index)) > 0;
+    };
+    if (std::ranges::any_of(plan_.launches(), takes_it) ||
+        !kernels::mentions(kernels::without_comments(plan_.program().source()),
+                           argument.symbol())) {
+      return;
+    }
+    throw LaunchError(fmt::format(
+        "the program has no variable '{}' for the argument '{}', and no launch takes that. Give "
+        "the variable's full name, with its namespace, which may not be an unnamed one",
+        argument.symbol(), argument.name()));
+  }
 
   void upload_variables() const {
     for (const Upload& upload : uploads_) {

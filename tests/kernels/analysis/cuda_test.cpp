@@ -397,6 +397,20 @@ TEST(CudaSignatures, AreCheckedOnceTheirTemplatesAreInstantiated) {
   EXPECT_NO_THROW(check_argument_types(plan_of(cuda(source, "k<thrust::complex<float>>")), {}));
 }
 
+TEST(CudaSignatures, TellHalfFromBfloat16) {
+  const auto check = [](const std::string& declared, const std::string& given) {
+    v1::Plan plan =
+        plan_of(cuda("template <class T> __global__ void k(T* out, void* a, void* b, int n) {}",
+                     "k<" + declared + ">"));
+    plan.mutable_arguments(0)->set_type(given);
+    check_argument_types(plan, {});
+  };
+  EXPECT_NO_THROW(check("__nv_bfloat162", "bfloat16"));
+  EXPECT_NO_THROW(check("__half", "half"));
+  EXPECT_THROW(check("__half", "bfloat16"), BadInput);
+  EXPECT_THROW(check("__nv_bfloat16", "half"), BadInput);
+}
+
 TEST(CudaSignatures, NeedNoMoreAlignmentThanTheirAccesses) {
   const auto alignments = [](const std::string& body) {
     v1::Plan plan = plan_of(cuda_line(

@@ -66,6 +66,18 @@ std::string error_of(const std::string& source, const std::string& options = "",
   return "";
 }
 
+TEST(CudaCompiler, RefusesASourceThatOverridesAParameter) {
+  const std::string source = "#define S 2\n" + std::string(kEmptyKernel);
+  EXPECT_THAT(error_of(source, "-DS=3"), HasSubstr("put it under #ifndef S"));
+  EXPECT_EQ(error_of("#define S 1\n" + source, "-DOTHER=3"), "");
+}
+
+TEST(CudaCompiler, SaysWhatLiesBehindAnObscureError) {
+  EXPECT_THAT(error_of(kEmptyKernel, "", {"misspelt"}), HasSubstr("Check the launch's `kernel`"));
+  EXPECT_THAT(error_of(std::string(kEmptyKernel) + "void run() { k<<<1, 1>>>(); }"),
+              HasSubstr("__CUDACC_RTC__"));
+}
+
 TEST(CudaCompiler, MakesMachineCodeForAKnownGpuAndPtxForANewerOne) {
   for (const auto& [gpu, target] :
        {std::pair("sm_80", "'sm_80'"), std::pair("sm_90", "'sm_90a'")}) {

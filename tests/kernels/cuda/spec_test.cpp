@@ -87,6 +87,19 @@ TEST(CudaPlan, ATemplatesParametersAreNoMacros) {
   EXPECT_EQ(plan_for(kSpec).program().build_options(), "-std=c++17 -DBLOCK=32");
 }
 
+TEST(CudaPlan, ATemplatesParameterMayNotAlsoBeTested) {
+  for (const char* line : {"\n#ifndef TILE\n#endif\n", "\n  # if A && \\\n TILE > 2\n#endif\n"}) {
+    EXPECT_THAT(refusal_of([&] { plan_for(kSpec, kSource + std::string(line)); }),
+                HasSubstr("'TILE' is both a template's parameter and a macro"));
+  }
+  EXPECT_NO_THROW(plan_for(kSpec, kSource + std::string("\n#if BLOCK // TILE\n#endif\n")));
+}
+
+TEST(CudaPlan, ATemplatesArgumentsMayBeConditions) {
+  EXPECT_EQ(plan_for(edited(kSpec, "T, TILE>", "T, !TILE || BLOCK == 1>")).launches(0).kernel(),
+            "ns::f<float, !4 || 32 == 1>");
+}
+
 TEST(CudaPlan, AGlobalSizeIsRoundedUpToWholeBlocks) {
   EXPECT_THAT(plan_for(edited(kSpec, "grid = [6, 2]", "global = 100")).launches(0).global(),
               ElementsAre(128));
