@@ -170,8 +170,8 @@ def test_the_choice_keeps_its_place_once_its_trial_is_pruned(cli: Shortlist, spe
 
 
 def test_a_raised_limit_tries_again_what_failed_by_it(cli: Shortlist, spec: Path) -> None:
-    # PoCL's first launch may take three times as long as its build did, besides the limit.
-    words = ("tune", spec, *problem(modes=3, slow=(1,), spins=200_000_000))
+    # Some cores spin once a cycle, and even there a run must take several times the limit.
+    words = ("tune", spec, *problem(modes=3, slow=(1,), spins=800_000_000))
     tight = cli.json(*words, "--trial-timeout", 0.05)
     assert statuses(tight, "MODE")[1] == "timed_out"
     assert tight["exceeded"] == [{"kind": "trial_seconds", "value": 0.05}]
