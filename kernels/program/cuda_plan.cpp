@@ -4,21 +4,21 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/erase.hpp>
-#include <cctype>
 #include <set>
 #include <sstream>
 
 #include "kernels/base/error.h"
 #include "kernels/spec/cuda_rules.h"
 #include "kernels/spec/includes.h"
+#include "kernels/spec/source_cursor.h"
 
 namespace shortlist::kernels {
 namespace {
 
+using preprocessing::is_letter;
+
 constexpr size_t kNone = std::string::npos;
 constexpr const char* kSpaces = " \t\r\n";
-
-bool is_letter(unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; }
 
 // The last word of a declaration such as `int TILE`.
 std::string declared_name(std::string_view declaration) {

@@ -10,13 +10,13 @@
 #include <vector>
 
 #include "kernels/spec/includes.h"
+#include "kernels/spec/source_cursor.h"
 
 namespace shortlist::kernels {
 namespace {
 
+using preprocessing::is_letter;
 using Names = std::set<std::string>;
-
-bool is_letter(unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; }
 
 bool is_identifier(const std::string& token) {
   return is_letter(token[0]) && std::isdigit(static_cast<unsigned char>(token[0])) == 0;

@@ -3,15 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <regex>
 
 #include "kernels/spec/compiled_task.h"
 #include "kernels/spec/includes.h"
+#include "kernels/spec/source_cursor.h"
 
 namespace shortlist::kernels {
 namespace {
 
+using preprocessing::is_letter;
 using v1::Argument;
 
 // Of an option, a kernel's name or a symbol. The regular expressions recurse on each letter.
@@ -20,8 +21,6 @@ constexpr size_t kMaxTextBytes = 1000;
 bool matches(const std::string& text, const std::regex& pattern) {
   return text.size() <= kMaxTextBytes && std::regex_match(text, pattern);
 }
-
-bool is_letter(unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; }
 
 // None of these names a file, or changes what kind of binary is made.
 void check_option(const std::string& option) {

@@ -17,12 +17,6 @@ void logging_failure(const std::string& job, const std::function<void()>& work) 
   }
 }
 
-std::shared_ptr<Device> warm_up(Engine& engine, v1::Backend backend, const RequestContext& daemon) {
-  const std::shared_ptr<Device> device = engine.devices().select(backend, "");
-  device->warm_up(daemon);
-  return device;
-}
-
 void warm_up(Engine& engine, const RequestContext& daemon) {
   for (const std::string& note : engine.models().active().notes) {
     log_warning("a model is refused", {{"note", note}});
@@ -34,7 +28,9 @@ void warm_up(Engine& engine, const RequestContext& daemon) {
   }
   std::shared_ptr<Device> last;
   for (const v1::Backend backend : {v1::CUDA, v1::OPENCL}) {
-    if (devices.has_any(backend)) last = warm_up(engine, backend, daemon);
+    if (!devices.has_any(backend)) continue;
+    last = devices.select(backend, "");
+    last->warm_up(daemon);
   }
   if (!last) return;
   log_info("ready", {{"device", last->known_profile().name()},

@@ -4,11 +4,11 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <stdexcept>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "server/worker/worker.pb.h"
@@ -92,8 +92,13 @@ class Context {
   // BuildError.
   virtual std::shared_ptr<const LoadedProgram> load(const v1::Program& program) const = 0;
   // One of the worker's own, "compare" or "probe". It is built once for these options.
-  virtual const LoadedProgram& own_program(std::string_view name,
-                                           const std::string& options) const = 0;
+  const LoadedProgram& own_program(const std::string& name, const std::string& options) const;
+
+ private:
+  // The source of one of those, as own_source() takes it.
+  virtual std::string own_file(const std::string& name) const = 0;
+
+  mutable std::map<std::string, std::shared_ptr<const LoadedProgram>> own_programs_;
 };
 
 class Backend {

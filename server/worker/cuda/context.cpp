@@ -124,18 +124,6 @@ std::shared_ptr<const LoadedProgram> CudaContext::load(const v1::Program& progra
   return std::make_shared<CudaProgram>(*this, load_module(program));
 }
 
-const LoadedProgram& CudaContext::own_program(std::string_view name,
-                                              const std::string& options) const {
-  auto& loaded = own_programs_[fmt::format("{} {}", name, options)];
-  if (!loaded) {
-    v1::Program program;
-    program.set_source(own_source(fmt::format("cuda/{}.cu", name)));
-    program.set_build_options(options);
-    loaded = load(program);
-  }
-  return *loaded;
-}
-
 void CudaContext::hold_stream(size_t commands) const {
   if (!delay_) {
     v1::Program program;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 
@@ -45,8 +44,6 @@ class CudaContext : public Context {
   void read(const Buffer& buffer, size_t offset, std::span<std::byte> into) const override;
   void finish() const override;
   std::shared_ptr<const LoadedProgram> load(const v1::Program& program) const override;
-  const LoadedProgram& own_program(std::string_view name,
-                                   const std::string& options) const override;
 
   CUstream_st* stream() const { return stream_; }
   // Enqueues a kernel that keeps the stream busy while the host enqueues this many more commands.
@@ -54,6 +51,7 @@ class CudaContext : public Context {
   void hold_stream(size_t commands) const;
 
  private:
+  std::string own_file(const std::string& name) const override { return "cuda/" + name + ".cu"; }
   kernels::cuda::Module load_module(v1::Program program) const;
 
   const kernels::cuda::Driver& driver_ = kernels::cuda::driver();
@@ -61,7 +59,6 @@ class CudaContext : public Context {
   kernels::cuda::Compiler compiler_;
   CUstream_st* stream_ = nullptr;
   mutable std::optional<kernels::cuda::Module> delay_;
-  mutable std::map<std::string, std::shared_ptr<const LoadedProgram>> own_programs_;
 };
 
 }  // namespace shortlist::worker

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <map>
 
 #include "kernels/base/error.h"
 #include "kernels/device/query.h"
@@ -191,18 +192,6 @@ cl::Program OpenClContext::load_or_compile(const v1::Program& program) const {
 std::shared_ptr<const LoadedProgram> OpenClContext::load(const v1::Program& program) const {
   return translated(
       [&] { return std::make_shared<const OpenClProgram>(*this, load_or_compile(program)); });
-}
-
-const LoadedProgram& OpenClContext::own_program(std::string_view name,
-                                                const std::string& options) const {
-  auto& loaded = own_programs_[fmt::format("{} {}", name, options)];
-  if (!loaded) {
-    v1::Program program;
-    program.set_source(own_source(fmt::format("opencl/{}.cl", name)));
-    program.set_build_options(options);
-    loaded = load(program);
-  }
-  return *loaded;
 }
 
 }  // namespace shortlist::worker

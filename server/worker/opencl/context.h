@@ -1,7 +1,6 @@
 #pragma once
 
 #include <CL/opencl.hpp>
-#include <map>
 #include <string>
 
 #include "server/worker/backend.h"
@@ -50,8 +49,6 @@ class OpenClContext : public Context {
   void read(const Buffer& buffer, size_t offset, std::span<std::byte> into) const override;
   void finish() const override;
   std::shared_ptr<const LoadedProgram> load(const v1::Program& program) const override;
-  const LoadedProgram& own_program(std::string_view name,
-                                   const std::string& options) const override;
 
   // These throw cl::Error.
   cl::Program compile(const std::string& source, const std::string& options) const;
@@ -65,8 +62,9 @@ class OpenClContext : public Context {
   mutable Timers timers = Timers::kUntried;
 
  private:
+  std::string own_file(const std::string& name) const override { return "opencl/" + name + ".cl"; }
+
   v1::Device profile_;
-  mutable std::map<std::string, std::shared_ptr<const LoadedProgram>> own_programs_;
 };
 
 }  // namespace shortlist::worker
