@@ -63,7 +63,7 @@ class TimingsFile::Binder {
     if (overrides_.device) *group.mutable_device() = *overrides_.device;
     if (section.spec && !overrides_.spec && overrides_.problem.empty()) {
       claim(kernels::group_id(kernels::spec_id(*section.spec), kernels::from_proto(group.problem()),
-                              kernels::device_id(group.device())),
+                              kernels::device_id(group.device()), group.cache()),
             label);
       const size_t target = add_group(group, section.spec);
       section.for_each_row([&](v1::Trial& trial) { add_trial(target, trial); });

@@ -107,12 +107,15 @@ std::string family_id(const v1::Spec& spec) {
 }
 
 std::string device_id(const v1::Device& device) {
-  const std::string units = std::to_string(device.compute_units());
+  const std::string units =
+      std::to_string(device.has_reported_compute_units() ? device.reported_compute_units()
+                                                         : device.compute_units());
   if (backend_of(device) == v1::OPENCL) return hash_parts({device.name(), units, device.driver()});
   return hash_parts({device.name(), units, device.driver(), device.backend()});
 }
 
-std::string group_id(std::string_view spec, const Problem& problem, std::string_view device) {
+std::string group_id(std::string_view spec, const Problem& problem, std::string_view device,
+                     v1::Cache cache) {
   Sha256 hash;
   add_part(hash, spec);
   add_part(hash, device);
@@ -120,11 +123,13 @@ std::string group_id(std::string_view spec, const Problem& problem, std::string_
     add_part(hash, name);
     add_part(hash, value.str());
   }
+  if (cache != v1::WARM) add_part(hash, v1::Cache_Name(cache));
   return hash.hex();
 }
 
 std::string group_id(const v1::Group& group) {
-  return group_id(spec_id(group.spec()), from_proto(group.problem()), device_id(group.device()));
+  return group_id(spec_id(group.spec()), from_proto(group.problem()), device_id(group.device()),
+                  group.cache());
 }
 
 }  // namespace shortlist::kernels

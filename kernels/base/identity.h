@@ -33,7 +33,8 @@ std::string spec_id(const v1::Spec& spec);
 std::string family_id(const v1::Spec& spec);
 // The name, the compute units, the driver and any back end but OpenCL. Identical cards share it.
 std::string device_id(const v1::Device& device);
-std::string group_id(std::string_view spec, const Problem& problem, std::string_view device);
+std::string group_id(std::string_view spec, const Problem& problem, std::string_view device,
+                     v1::Cache cache = v1::WARM);
 std::string group_id(const v1::Group& group);
 
 }  // namespace shortlist::kernels

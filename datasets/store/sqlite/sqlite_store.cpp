@@ -33,7 +33,7 @@ int64_t group_number(Connection& connection, const std::string& id) {
 std::string insert_group(Connection& connection, const v1::Group& group) {
   const std::string spec_id = kernels::spec_id(group.spec());
   std::string id = kernels::group_id(spec_id, kernels::from_proto(group.problem()),
-                                     kernels::device_id(group.device()));
+                                     kernels::device_id(group.device()), group.cache());
   if (group_number(connection, id) != 0) return id;
   connection.change("INSERT INTO specs VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", spec_id,
                     group.spec().name(), kernels::family_id(group.spec()),
