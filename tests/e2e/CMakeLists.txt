@@ -8,9 +8,9 @@ endforeach()
 # The longest tests start first.
 set_tests_properties(e2e.test_install e2e.test_recovery PROPERTIES COST 200)
 
-# It is loaded into the driver's linker too, which has no sanitizer.
-add_library(fault_shim MODULE fault_shim.cpp)
-target_compile_options(fault_shim PRIVATE -fno-sanitize=all)
-target_link_options(fault_shim PRIVATE -fno-sanitize=all)
-target_link_libraries(fault_shim PRIVATE shortlist_settings)
-set_target_properties(fault_shim PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+# It is loaded into programs that have no sanitizer too.
+add_library(full_disk MODULE full_disk.cpp)
+target_compile_options(full_disk PRIVATE -fno-sanitize=all)
+target_link_options(full_disk PRIVATE -fno-sanitize=all)
+target_link_libraries(full_disk PRIVATE shortlist_settings)
+set_target_properties(full_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

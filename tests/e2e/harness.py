@@ -146,19 +146,38 @@ class Shortlist:
             yield process
 
     def with_faults(self) -> Path:
-        """Returns the folder that fault_shim.cpp looks in."""
+        """Makes tests/support/opencl_icd.cpp the only driver. Returns the folder that it reads."""
         folder = self.folder / "faults"
-        folder.mkdir()
-        self.env["FAULT_FOLDER"] = str(folder)
-        self.env["LD_PRELOAD"] = str(BIN.parent / "tests/bin/libfault_shim.so")
-        self.configure('worker_env = ["FAULT_FOLDER", "LD_PRELOAD"]')
+        folder.mkdir(exist_ok=True)
+        self.env["OCL_IMITATION"] = str(folder)
+        self.env["OCL_ICD_VENDORS"] = str(BIN.parent / "tests/bin/libopencl_icd.so")
         return folder
+
+    def with_cards(self, *cards: dict[int, bytes]) -> Path:
+        """The same, with a device for each of these from cards.py. None is picked beforehand."""
+        folder = self.with_faults()
+        self.env["POCL_DEVICES"] = " ".join(["pthread"] * len(cards))
+        self.env.pop("SHORTLIST_DEVICE", None)
+        for index, card in enumerate(cards):
+            for query, answer in card.items():
+                # The platform's queries have the numbers below the devices'.
+                owner = folder / ("platform" if query < 0x1000 else str(index))
+                owner.mkdir(exist_ok=True)
+                (folder / "answer").write_bytes(answer)
+                (folder / "answer").replace(owner / hex(query))
+        return folder
+
+    def with_full_disk(self) -> Path:
+        """Returns a file. While it exists, the store finds no space."""
+        self.env["FULL_DISK"] = str(self.folder / "full")
+        self.env["LD_PRELOAD"] = str(BIN.parent / "tests/bin/libfull_disk.so")
+        return self.folder / "full"
 
     def with_cuda(self) -> None:
         """Puts the stand-in for NVIDIA's driver in place, and lets a spec pick its own device."""
         assert (STAND_IN / "libcuda.so.1").exists()
         self.env["LD_LIBRARY_PATH"] = str(STAND_IN)
-        del self.env["SHORTLIST_DEVICE"]
+        self.env.pop("SHORTLIST_DEVICE", None)
 
     def nvrtc(self) -> Path:
         """The library that the daemon finds. Its headers are in `include`, beside its folder."""

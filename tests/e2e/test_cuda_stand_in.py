@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import cards
 import pytest
 from harness import CUDA_SPECS, SCALE, Shortlist, result, statuses
 
@@ -75,12 +76,8 @@ def test_a_device_is_picked_among_those_of_the_specs_back_end(cli: Shortlist) ->
 
 
 def test_a_card_that_both_drivers_offer_has_one_queue(cli: Shortlist) -> None:
-    faults = cli.with_faults()
-    for name in ("cards", "on_bus"):
-        (faults / name).touch()
+    cli.with_cards(cards.ACCELERATOR | cards.on_bus(7))
     cli.env |= {"CUDA_STAND_IN_DEVICES": "2", "CUDA_STAND_IN_PCI_BUS": "7"}
-    # The kernel that never ends must find no GPU.
-    cli.env["OCL_ICD_VENDORS"] = "/etc/OpenCL/vendors/pocl.icd"
     with (
         cli.daemon(),
         cli.holding_the_device() as holder,

@@ -8,6 +8,7 @@ import signal
 import time
 from pathlib import Path
 
+import cards
 import pytest
 from harness import SCALE, SPECS, Shortlist, result, wait_until
 
@@ -31,12 +32,10 @@ def test_working_timers_get_no_note(cli: Shortlist) -> None:
 @pytest.fixture
 def exclusive(cli: Shortlist) -> Path:
     """PoCL as an NVIDIA card in exclusive-process mode. Whoever locks the file has the card."""
-    faults = cli.with_faults()
+    faults = cli.with_cards(cards.nvidia(bus=7) | cards.ACCELERATOR)
     cli.with_cuda()
     cli.env |= {"CUDA_STAND_IN_PCI_BUS": "7", "CUDA_STAND_IN_COMPUTE_MODE": "3"}
-    cli.env["OCL_ICD_VENDORS"] = "/etc/OpenCL/vendors/pocl.icd"
-    for name in ("cards", "on_bus", "nvidia", "exclusive"):
-        (faults / name).touch()
+    (faults / "exclusive").touch()
     return faults / "exclusive"
 
 

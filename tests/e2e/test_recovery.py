@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 
 import grpc
+import cards
 import pytest
 from harness import HERE, SCALE, SPECS, Shortlist, free_port, result, wait_until
 
@@ -107,7 +108,7 @@ def test_a_lost_context_is_replaced_and_no_config_is_blamed(cli: Shortlist) -> N
 
 
 def test_a_full_disk_is_reported_and_survived(cli: Shortlist) -> None:
-    full = cli.with_faults() / "full"
+    full = cli.with_full_disk()
     with cli.daemon():
         before = len(cli.json("tune", SCALE)["trials"])
         full.touch()
@@ -133,21 +134,21 @@ def test_a_damaged_or_newer_store_is_reported_and_left_alone(cli: Shortlist) -> 
 
 
 def test_after_a_change_of_driver_a_choice_is_only_a_hint(cli: Shortlist) -> None:
-    faults = cli.with_faults()
+    cli.with_faults()
     # No model can guess its best config.
     tune = ("tune", HERE / "released/specs-1/spin.toml", "--top-k")
     old = min(cli.json(*tune, 18)["trials"], key=lambda trial: trial["time_ms"])
-    (faults / "new_driver").touch()
+    cli.with_cards(cards.NEW_DRIVER)
     new = cli.json(*tune, 1)
     assert new["origin"] == "measured"
     assert old["config"] in [trial["config"] for trial in new["trials"]]
 
 
 def test_a_running_daemon_notices_a_change_of_driver(cli: Shortlist) -> None:
-    faults = cli.with_faults()
+    cli.with_faults()
     with cli.daemon("--check-seconds", 0.2, "--no-retrain"):
         cli.json("tune", SCALE, "--top-k", 1)
-        (faults / "new_driver").touch()
+        cli.with_cards(cards.NEW_DRIVER)
         wait_until(lambda: "the devices have changed" in cli.log.read_text())
         assert cli.json("tune", SCALE, "--top-k", 1)["origin"] == "measured"
 

@@ -6,6 +6,7 @@ import signal
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
+import cards
 from harness import SCALE, Shortlist, Word, free_port, metrics, result, wait_until
 
 from shortlist._rpc import Connection
@@ -78,11 +79,7 @@ def test_answers_stay_right_while_others_tune(cli: Shortlist) -> None:
 
 
 def test_two_devices_tune_at_the_same_time(cli: Shortlist) -> None:
-    (cli.with_faults() / "cards").touch()
-    cli.env["POCL_DEVICES"] = "basic pthread"
-    del cli.env["SHORTLIST_DEVICE"]
-    # The kernel that never ends must find no GPU.
-    cli.env["OCL_ICD_VENDORS"] = "/etc/OpenCL/vendors/pocl.icd"
+    cli.with_cards(cards.ACCELERATOR, cards.ACCELERATOR)
     with cli.daemon(), cli.holding_the_device("--device", 0):
         assert cli.json(*tune(64, "--device", 1))["origin"] == "measured"
 

@@ -9,3 +9,10 @@ set_target_properties(cuda_stand_in PROPERTIES
   SOVERSION 1
   CXX_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/cuda_driver)
+
+# An OpenCL driver that imitates others, and their faults.
+add_library(opencl_icd MODULE opencl_icd.cpp)
+target_compile_options(opencl_icd PRIVATE -fno-sanitize=all)
+target_link_options(opencl_icd PRIVATE -fno-sanitize=all)
+target_link_libraries(opencl_icd PRIVATE shortlist_settings)
+set_target_properties(opencl_icd PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
