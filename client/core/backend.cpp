@@ -11,6 +11,19 @@
 #include "shortlist/error.h"
 
 namespace shortlist::client {
+namespace {
+
+// Many of AMD's GPUs have no name but "AMD Radeon Graphics", or their architecture's.
+bool is_other_gpu(const v1::Device& one, const v1::Device& other) {
+  const auto units = [](const v1::Device& device) {
+    return device.has_reported_compute_units() ? device.reported_compute_units()
+                                               : device.compute_units();
+  };
+  return one.type() == "gpu" &&
+         (one.architecture() != other.architecture() || units(one) != units(other));
+}
+
+}  // namespace
 
 const v1::Device& match_device(const v1::Device& own, const v1::ListDevicesResponse& daemon) {
   const v1::Backend backend = kernels::backend_of(own);
@@ -24,11 +37,11 @@ const v1::Device& match_device(const v1::Device& own, const v1::ListDevicesRespo
     const bool pci = own.has_pci_address() && device.pci_address() == own.pci_address();
     // One card can be listed by two platforms, so its address alone does not settle it.
     const std::tuple likeness(name, device.driver() == own.driver(), uuid, pci);
-    if ((name || uuid) && likeness > best_likeness) {
+    if ((uuid || (name && (pci || !is_other_gpu(own, device)))) && likeness > best_likeness) {
       best = &device;
       best_likeness = likeness;
     }
-    names.push_back(device.name());
+    names.push_back(name ? "another model of that name" : device.name());
   }
   if (best != nullptr) return *best;
   throw Error(Error::Code::kBadInput,

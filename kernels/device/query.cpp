@@ -9,6 +9,8 @@
 #include <optional>
 
 #include "kernels/base/hardware.h"
+#include "kernels/device/amd.h"
+#include "kernels/device/device_info.h"
 
 namespace shortlist::kernels {
 namespace {
@@ -17,13 +19,8 @@ namespace {
 constexpr cl_device_info kPciBusNv = 0x4008;
 constexpr cl_device_info kPciSlotNv = 0x4009;
 constexpr cl_device_info kPciDomainNv = 0x400A;
-
-template <typename T>
-std::optional<T> ask(cl_device_id device, cl_device_info name) {
-  T value{};
-  if (clGetDeviceInfo(device, name, sizeof value, &value, nullptr) != CL_SUCCESS) return {};
-  return value;
-}
+// OpenCL 3.0's CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE.
+constexpr cl_device_info kPreferredGroupMultiple = 0x1067;
 
 // `query` is a clGet...Info function.
 template <typename Handle, typename Query>
@@ -33,13 +30,6 @@ std::string ask_text(Query query, Handle handle, cl_uint name) {
   std::string text(size, '\0');
   if (query(handle, name, size, text.data(), nullptr) != CL_SUCCESS) return "";
   return text.substr(0, text.find('\0'));
-}
-
-// A driver says 0 for a quantity that it does not know.
-template <typename Asked, typename Field>
-void copy_known(cl_device_id device, cl_device_info name, v1::Device& profile,
-                void (v1::Device::*set)(Field)) {
-  if (const Asked value = ask<Asked>(device, name).value_or(0); value > 0) (profile.*set)(value);
 }
 
 void add_nvidia(cl_device_id device, v1::Device& profile) {
@@ -58,35 +48,38 @@ void add_nvidia(cl_device_id device, v1::Device& profile) {
   set_compute_capability(*major, *minor, profile);
 }
 
-void add_amd(cl_device_id device, v1::Device& profile) {
-  copy_known<cl_uint>(device, CL_DEVICE_WAVEFRONT_WIDTH_AMD, profile,
-                      &v1::Device::set_subgroup_size);
-  copy_known<cl_uint>(device, CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD, profile,
-                      &v1::Device::set_local_memory_per_compute_unit_bytes);
-  // AMD's device name is the architecture, which several boards share.
-  profile.set_architecture(profile.name().substr(0, profile.name().find(':')));
-  const auto board = ask<std::array<char, 256>>(device, CL_DEVICE_BOARD_NAME_AMD);
-  if (board && board->front() != '\0') profile.set_name(board->data());
-  // The answer starts with its type, 1 for PCIe, and ends with the bus, device and function.
-  const auto topology = ask<std::array<uint8_t, 24>>(device, CL_DEVICE_TOPOLOGY_AMD);
-  if (topology && topology->front() == 1) {
-    profile.set_pci_address(pci_address(0, (*topology)[21], (*topology)[22], (*topology)[23]));
-  }
-}
-
 void add_intel(cl_device_id device, v1::Device& profile) {
   // The compiler picks one of these sizes for each kernel. The middle one is the usual.
   const auto sizes = ask<std::array<size_t, 16>>(device, CL_DEVICE_SUB_GROUP_SIZES_INTEL);
   if (!sizes || sizes->front() == 0) return;
   profile.set_subgroup_size((*sizes)[(std::ranges::find(*sizes, 0) - sizes->begin()) / 2]);
-  if (const auto threads = ask<cl_uint>(device, CL_DEVICE_NUM_THREADS_PER_EU_INTEL)) {
-    profile.set_max_work_items_per_compute_unit(*threads * profile.subgroup_size());
-  }
+
+  // The driver counts execution units, but a work-group and its local memory span a subslice.
+  const cl_uint threads = ask<cl_uint>(device, CL_DEVICE_NUM_THREADS_PER_EU_INTEL).value_or(0);
+  cl_uint eus = ask<cl_uint>(device, CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL).value_or(0);
+  if (threads == 0 || eus == 0) return;
+  // Only Alchemist and its integrated kin have 8 threads of 8 lanes. Their Xe-core is what some
+  // drivers call two subslices.
+  const size_t lanes = sizes->front();
+  if (threads == 8 && lanes == 8) eus = 16;
+  // Some parts have a subslice with an execution unit fused off.
+  correct_compute_units((profile.compute_units() + eus - 1) / eus, profile);
+  profile.set_max_work_items_per_compute_unit(eus * threads * profile.subgroup_size());
+  constexpr uint32_t kRegistersPerLane = 128;
+  profile.set_registers_per_compute_unit(eus * threads * lanes * kRegistersPerLane);
+}
+
+// Mesa's drivers, and those of phones, have no query of their own for this.
+void add_subgroup_size(cl_device_id device, v1::Device& profile) {
+  const size_t multiple = ask<size_t>(device, kPreferredGroupMultiple).value_or(0);
+  if (multiple > 1) profile.set_subgroup_size(multiple);
 }
 
 void add_location(cl_device_id device, v1::Device& profile) {
-  if (const auto uuid = ask<std::array<uint8_t, CL_UUID_SIZE_KHR>>(device, CL_DEVICE_UUID_KHR)) {
-    profile.set_uuid(uuid_text(*uuid));
+  // Rusticl gives zeros for every device that has none.
+  using Uuid = std::array<uint8_t, CL_UUID_SIZE_KHR>;
+  if (const Uuid uuid = ask<Uuid>(device, CL_DEVICE_UUID_KHR).value_or(Uuid{}); uuid != Uuid{}) {
+    profile.set_uuid(uuid_text(uuid));
   }
   if (const auto pci = ask<cl_device_pci_bus_info_khr>(device, CL_DEVICE_PCI_BUS_INFO_KHR)) {
     profile.set_pci_address(
@@ -102,10 +95,7 @@ v1::Device query_device(cl_device_id device) {
   profile.set_name(boost::trim_copy(ask_text(clGetDeviceInfo, device, CL_DEVICE_NAME)));
   profile.set_vendor(ask_text(clGetDeviceInfo, device, CL_DEVICE_VENDOR));
   profile.set_driver(ask_text(clGetDeviceInfo, device, CL_DRIVER_VERSION));
-  profile.set_platform(ask_text(clGetPlatformInfo,
-                                ask<std::array<cl_platform_id, 1>>(device, CL_DEVICE_PLATFORM)
-                                    .value_or(std::array<cl_platform_id, 1>{})[0],
-                                CL_PLATFORM_NAME));
+  profile.set_platform(ask_text(clGetPlatformInfo, platform_of(device), CL_PLATFORM_NAME));
   const cl_device_type type = ask<cl_device_type>(device, CL_DEVICE_TYPE).value_or(0);
   profile.set_type((type & CL_DEVICE_TYPE_GPU) != 0   ? "gpu"
                    : (type & CL_DEVICE_TYPE_CPU) != 0 ? "cpu"
@@ -140,6 +130,7 @@ v1::Device query_device(cl_device_id device) {
   if (has_extension("cl_nv_device_attribute_query")) add_nvidia(device, profile);
   if (has_extension("cl_amd_device_attribute_query")) add_amd(device, profile);
   if (has_extension("cl_intel_required_subgroup_size")) add_intel(device, profile);
+  if (profile.type() == "gpu" && !profile.has_subgroup_size()) add_subgroup_size(device, profile);
   add_location(device, profile);
   return profile;
 }

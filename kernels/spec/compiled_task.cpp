@@ -8,6 +8,7 @@
 #include <set>
 
 #include "kernels/base/records.h"
+#include "kernels/spec/declared_groups.h"
 #include "kernels/spec/loops.h"
 #include "kernels/spec/program_binder.h"
 
@@ -175,11 +176,19 @@ class Binder {
     }
   }
 
+  uint32_t largest_group(const BoundLaunch& launch) const {
+    const bool allows_more =
+        device_.max_declared_work_group_size() > device_.max_work_group_size() &&
+        declares_work_group(task_.group.spec().source() + "\n" + bound_.spec->source(),
+                            launch.spec->kernel());
+    return allows_more ? device_.max_declared_work_group_size() : device_.max_work_group_size();
+  }
+
   void bind_limits(BoundLaunch& launch, const BoundLaunch* loop) {
     const Texts& local = launch.spec->local();
     const std::string& when = launch.spec->when();
     if (!local.empty()) {
-      add_limit(when, fmt::format("({})", fmt::join(local, ") * (")), device_.max_work_group_size(),
+      add_limit(when, fmt::format("({})", fmt::join(local, ") * (")), largest_group(launch),
                 "work-items in a work-group", loop);
     }
     for (int i = 0; i < std::min(local.size(), device_.max_work_item_sizes_size()); ++i) {

@@ -130,7 +130,11 @@ std::string Scope::counter_among(const Inputs& inputs) const {
 
 Expression Scope::resolve(const std::string& name) {
   if (constexpr std::string_view kPrefix = "device."; name.starts_with(kPrefix)) {
-    const Value value = device_field(device_, name.substr(kPrefix.size()));
+    // A spec gets the count that is in its trials' keys, which is also the one that an app sees.
+    const bool is_corrected =
+        name == "device.compute_units" && device_.has_reported_compute_units();
+    const Value value = device_field(
+        device_, is_corrected ? "reported_compute_units" : name.substr(kPrefix.size()));
     if (!value.is_none() && !device_.name().empty()) return Expression::constant(value);
     if (const auto found = entries_.find(name); found != entries_.end())
       return found->second.meaning;

@@ -96,10 +96,12 @@ Device::Device(datasets::Store& store, const v1::Device& queried, const Options&
 v1::Device Device::known_profile() {
   const std::scoped_lock lock(mutex_);
   if (!profile_.has_peak_gflops()) {
-    if (std::optional<v1::Device> stored = store_.device(kernels::device_id(profile_))) {
-      stored->clear_max_work_item_sizes();
-      stored->MergeFrom(profile_);
-      profile_ = *stored;
+    // Only what the probe measured: the rest may be of a twin card, or of an older release.
+    if (const std::optional<v1::Device> stored = store_.device(kernels::device_id(profile_))) {
+      if (stored->has_l2_cache_bytes()) profile_.set_l2_cache_bytes(stored->l2_cache_bytes());
+      profile_.set_memory_bandwidth_gbps(stored->memory_bandwidth_gbps());
+      profile_.set_peak_gflops(stored->peak_gflops());
+      profile_.set_launch_us(stored->launch_us());
     }
   }
   return profile_;

@@ -152,7 +152,8 @@ Finder wrap_pocl() {
   void* library = dlopen("libpocl.so.2", RTLD_LAZY | RTLD_LOCAL);
   if (library == nullptr) std::abort();
   const auto find = reinterpret_cast<Finder>(dlsym(library, "clGetExtensionFunctionAddress"));
-  reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(find("clIcdGetPlatformIDsKHR"))(1, &platform, nullptr);
+  reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(find("clIcdGetPlatformIDsKHR"))(1, &platform,
+                                                                              nullptr);
   cl_icd_dispatch& table = **reinterpret_cast<cl_icd_dispatch**>(platform);
   pocl = table;
   table.clGetPlatformInfo = get_platform_info;

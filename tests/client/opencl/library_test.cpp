@@ -280,5 +280,26 @@ TEST(MatchDevice, TellsIdenticalCardsApart) {
               Fails(Code::kBadInput, "Other, but only [Card, Card, Card]"));
 }
 
+TEST(MatchDevice, TellsModelsOfOneNameApart) {
+  const auto radeon = [](const std::string& architecture, uint32_t units) {
+    v1::Device card;
+    card.set_name("AMD Radeon Graphics");
+    card.set_type("gpu");
+    card.set_architecture(architecture);
+    card.set_compute_units(units);
+    return card;
+  };
+  v1::ListDevicesResponse daemon;
+  *daemon.add_devices() = radeon("gfx1035", 6);
+  *daemon.add_devices() = radeon("gfx1103", 4);
+  v1::Device own = radeon("gfx1103", 12);
+  own.set_reported_compute_units(6);
+  EXPECT_THAT([&] { client::match_device(own, daemon); },
+              Fails(Code::kBadInput, "another model of that name"));
+  // As a daemon of the first release lists it.
+  *daemon.add_devices() = radeon("gfx1103", 6);
+  EXPECT_EQ(&client::match_device(own, daemon), &daemon.devices(2));
+}
+
 }  // namespace
 }  // namespace shortlist::testing
