@@ -9,8 +9,8 @@ import threading
 import time
 from collections.abc import Iterator
 
-import grpc
 import cards
+import grpc
 import pytest
 from harness import HERE, SCALE, SPECS, Shortlist, free_port, result, wait_until
 
