@@ -2,5 +2,5 @@
 shortlist_library(shortlist_datasets store postgres formats)
 target_link_libraries(shortlist_datasets
   PUBLIC shortlist_kernels
-  PRIVATE shortlist_cuda nlohmann_json::nlohmann_json PostgreSQL::PostgreSQL SQLite::SQLite3 Threads::Threads
-          EXPAT::EXPAT ZLIB::ZLIB ${CSV_LIBRARY})
+  PRIVATE shortlist_cuda nlohmann_json::nlohmann_json PostgreSQL::PostgreSQL SQLite3::SQLite3 Threads::Threads
+          EXPAT::EXPAT ZLIB::ZLIB)

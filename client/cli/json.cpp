@@ -39,7 +39,8 @@ Json element_to_json(const Message& record, const FieldDescriptor* field, int in
     case FieldDescriptor::CPPTYPE_STRING:
       return get(&Reflection::GetString, &Reflection::GetRepeatedString);
     case FieldDescriptor::CPPTYPE_ENUM:
-      return boost::to_lower_copy(get(&Reflection::GetEnum, &Reflection::GetRepeatedEnum)->name());
+      return boost::to_lower_copy(
+          std::string(get(&Reflection::GetEnum, &Reflection::GetRepeatedEnum)->name()));
     case FieldDescriptor::CPPTYPE_MESSAGE:
       break;
   }

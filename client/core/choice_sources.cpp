@@ -1,6 +1,7 @@
 #include "client/core/choice_sources.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

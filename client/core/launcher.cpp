@@ -1,6 +1,7 @@
 #include "client/core/launcher.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -29,7 +29,7 @@ void record_from_json(std::string_view json, google::protobuf::Message& record) 
   if (status.ok()) return;
   throw kernels::BadInput(fmt::format("this is not a {} as export writes it: {}",
                                       fold(record.GetDescriptor()->name()),
-                                      quote(status.message().as_string())));
+                                      quote(std::string(status.message()))));
 }
 
 Catalog::Entry Catalog::add(const std::string& name, const google::protobuf::Message& record) {

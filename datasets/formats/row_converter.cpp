@@ -1,6 +1,7 @@
 #include "datasets/formats/row_converter.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

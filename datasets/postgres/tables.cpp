@@ -1,6 +1,7 @@
 #include "datasets/postgres/tables.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 
@@ -78,8 +79,9 @@ template <typename Record>
 Record decode(std::string_view bytes) {
   Record record;
   if (record.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return record;
-  throw StoreError(StoreError::Cause::kDamaged,
-                   "the database is damaged: a " + record.GetTypeName() + " is unreadable");
+  throw StoreError(
+      StoreError::Cause::kDamaged,
+      "the database is damaged: a " + std::string(record.GetTypeName()) + " is unreadable");
 }
 
 // The group's number. Its writers take turns from here to the end of the transaction.

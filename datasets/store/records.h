@@ -14,7 +14,8 @@ template <typename Record>
 std::string encode(const Record& record) {
   std::string bytes = record.SerializeAsString();
   if (!Record().ParseFromString(bytes)) {
-    throw kernels::BadInput("cannot store a " + record.GetTypeName() + " whose text is not UTF-8");
+    throw kernels::BadInput("cannot store a " + std::string(record.GetTypeName()) +
+                            " whose text is not UTF-8");
   }
   return bytes;
 }

@@ -1,6 +1,7 @@
 #include "kernels/base/did_you_mean.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,6 +1,7 @@
 #include "kernels/base/hardware.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 

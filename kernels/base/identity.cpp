@@ -1,9 +1,11 @@
 #include "kernels/base/identity.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/evp.h>
 
 #include <array>
+#include <cmath>
 #include <set>
 #include <stdexcept>
 
@@ -21,6 +23,12 @@ void add_part(Sha256& hash, std::string_view part) {
   hash.add(part);
 }
 
+// As printf's %a. Newer versions of fmt write zero as 0x0p-1022, which would change keys.
+std::string hexadecimal(double value) {
+  if (value == 0) return std::signbit(value) ? "-0x0p+0" : "0x0p+0";
+  return fmt::format("{:a}", value);
+}
+
 // One value of a field that is no message. `index` counts only if the field is repeated.
 std::string scalar_text(const Message& message, const FieldDescriptor* field, int index) {
   const auto& fields = *message.GetReflection();
@@ -33,13 +41,13 @@ std::string scalar_text(const Message& message, const FieldDescriptor* field, in
     case FieldDescriptor::CPPTYPE_UINT64:
       return std::to_string(fields.GetUInt64(message, field));
     case FieldDescriptor::CPPTYPE_DOUBLE:
-      return fmt::format("{:a}", fields.GetDouble(message, field));
+      return hexadecimal(fields.GetDouble(message, field));
     case FieldDescriptor::CPPTYPE_BOOL:
       return fields.GetBool(message, field) ? "1" : "0";
     case FieldDescriptor::CPPTYPE_ENUM:
       return std::to_string(fields.GetEnumValue(message, field));
     default:
-      throw std::logic_error("no hash is defined for " + field->full_name());
+      throw std::logic_error(fmt::format("no hash is defined for {}", field->full_name()));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "kernels/space/space.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/multiprecision/cpp_int.hpp>

@@ -3,6 +3,7 @@
 #include "kernels/spec/compiled_task.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

@@ -65,7 +65,9 @@ std::vector<std::string> device_field_names() {
   const auto& descriptor = *v1::Device::descriptor();
   std::vector<std::string> names;
   names.reserve(descriptor.field_count());
-  for (int i = 0; i < descriptor.field_count(); ++i) names.push_back(descriptor.field(i)->name());
+  for (int i = 0; i < descriptor.field_count(); ++i) {
+    names.emplace_back(descriptor.field(i)->name());
+  }
   return names;
 }
 

@@ -1,6 +1,7 @@
 // What names mean: the problem, the device and the definitions.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <xgboost/c_api.h>
+#include <xgboost/version_config.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -37,6 +38,24 @@ Handle make_booster(DMatrixHandle cached) {
   BoosterHandle booster = nullptr;
   check(XGBoosterCreate(&cached, cached != nullptr ? 1 : 0, &booster));
   return {booster, XGBoosterFree};
+}
+
+// In NumPy's array interface.
+std::string describe_array(const float* cells, size_t rows, size_t columns) {
+  return fmt::format(R"({{"data":[{},true],"shape":[{},{}],"typestr":"<f4","version":3}})",
+                     reinterpret_cast<uintptr_t>(cells), rows, columns);
+}
+
+void add_tree(const Handle& booster, const Handle& matrix, [[maybe_unused]] int tree,
+              std::span<float> gradients, std::span<float> curvatures) {
+#if XGBOOST_VER_MAJOR * 100 + XGBOOST_VER_MINOR >= 201
+  check(XGBoosterTrainOneIter(booster.get(), matrix.get(), tree,
+                              describe_array(gradients.data(), gradients.size(), 1).c_str(),
+                              describe_array(curvatures.data(), curvatures.size(), 1).c_str()));
+#else
+  check(XGBoosterBoostOneIter(booster.get(), matrix.get(), gradients.data(), curvatures.data(),
+                              gradients.size()));
+#endif
 }
 
 enum class Output { kMargin = 1, kContributions = 2 };
@@ -89,8 +108,7 @@ Booster Booster::fit(const Table& table, const Settings& settings, const Objecti
   for (int tree = 0; tree < settings.trees; ++tree) {
     objective({predict_matrix(booster, matrix, Output::kMargin), table.rows()}, gradients,
               curvatures);
-    check(XGBoosterBoostOneIter(booster.get(), matrix.get(), gradients.data(), curvatures.data(),
-                                table.rows()));
+    add_tree(booster, matrix, tree, gradients, curvatures);
   }
   // A copy holds none of the memory that training took.
   return load(Booster(booster).save());
@@ -100,6 +118,9 @@ Booster Booster::load(std::string_view bytes) {
   Handle booster = make_booster(nullptr);
   set(booster, "nthread", 1);
   check(XGBoosterLoadModelFromBuffer(booster.get(), bytes.data(), bytes.size()));
+  // Every booster is fitted from 0. XGBoost 3 saves that as a list, which 1.7 silently reads as
+  // 0.5.
+  set(booster, "base_score", 0);
   return Booster(std::move(booster));
 }
 
@@ -112,9 +133,7 @@ std::string Booster::save() const {
 
 std::vector<float> Booster::predict(const Table& table, int most_trees) const {
   if (table.rows() == 0) return {};
-  const std::string array =
-      fmt::format(R"({{"data":[{},true],"shape":[{},{}],"typestr":"<f4","version":3}})",
-                  reinterpret_cast<uintptr_t>(table.cells.data()), table.rows(), table.columns);
+  const std::string array = describe_array(table.cells.data(), table.rows(), table.columns);
   const std::string config =
       fmt::format(R"({{"type":1,"training":false,"iteration_begin":0,"iteration_end":{},)"
                   R"("strict_shape":false,"missing":NaN,"cache_id":0}})",

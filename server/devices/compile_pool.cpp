@@ -1,6 +1,7 @@
 #include "server/devices/compile_pool.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "kernels/base/backend.h"
 #include "kernels/base/identity.h"

@@ -1,6 +1,7 @@
 #include "server/jobs/named_configs.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "kernels/base/records.h"
 #include "server/jobs/choices.h"

@@ -1,6 +1,7 @@
 #include "server/measure/reference_vote.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <vector>

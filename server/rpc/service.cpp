@@ -2,13 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <grpc/support/log.h>
+#include <fmt/ranges.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/server_posix.h>
 
 #include "kernels/base/identity.h"
 #include "server/base/log.h"
+#include "server/rpc/grpc_log.h"
 #include "server/rpc/handlers.h"
 
 namespace shortlist::server {
@@ -66,8 +67,7 @@ struct Service::State {
 };
 
 Service::Service(Engine& engine, const Access& access) : state_(std::make_unique<State>(engine)) {
-  gpr_set_log_function(
-      [](gpr_log_func_args* entry) { log_warning("gRPC reports", {{"message", entry->message}}); });
+  capture_grpc_log();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;

@@ -1,6 +1,7 @@
 // The commands that train, judge and switch models.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

@@ -3,6 +3,7 @@
 #include "datasets/store/store.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <nlohmann/json.hpp>

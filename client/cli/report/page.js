@@ -3,10 +3,12 @@
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const colours = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7"];
-Chart.defaults.animation = false;
-Chart.defaults.maintainAspectRatio = false;
-Chart.defaults.font.family = "system-ui, sans-serif";
-Chart.defaults.plugins.legend.labels.boxWidth = 10;
+if (window.Chart) {
+  Chart.defaults.animation = false;
+  Chart.defaults.maintainAspectRatio = false;
+  Chart.defaults.font.family = "system-ui, sans-serif";
+  Chart.defaults.plugins.legend.labels.boxWidth = 10;
+}
 
 function add(parent, tag, text = "", className = "") {
   return parent.appendChild(
@@ -39,6 +41,7 @@ function card(parent, title, caption) {
 // `draw` makes Chart.js's configuration from the items, if there are any.
 function chart(box, items, ifEmpty, draw) {
   if (items.length === 0) return add(box, "p", ifEmpty, "empty");
+  if (!window.Chart) return add(box, "p", "This Shortlist was built without Chart.js.", "empty");
   const plot = add(box, "div", "", "plot");
   const canvas = add(plot, "canvas");
   canvas.setAttribute("role", "img");

@@ -1,6 +1,7 @@
 #include "client/python/native/array_parameter.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "client/python/native/signature.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

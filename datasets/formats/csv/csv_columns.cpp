@@ -1,6 +1,7 @@
 #include "datasets/formats/csv/csv_columns.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,9 +1,7 @@
 #include "datasets/formats/csv/csv_rows.h"
 
-#include <csv.h>
-
 #include <algorithm>
-#include <new>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "kernels/base/error.h"
 
@@ -13,26 +11,18 @@ namespace {
 // An export's row holds a spec of up to 16 MiB, as JSON.
 constexpr size_t kMaxRowBytes = size_t{64} << 20;
 
-// With its line end, which is LF, CRLF or CR.
-std::string_view first_line(std::string_view text) {
-  const auto is_end = [](char letter) { return letter == '\n' || letter == '\r'; };
-  const size_t size = std::ranges::find_if(text, is_end) - text.begin();
-  return text.substr(0, size + (text.substr(size).starts_with("\r\n") ? 2 : 1));
+// A line ends with LF, CRLF or CR.
+size_t count_line_ends(std::string_view text) {
+  size_t count = 0;
+  char last = 0;
+  for (const char letter : text) {
+    if (letter == '\r' || (letter == '\n' && last != '\r')) ++count;
+    last = letter;
+  }
+  return count;
 }
 
 }  // namespace
-
-void CsvRows::Free::operator()(csv_parser* parser) const {
-  csv_free(parser);
-  delete parser;
-}
-
-CsvRows::CsvRows(std::string_view text, char separator)
-    : rest_(text), separator_(separator), parser_(new csv_parser) {
-  csv_init(parser_.get(), 0);
-  csv_set_delim(parser_.get(), separator);
-  csv_set_blk_size(parser_.get(), size_t{1} << 20);
-}
 
 bool CsvRows::has_more() {
   if (rest_.empty() && file_ != nullptr) rest_ = file_->next();
@@ -52,37 +42,68 @@ bool CsvRows::next() {
   return !bytes_.empty();
 }
 
-void CsvRows::read_row() {
-  const auto end_cell = [](void* bytes, size_t size, void* self) {
-    auto& rows = *static_cast<CsvRows*>(self);
-    if (size > 0) rows.bytes_.append(static_cast<const char*>(bytes), size);
-    rows.ends_.push_back(rows.bytes_.size());
-  };
-  const auto end_row = [](int, void* self) { static_cast<CsvRows*>(self)->row_ended_ = true; };
+bool CsvRows::accept(char letter) {
+  if (!has_more() || rest_.front() != letter) return false;
+  rest_.remove_prefix(1);
+  return true;
+}
 
-  ends_.clear();
-  row_ended_ = false;
-  for (size_t size = 0; !row_ended_ && has_more();) {
-    const std::string_view line = first_line(rest_);
-    rest_.remove_prefix(line.size());
-    if (ends_.empty() && parser_->quoted == 0) {
-      line_ = lines_ended_ + 1;
-      if (parser_->entry_pos == 0) size = 0;
-    }
-    if (line.ends_with('\n') || line.ends_with('\r')) ++lines_ended_;
-    size += line.size();
-    if (size > kMaxRowBytes) {
+void CsvRows::take_while(auto test) {
+  do {
+    const size_t size = std::ranges::find_if_not(rest_, test) - rest_.begin();
+    bytes_ += rest_.substr(0, size);
+    rest_.remove_prefix(size);
+    if (bytes_.size() + ends_.size() > kMaxRowBytes) {
       throw kernels::BadInput("a quote is opened and never closed, or the row is over 64 MiB");
     }
-    if (csv_parse(parser_.get(), line.data(), line.size(), end_cell, end_row, this) < line.size()) {
-      throw std::bad_alloc();
+  } while (rest_.empty() && has_more());
+}
+
+bool CsvRows::is_space(char letter) const {
+  return (letter == ' ' || letter == '\t') && letter != separator_;
+}
+
+bool CsvRows::ends_cell(char letter) const {
+  return letter == separator_ || letter == '\n' || letter == '\r';
+}
+
+void CsvRows::read_plain_cell() {
+  const size_t start = bytes_.size();
+  take_while([this](char letter) { return !ends_cell(letter); });
+  while (bytes_.size() > start && is_space(bytes_.back())) bytes_.pop_back();
+}
+
+void CsvRows::read_quoted_cell() {
+  const size_t start = bytes_.size();
+  for (bool is_closed = false; !is_closed;) {
+    take_while([](char letter) { return letter != '"'; });
+    if (!accept('"')) throw kernels::BadInput("a quote is opened and never closed");
+    const size_t end = bytes_.size();
+    bytes_ += '"';
+    if (accept('"')) continue;
+    // A lone quote is text too, unless only spaces stand between it and the cell's end.
+    take_while([this](char letter) { return is_space(letter); });
+    is_closed = !has_more() || ends_cell(rest_.front());
+    if (is_closed) bytes_.resize(end);
+  }
+  lines_ended_ += count_line_ends(std::string_view(bytes_).substr(start));
+}
+
+void CsvRows::read_row() {
+  line_ = lines_ended_ + 1;
+  ends_.clear();
+  do {
+    while (has_more() && is_space(rest_.front())) rest_.remove_prefix(1);
+    if (accept('"')) {
+      read_quoted_cell();
+    } else {
+      read_plain_cell();
     }
-  }
-  if (row_ended_) return;
-  csv_set_opts(parser_.get(), CSV_STRICT | CSV_STRICT_FINI);
-  if (csv_fini(parser_.get(), end_cell, end_row, this) != 0) {
-    throw kernels::BadInput("a quote is opened and never closed");
-  }
+    ends_.push_back(bytes_.size());
+  } while (accept(separator_));
+  if (rest_.empty()) return;
+  rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
+  ++lines_ended_;
 }
 
 std::string csv_cell(std::string_view text) {
@@ -90,9 +111,7 @@ std::string csv_cell(std::string_view text) {
       !text.ends_with(' ')) {
     return std::string(text);
   }
-  std::string quoted(2 * text.size() + 2, '\0');
-  quoted.resize(csv_write(quoted.data(), quoted.size(), text.data(), text.size()));
-  return quoted;
+  return '"' + boost::replace_all_copy(std::string(text), "\"", "\"\"") + '"';
 }
 
 }  // namespace shortlist::datasets

@@ -1,23 +1,21 @@
 #pragma once
 
-// CSV as rows of text. The only code that calls libcsv.
+// CSV as rows of text. Beyond RFC 4180, it takes any line end, spaces around a cell, and a quote
+// in the middle of one.
 
 #include <cstddef>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "datasets/formats/text_file.h"
 
-struct csv_parser;
-
 namespace shortlist::datasets {
 
 class CsvRows {
  public:
   // The text must outlive this.
-  CsvRows(std::string_view text, char separator);
+  CsvRows(std::string_view text, char separator) : rest_(text), separator_(separator) {}
   CsvRows(TextFile& text, char separator) : CsvRows("", separator) { file_ = &text; }
 
   // Moves to the first or next row that has something in it, and returns whether there is one.
@@ -30,24 +28,26 @@ class CsvRows {
   char separator() const { return separator_; }
 
  private:
-  struct Free {
-    void operator()(csv_parser* parser) const;
-  };
-
   bool has_more();
+  // Moves past the letter if it comes next.
+  bool accept(char letter);
+  // Adds to the row the letters that come next and pass the test.
+  void take_while(auto test);
+  bool is_space(char letter) const;
+  bool ends_cell(char letter) const;
+  void read_plain_cell();
+  void read_quoted_cell();
   void read_row();
 
   // What follows `rest_`, if anything does.
   TextFile* file_ = nullptr;
   std::string_view rest_;
   char separator_;
-  std::unique_ptr<csv_parser, Free> parser_;
   size_t line_ = 0;
   size_t lines_ended_ = 0;
   // The row's cells end to end, and where each of them ends.
   std::string bytes_;
   std::vector<size_t> ends_;
-  bool row_ended_ = false;
   std::vector<std::string_view> cells_;
 };
 

@@ -1,6 +1,7 @@
 #include "datasets/formats/header/c_expressions.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

@@ -21,7 +21,8 @@ using sqlite::Rows;
 
 void decode(const Connection& connection, std::string_view bytes, MessageLite& record) {
   if (!record.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
-    throw sqlite::Damaged(connection.file(), "a " + record.GetTypeName() + " is unreadable");
+    throw sqlite::Damaged(connection.file(),
+                          "a " + std::string(record.GetTypeName()) + " is unreadable");
   }
 }
 

@@ -1,6 +1,7 @@
 #include "kernels/analysis/draft/arguments.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/erase.hpp>

@@ -1,6 +1,7 @@
 #include "kernels/analysis/draft/draft.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <fstream>

@@ -1,6 +1,7 @@
 #include "kernels/analysis/draft/polynomial.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

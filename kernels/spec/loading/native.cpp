@@ -375,7 +375,9 @@ class Reader {
     const google::protobuf::Descriptor& descriptor = *v1::Hints::descriptor();
     std::vector<std::string> names;
     names.reserve(descriptor.field_count());
-    for (int i = 0; i < descriptor.field_count(); ++i) names.push_back(descriptor.field(i)->name());
+    for (int i = 0; i < descriptor.field_count(); ++i) {
+      names.emplace_back(descriptor.field(i)->name());
+    }
     table.allow(names);
     for (const Field& field : table.entries()) {
       v1::Hints::GetReflection()->SetString(&hints, descriptor.FindFieldByName(field.key),

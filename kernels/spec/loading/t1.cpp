@@ -1,6 +1,7 @@
 // A T1 spec's space, source and launch.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/algorithm/string.hpp>

@@ -1,6 +1,7 @@
 // What Kernel Tuner and KTT do for a CUDA kernel alone.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>

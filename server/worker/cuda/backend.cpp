@@ -1,6 +1,7 @@
 #include "server/worker/backend.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <optional>
 

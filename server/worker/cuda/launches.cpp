@@ -1,6 +1,7 @@
 #include "server/worker/cuda/launches.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "server/worker/opencl/launches.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <boost/algorithm/string.hpp>
 #include <chrono>

@@ -7,6 +7,7 @@
 //   daemon_benchmark fill STORE N BATCH    adds filler trials, to time the store with
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>
