@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "kernels/spec/compiled_task.h"
+#include "kernels/spec/indexed_expression.h"
 #include "kernels/spec/loops.h"
 
 namespace shortlist::kernels {
@@ -123,12 +124,17 @@ Value Task::evaluate(const std::string& expression) const {
   return compiled_->common_scope(compiler).evaluate(expression);
 }
 
-std::function<Value(int64_t i)> Task::generator(const std::string& expression) const {
+Expression compile_indexed(const Task& task, const std::string& expression) {
   Compiler compiler;
-  Scope scope = compiled_->common_scope(compiler);
+  Scope scope = task.compiled().common_scope(compiler);
   scope.add("i", Expression::input(0));
-  const Expression compiled = scope.compile(expression);
+  Expression compiled = scope.compile(expression);
   if (compiled.empty()) throw BadInput("the expression is empty");
+  return compiled;
+}
+
+std::function<Value(int64_t i)> Task::generator(const std::string& expression) const {
+  const Expression compiled = compile_indexed(*this, expression);
   return [compiled, expression, frame = Frame()](int64_t i) mutable {
     const Value index = i;
     frame.set_inputs({&index, 1});
