@@ -70,6 +70,8 @@ class Context {
   virtual const v1::Device& device() const = 0;
   // Whether times have had to be taken on the host, since the device's timers do not work.
   virtual bool is_timed_on_host() const { return false; }
+  // Buffers of this size or more are filled and searched on the device.
+  virtual uint64_t large_buffer_bytes() const;
 
   virtual Buffer allocate(size_t size_bytes) const = 0;
   virtual Buffer allocate_image(const v1::PlanArgument& layout) const = 0;
@@ -84,18 +86,19 @@ class Context {
                     size_t size_bytes) const = 0;
   virtual void copy(const Buffer& from, const Buffer& to, size_t size_bytes) const = 0;
   // These wait for the queue.
-  virtual void write(const Buffer& buffer, std::span<const std::byte> bytes) const = 0;
+  virtual void write(const Buffer& buffer, size_t offset,
+                     std::span<const std::byte> bytes) const = 0;
   virtual void read(const Buffer& buffer, size_t offset, std::span<std::byte> into) const = 0;
   virtual void finish() const = 0;
 
   // From the binary or, if there is none that the driver will have, from the source. Throws
   // BuildError.
   virtual std::shared_ptr<const LoadedProgram> load(const v1::Program& program) const = 0;
-  // One of the worker's own, "compare" or "probe". It is built once for these options.
+  // One of the worker's own: "buffers", "compare" or "probe". It is built once for these options.
   const LoadedProgram& own_program(const std::string& name, const std::string& options) const;
 
  private:
-  // The source of one of those, as own_source() takes it.
+  // The back end's own source of this name, as own_source() takes it.
   virtual std::string own_file(const std::string& name) const = 0;
 
   mutable std::map<std::string, std::shared_ptr<const LoadedProgram>> own_programs_;

@@ -61,14 +61,10 @@ std::string spelled(const Components& all, size_t i) {
 
 }  // namespace
 
-BufferComparator::BufferComparator(Comparison comparison, std::vector<std::byte> expected)
+BufferComparator::BufferComparator(Comparison comparison, std::unique_ptr<const Contents> expected)
     : comparison_(std::move(comparison)),
-      bytes_(std::move(expected)),
-      relative_(comparison_.relative.value_or(default_relative_tolerance(comparison_.type))) {
-  const size_t size = comparison_.type.component_bytes;
-  for (size_t i = 0; i < comparison_.roles.size(); ++i) {
-    if (comparison_.roles[i] == Role::kPadding) std::memset(&bytes_[i * size], kCanary, size);
-  }
+      expected_(std::move(expected)),
+      relative_(comparison_.relative.value_or(default_relative_tolerance(expected_->type()))) {
   if (comparison_.absolute) {
     absolute_ = *comparison_.absolute;
   } else if (relative_ > 0) {
@@ -77,42 +73,38 @@ BufferComparator::BufferComparator(Comparison comparison, std::vector<std::byte>
     if (operands.empty()) operands.push_back(1);
     // Whoever gives a relative bound has said how much rounding to allow.
     if (comparison_.relative) operands.clear();
-    absolute_ = estimate_.emplace(this->expected(), relative_, std::move(operands)).everywhere();
+    absolute_ = estimate_.emplace(*expected_, relative_, std::move(operands)).everywhere();
   }
 }
 
-std::optional<std::string> BufferComparator::mismatch(std::span<const std::byte> got) const {
-  return compare({comparison_.type, got}, true);
+std::optional<std::string> BufferComparator::mismatch(const Contents& got) const {
+  return compare(got, true);
 }
 
-std::optional<std::string> BufferComparator::mismatch_outside_padding(
-    std::span<const std::byte> got) const {
-  return compare({comparison_.type, got}, false);
+std::optional<std::string> BufferComparator::mismatch_outside_padding(const Contents& got) const {
+  return compare(got, false);
 }
 
-std::optional<std::string> BufferComparator::compare(const Components& got,
+Range BufferComparator::with_neighbours(Range part) const {
+  return {part.begin - std::min(part.begin, AbsoluteTolerance::kNeighbours),
+          std::min(part.end + AbsoluteTolerance::kNeighbours, expected_->size())};
+}
+
+std::optional<std::string> BufferComparator::compare(const Contents& got,
                                                      bool checks_padding) const {
-  const Components wanted = expected();
-  const size_t count = wanted.size();
-  size_t first_wrong = count;
+  // Every error adds to a total, however small it is.
+  const Bounds harmless = comparison_.total ? Bounds{} : Bounds{absolute_, relative_};
   double total = 0;
-#pragma omp parallel for reduction(min : first_wrong) \
-    reduction(+ : total) if (count > kParallelComponents)
-  for (size_t begin = 0; begin < count; begin += kChunk) {
-    const size_t end = std::min(begin + kChunk, count);
-    if (first_wrong < begin || surely_passes(got, begin, end)) continue;
-    for (size_t i = begin; i < end && i < first_wrong; ++i) {
-      if (wanted.role(i) == Role::kCompared) {
-        if (!passes(got, i)) first_wrong = i;
-        if (comparison_.total && std::isfinite(wanted.value(i))) {
-          total += std::abs(got.value(i) - wanted.value(i));
-        }
-      } else if (wanted.role(i) == Role::kPadding && checks_padding) {
-        if (!is_same(got, wanted, i, i + 1)) first_wrong = i;
-      }
+  for (const Range part : expected_->parts_unlike(got, harmless, checks_padding)) {
+    const Range read = with_neighbours(part);
+    const Components should = expected_->read(read);
+    const Components is = got.read(read);
+    const Range inside{part.begin - read.begin, part.end - read.begin};
+    if (const size_t i = first_wrong(should, is, inside, checks_padding, total); i < inside.end) {
+      return fmt::format("{}[{}] is {}{}", comparison_.name, read.begin + i, spelled(is, i),
+                         describe(should, is, i));
     }
   }
-  if (first_wrong < count) return describe(got, first_wrong);
   if (comparison_.total && total > *comparison_.total) {
     return fmt::format("the errors in {} add up to {:.3g}, over {:.3g}", comparison_.name, total,
                        *comparison_.total);
@@ -120,8 +112,34 @@ std::optional<std::string> BufferComparator::compare(const Components& got,
   return std::nullopt;
 }
 
-bool BufferComparator::surely_passes(const Components& got, size_t begin, size_t end) const {
-  const Components wanted = expected();
+// The range's end if there is none. Then `total` has grown by the range's errors.
+size_t BufferComparator::first_wrong(const Components& wanted, const Components& got, Range range,
+                                     bool checks_padding, double& total) const {
+  size_t first = range.end;
+  double errors = 0;
+#pragma omp parallel for reduction(min : first) \
+    reduction(+ : errors) if (wanted.size() > kParallelComponents)
+  for (size_t begin = range.begin; begin < range.end; begin += kChunk) {
+    const size_t end = std::min(begin + kChunk, range.end);
+    if (first < begin || surely_passes(wanted, got, {begin, end})) continue;
+    for (size_t i = begin; i < end && i < first; ++i) {
+      if (wanted.role(i) == Role::kCompared) {
+        if (!passes(wanted, got, i)) first = i;
+        if (comparison_.total && std::isfinite(wanted.value(i))) {
+          errors += std::abs(got.value(i) - wanted.value(i));
+        }
+      } else if (wanted.role(i) == Role::kPadding && checks_padding) {
+        if (!is_same(got, wanted, i, i + 1)) first = i;
+      }
+    }
+  }
+  total += errors;
+  return first;
+}
+
+bool BufferComparator::surely_passes(const Components& wanted, const Components& got,
+                                     Range chunk) const {
+  const auto [begin, end] = chunk;
   if (is_same(got, wanted, begin, end)) return true;
   const size_t count = end - begin;
   if (comparison_.total || !wanted.is_float() ||
@@ -141,8 +159,7 @@ bool BufferComparator::surely_passes(const Components& got, size_t begin, size_t
                          std::as_bytes(std::span(should)).data(), count, absolute_, relative_);
 }
 
-bool BufferComparator::passes(const Components& got, size_t i) const {
-  const Components wanted = expected();
+bool BufferComparator::passes(const Components& wanted, const Components& got, size_t i) const {
   const double is = got.value(i);
   const double should = wanted.value(i);
   if (!std::isfinite(is) || !std::isfinite(should)) {
@@ -155,38 +172,39 @@ bool BufferComparator::passes(const Components& got, size_t i) const {
   return error <= absolute_ + share || (estimate_ && error <= estimate_->at(wanted, i) + share);
 }
 
-std::string BufferComparator::describe(const Components& got, size_t i) const {
-  const Components wanted = expected();
-  const std::string is = fmt::format("{}[{}] is {}", comparison_.name, i, spelled(got, i));
+// What follows the wrong value in a message.
+std::string BufferComparator::describe(const Components& wanted, const Components& got,
+                                       size_t i) const {
   if (wanted.role(i) == Role::kPadding) {
-    return is +
-           " but should be left alone, as the reference leaves it; if it is padding that may hold "
+    return " but should be left alone, as the reference leaves it; if it is padding that may hold "
            "anything, exclude it with `compare`";
   }
   const double should = wanted.value(i);
   const double absolute = estimate_ ? estimate_->at(wanted, i) : absolute_;
   SecondPoison::Pattern poison{};
-  write_poison(i, poison.data());
+  write_poison(wanted, i, poison.data());
   const bool is_unwritten = comparison_.is_poisoned &&
                             std::memcmp(got.at(i), poison.data(), got.type.component_bytes) == 0;
-  return fmt::format("{} but should be {}, within {:.2g}{}", is, spelled(wanted, i),
+  return fmt::format(" but should be {}, within {:.2g}{}", spelled(wanted, i),
                      std::isfinite(should) ? absolute + relative_ * std::abs(should) : 0,
                      is_unwritten ? "; it seems to be unwritten" : "");
 }
 
 bool BufferComparator::is_like_zeros() const {
-  const Components wanted = expected();
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    if (wanted.role(i) != Role::kCompared) continue;
-    const double error = std::abs(wanted.value(i)) * (1 - relative_);
-    if (!std::isfinite(error) || error <= absolute_) continue;
-    if (!estimate_ || error > estimate_->at(wanted, i)) return false;
+  for (const Range part : expected_->parts()) {
+    const Range read = with_neighbours(part);
+    const Components wanted = expected_->read(read);
+    for (size_t i = part.begin - read.begin; i < part.end - read.begin; ++i) {
+      if (wanted.role(i) != Role::kCompared) continue;
+      const double error = std::abs(wanted.value(i)) * (1 - relative_);
+      if (!std::isfinite(error) || error <= absolute_) continue;
+      if (!estimate_ || error > estimate_->at(wanted, i)) return false;
+    }
   }
   return true;
 }
 
-bool BufferComparator::resembles_poison(size_t i) const {
-  const Components wanted = expected();
+bool BufferComparator::resembles_poison(const Components& wanted, size_t i) const {
   if (wanted.is_float()) return std::isnan(wanted.value(i));
   if (absolute_ == 0 && relative_ == 0) return is_poison(wanted.at(i), wanted.type.component_bytes);
   const uint64_t poison = UINT64_MAX;
@@ -195,10 +213,10 @@ bool BufferComparator::resembles_poison(size_t i) const {
          absolute_ + relative_ * std::abs(should);
 }
 
-void BufferComparator::write_poison(size_t i, std::byte* component) const {
-  const Components wanted = expected();
+void BufferComparator::write_poison(const Components& wanted, size_t i,
+                                    std::byte* component) const {
   const size_t size = wanted.type.component_bytes;
-  if (wanted.role(i) != Role::kPadding && !resembles_poison(i)) {
+  if (wanted.role(i) != Role::kPadding && !resembles_poison(wanted, i)) {
     std::memset(component, kPoison, size);
   } else if (wanted.role(i) == Role::kPadding || wanted.is_float()) {
     std::memset(component, kCanary, size);
@@ -210,24 +228,28 @@ void BufferComparator::write_poison(size_t i, std::byte* component) const {
   }
 }
 
-std::optional<std::vector<std::byte>> BufferComparator::poison() const {
-  const Components wanted = expected();
-  const size_t count = wanted.size();
-  const auto is_special = [&](size_t i) {
-    return wanted.role(i) == Role::kCompared ? resembles_poison(i)
-                                             : wanted.role(i) == Role::kPadding;
-  };
-  bool has_special = false;
+void BufferComparator::patch_poison(const Patch& patch) const {
+  const size_t size = expected_->type().component_bytes;
+  std::vector<std::byte> bytes;
+  for (const Range part : expected_->parts_like_poison({absolute_, relative_})) {
+    const Components wanted = expected_->read(part);
+    const size_t count = wanted.size();
+    const auto is_special = [&](size_t i) {
+      return wanted.role(i) == Role::kCompared ? resembles_poison(wanted, i)
+                                               : wanted.role(i) == Role::kPadding;
+    };
+    bool has_special = false;
 #pragma omp parallel for reduction(|| : has_special) if (count > kParallelComponents)
-  for (size_t i = 0; i < count; ++i) has_special = has_special || is_special(i);
-  if (!has_special) return std::nullopt;
+    for (size_t i = 0; i < count; ++i) has_special = has_special || is_special(i);
+    if (!has_special) continue;
 
-  std::vector<std::byte> bytes(bytes_.size(), std::byte{kPoison});
+    bytes.assign(count * size, std::byte{kPoison});
 #pragma omp parallel for if (count > kParallelComponents)
-  for (size_t i = 0; i < count; ++i) {
-    if (is_special(i)) write_poison(i, &bytes[i * wanted.type.component_bytes]);
+    for (size_t i = 0; i < count; ++i) {
+      if (is_special(i)) write_poison(wanted, i, &bytes[i * size]);
+    }
+    patch(part.begin * size, bytes);
   }
-  return bytes;
 }
 
 }  // namespace shortlist::worker

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -39,6 +40,11 @@ struct Components {
     float number = 0;
     std::memcpy(&number, at(i), sizeof number);
     return number;
+  }
+  // 0, like any value that tells nothing of the scale, if it is not compared or not finite.
+  double finite_value(size_t i) const {
+    const double number = role(i) == Role::kCompared ? value(i) : 0;
+    return std::isfinite(number) ? number : 0;
   }
 };
 

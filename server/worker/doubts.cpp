@@ -84,8 +84,8 @@ std::vector<std::string> doubts_about_reference(
     const std::string& name = output.layout.name();
     const auto found = adopted.find(name);
     if (found == adopted.end()) continue;
-    const Components expected = found->second.expected();
-    if (auto doubt = doubt_about_padding(output, expected.roles)) {
+    const Contents& expected = found->second.expected();
+    if (auto doubt = doubt_about_padding(output, expected.roles())) {
       doubts.push_back(std::move(*doubt));
     }
     if (is_changed(name) && found->second.is_like_zeros() &&

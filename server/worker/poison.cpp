@@ -18,24 +18,29 @@ SecondPoison::SecondPoison(const kernels::ElementType& type, size_t size_bytes)
   kernels::encode(type, -size.integer(), low.data());
 }
 
-std::vector<Role> find_padding(const Components& first, std::span<const std::byte> second) {
-  std::vector<Role> roles(first.roles.begin(), first.roles.end());
-  if (std::memcmp(first.bytes.data(), second.data(), second.size()) == 0) return roles;
-  const SecondPoison poison(first.type, second.size());
-  const size_t size = poison.component_bytes;
-  const size_t count = first.size();
-  roles.resize(count, Role::kCompared);
-  bool has_exceptions = !first.roles.empty();
-#pragma omp parallel for reduction(|| : has_exceptions) if (count > kParallelComponents)
-  for (size_t i = 0; i < count; ++i) {
-    if (roles[i] != Role::kCompared || !is_poison(first.at(i), size)) continue;
-    const auto& pattern = i * size < poison.middle_bytes ? poison.high : poison.low;
-    if (std::memcmp(&second[i * size], pattern.data(), size) != 0) continue;
-    roles[i] = Role::kPadding;
-    has_exceptions = true;
+void mark_padding(Contents& first, const Contents& second) {
+  const size_t size = first.type().component_bytes;
+  const SecondPoison poison(first.type(), first.size() * size);
+  std::vector<Role> roles;
+  bool has_padding = false;
+  for (const Range part : first.parts_like_poison({})) {
+    const Components one = first.read(part);
+    const Components other = second.read(part);
+    if (std::memcmp(one.bytes.data(), other.bytes.data(), one.bytes.size()) == 0) continue;
+    if (roles.empty()) roles.assign(first.roles().begin(), first.roles().end());
+    roles.resize(first.size(), Role::kCompared);
+    const size_t count = one.size();
+#pragma omp parallel for reduction(|| : has_padding) if (count > kParallelComponents)
+    for (size_t i = 0; i < count; ++i) {
+      if (one.role(i) != Role::kCompared || !is_poison(one.at(i), size)) continue;
+      const bool is_high = (part.begin + i) * size < poison.middle_bytes;
+      if (std::memcmp(other.at(i), (is_high ? poison.high : poison.low).data(), size) != 0)
+        continue;
+      roles[part.begin + i] = Role::kPadding;
+      has_padding = true;
+    }
   }
-  if (!has_exceptions) return {};
-  return roles;
+  if (has_padding) first.set_roles(std::move(roles));
 }
 
 bool is_between_rows(std::span<const Role> roles) {

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "server/worker/components.h"
+#include "server/worker/contents.h"
 
 namespace shortlist::worker {
 
@@ -38,9 +38,9 @@ struct SecondPoison {
   Pattern low{};
 };
 
-// `first` started as kPoison and `second` as SecondPoison. Returns the roles of `first`, with each
-// compared component that both runs left alone as padding.
-std::vector<Role> find_padding(const Components& first, std::span<const std::byte> second);
+// `first` started as kPoison and `second` as SecondPoison. Each compared component that both runs
+// left alone becomes padding in `first`.
+void mark_padding(Contents& first, const Contents& second);
 
 // Whether padding lies only between rows of one length, as with a leading dimension.
 bool is_between_rows(std::span<const Role> roles);

@@ -12,8 +12,6 @@ namespace {
 constexpr size_t kSampleSize = 4096;
 // A median needs far fewer.
 constexpr size_t kInputSampleSize = 256;
-// On each side of a component. One side then lies within its row, if rows are twice as long.
-constexpr size_t kNeighbours = 64;
 // On each side, where the inputs' size changes within a row. So few have the step of the finest.
 constexpr size_t kNearest = 6;
 // Fewer distinct neighbours could be a few outliers.
@@ -26,29 +24,22 @@ constexpr double kRoundings = 64;
 // An input that holds only values this large, such as 1e9 or -999999, holds only sentinels.
 constexpr double kLeastSentinel = 1e5;
 
-// 0, like any value that tells nothing of the scale, if it is not compared or not finite.
-double finite_value(const Components& all, size_t i) {
-  const double value = all.role(i) == Role::kCompared ? all.value(i) : 0;
-  return std::isfinite(value) ? value : 0;
+// Near-equal parts of a buffer. Their picks are random, so no period goes unseen.
+std::vector<Stratum> strata(size_t size, size_t most) {
+  std::vector<Stratum> all(std::min(most, size));
+  for (size_t i = 0; i < all.size(); ++i) {
+    const size_t begin = size * i / all.size();
+    const size_t end = size * (i + 1) / all.size();
+    all[i] = {begin, begin + random_bits(0, i) % (end - begin), end};
+  }
+  return all;
 }
 
-// One of `count` near-equal parts of a buffer. Its pick is random, so no period goes unseen.
-struct Stratum {
-  Stratum(size_t size, size_t count, size_t index)
-      : begin(size * index / count),
-        end(size * (index + 1) / count),
-        pick(begin + random_bits(0, index) % (end - begin)) {}
-  size_t begin;
-  size_t end;
-  size_t pick;
-};
-
-std::vector<double> sample(const Components& all, size_t most) {
-  std::vector<double> values(std::min(most, all.size()));
-  for (size_t i = 0; i < values.size(); ++i) {
-    values[i] = finite_value(all, Stratum(all.size(), values.size(), i).pick);
-  }
-  return values;
+// A survey of these is a plain sample.
+std::vector<Stratum> picks(size_t size, size_t most) {
+  std::vector<Stratum> all = strata(size, most);
+  for (Stratum& stratum : all) stratum = {stratum.pick, stratum.pick, stratum.pick + 1};
+  return all;
 }
 
 // Takes out zeros, and returns the other values that it takes out: those that recur too often to
@@ -65,31 +56,6 @@ std::vector<double> remove_sentinels(std::vector<double>& values) {
   }
   std::erase_if(values, [&](double value) { return std::ranges::binary_search(sentinels, value); });
   return sentinels;
-}
-
-struct Survey {
-  std::vector<double> values;
-  double peak = 0;
-};
-
-// Samples the values that are neither 0 nor sentinels, however rare they are.
-Survey survey(const Components& all, const std::vector<double>& sentinels) {
-  std::vector<double> values(std::min(kSampleSize, all.size()));
-  double peak = 0;
-#pragma omp parallel for reduction(max : peak) if (all.size() > kParallelComponents)
-  for (size_t index = 0; index < values.size(); ++index) {
-    const Stratum stratum(all.size(), values.size(), index);
-    double picked = 0;
-    for (size_t i = stratum.begin; i < stratum.end; ++i) {
-      const double value = finite_value(all, i);
-      if (value == 0 || std::ranges::find(sentinels, value) != sentinels.end()) continue;
-      peak = std::max(peak, std::abs(value));
-      if (i <= stratum.pick || picked == 0) picked = value;
-    }
-    values[index] = picked;
-  }
-  std::erase(values, 0.0);
-  return {std::move(values), peak};
 }
 
 // Rising, and each once.
@@ -125,6 +91,15 @@ double lowest_bit(double value) {
 
 bool is_negative(double value) { return value < 0; }
 
+std::vector<double> typical_of(std::vector<double> values) {
+  const std::vector<double> constants = magnitudes(remove_sentinels(values));
+  const std::vector<double> others = magnitudes(std::move(values));
+  if (!others.empty())
+    return {others[(others.size() - 1) / 2], others[(others.size() - 1) * 63 / 64]};
+  if (!constants.empty() && constants.front() < kLeastSentinel) return {constants.front()};
+  return {};
+}
+
 }  // namespace
 
 double default_relative_tolerance(const kernels::ElementType& type) {
@@ -136,25 +111,26 @@ double default_relative_tolerance(const kernels::ElementType& type) {
 
 std::vector<double> typical_magnitudes(const Components& input) {
   if (!input.is_float()) return {};
-  std::vector<double> values = sample(input, kInputSampleSize);
-  const std::vector<double> constants = magnitudes(remove_sentinels(values));
-  const std::vector<double> others = magnitudes(std::move(values));
-  if (!others.empty())
-    return {others[(others.size() - 1) / 2], others[(others.size() - 1) * 63 / 64]};
-  if (!constants.empty() && constants.front() < kLeastSentinel) return {constants.front()};
-  return {};
+  return typical_of(survey(input, picks(input.size(), kInputSampleSize), {}).values);
 }
 
-AbsoluteTolerance::AbsoluteTolerance(const Components& expected, double relative,
+std::vector<double> typical_magnitudes(const Contents& input) {
+  if (input.type().kind != kernels::ElementType::Kind::kFloat) return {};
+  return typical_of(input.survey(picks(input.size(), kInputSampleSize), {}).values);
+}
+
+AbsoluteTolerance::AbsoluteTolerance(const Contents& expected, double relative,
                                      std::vector<double> operands)
     : relative_(relative),
       // Halves are stored as such, but computed as floats.
-      epsilon_(expected.type.component_bytes == sizeof(double) ? DBL_EPSILON : FLT_EPSILON),
+      epsilon_(expected.type().component_bytes == sizeof(double) ? DBL_EPSILON : FLT_EPSILON),
       operands_(std::move(operands)) {
-  std::vector<double> values = sample(expected, kSampleSize);
+  std::vector<double> values = expected.survey(picks(expected.size(), kSampleSize), {}).values;
   const double on_grid = grid_allowance(values);
   std::vector<double> constants = remove_sentinels(values);
-  Survey rest = survey(expected, constants);
+  // This samples the values that are neither 0 nor sentinels, however rare they are.
+  Survey rest = expected.survey(strata(expected.size(), kSampleSize), constants);
+  std::erase(rest.values, 0.0);
   noise_ = noise_ceiling(rest.values, rest.peak);
   std::erase_if(rest.values, [&](double value) { return std::abs(value) < noise_; });
   // Among mostly zeros, a sentinel shows only now.
@@ -175,8 +151,8 @@ AbsoluteTolerance::AbsoluteTolerance(const Components& expected, double relative
     everywhere_ = std::max(everywhere_, rounding);
   }
   // A device may flush subnormal results to 0. It must store subnormal halves, which are coarse.
-  const size_t bytes = expected.type.component_bytes;
-  const bool is_half = bytes == 2 && !expected.type.is_bfloat;
+  const size_t bytes = expected.type().component_bytes;
+  const bool is_half = bytes == 2 && !expected.type().is_bfloat;
   everywhere_ = std::max(everywhere_, is_half ? 0x1p-24 : bytes <= 4 ? FLT_MIN : DBL_MIN);
 }
 
@@ -244,7 +220,7 @@ double AbsoluteTolerance::at(const Components& expected, size_t component) const
   const auto values_in = [&](size_t first, size_t last) {
     std::vector<double> values;
     for (size_t i = first; i <= last && i < expected.size(); ++i) {
-      if (expected.role(i) == Role::kCompared) values.push_back(finite_value(expected, i));
+      if (expected.role(i) == Role::kCompared) values.push_back(expected.finite_value(i));
     }
     return values;
   };

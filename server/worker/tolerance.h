@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "server/worker/components.h"
+#include "server/worker/contents.h"
 
 namespace shortlist::worker {
 
@@ -13,18 +13,23 @@ double default_relative_tolerance(const kernels::ElementType& type);
 
 // How large a floating-point input's middling and high values are, zeros and sentinels aside.
 std::vector<double> typical_magnitudes(const Components& input);
+std::vector<double> typical_magnitudes(const Contents& input);
 
 // A sum that cancels to near 0 still carries the rounding errors of its terms, so a relative bound
 // alone would refuse it. This estimates those errors from the expected values.
 class AbsoluteTolerance {
  public:
+  // How many components on each side of one `at` reads. One side then lies within its row, if rows
+  // are twice as long.
+  static constexpr size_t kNeighbours = 64;
+
   // `operands` holds the typical magnitudes of the inputs. With none, the bound is `relative` times
   // the output's scale, and nothing is allowed for the inputs' rounding.
-  AbsoluteTolerance(const Components& expected, double relative, std::vector<double> operands);
+  AbsoluteTolerance(const Contents& expected, double relative, std::vector<double> operands);
 
   double everywhere() const { return everywhere_; }
   // It is larger where the component's neighbours are. This takes microseconds, so it is for
-  // components that have failed the other bound.
+  // components that have failed the other bound. `expected` may be a part that has the neighbours.
   double at(const Components& expected, size_t component) const;
 
  private:

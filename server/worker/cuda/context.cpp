@@ -91,9 +91,11 @@ void CudaContext::copy(const Buffer& from, const Buffer& to, size_t size_bytes) 
   from_cuda([&] { driver_.copy(address_of(to), address_of(from), size_bytes, stream_); });
 }
 
-void CudaContext::write(const Buffer& buffer, std::span<const std::byte> bytes) const {
-  from_cuda(
-      [&] { driver_.copy_to_device(address_of(buffer), bytes.data(), bytes.size(), stream_); });
+void CudaContext::write(const Buffer& buffer, size_t offset,
+                        std::span<const std::byte> bytes) const {
+  from_cuda([&] {
+    driver_.copy_to_device(address_of(buffer) + offset, bytes.data(), bytes.size(), stream_);
+  });
   finish();
 }
 

@@ -40,7 +40,7 @@ class CudaContext : public Context {
   void fill(const Buffer& buffer, std::span<const std::byte> pattern, size_t offset,
             size_t size_bytes) const override;
   void copy(const Buffer& from, const Buffer& to, size_t size_bytes) const override;
-  void write(const Buffer& buffer, std::span<const std::byte> bytes) const override;
+  void write(const Buffer& buffer, size_t offset, std::span<const std::byte> bytes) const override;
   void read(const Buffer& buffer, size_t offset, std::span<std::byte> into) const override;
   void finish() const override;
   std::shared_ptr<const LoadedProgram> load(const v1::Program& program) const override;

@@ -150,9 +150,11 @@ void OpenClContext::copy(const Buffer& from, const Buffer& to, size_t size_bytes
   });
 }
 
-void OpenClContext::write(const Buffer& buffer, std::span<const std::byte> bytes) const {
-  translated(
-      [&] { queue.enqueueWriteBuffer(buffer_of(buffer), CL_TRUE, 0, bytes.size(), bytes.data()); });
+void OpenClContext::write(const Buffer& buffer, size_t offset,
+                          std::span<const std::byte> bytes) const {
+  translated([&] {
+    queue.enqueueWriteBuffer(buffer_of(buffer), CL_TRUE, offset, bytes.size(), bytes.data());
+  });
 }
 
 void OpenClContext::read(const Buffer& buffer, size_t offset, std::span<std::byte> into) const {

@@ -34,23 +34,15 @@ void DeviceMemory::fill(const Buffer& buffer, unsigned char byte, size_t offset,
   context_->fill(buffer, std::as_bytes(std::span(&byte, 1)), offset, size_bytes);
 }
 
-void DeviceMemory::make_initial() {
+const Buffer& DeviceMemory::make_initial() {
   if (!initial_) initial_ = context_->allocate(layout_.size_bytes());
+  return initial_;
 }
 
-void DeviceMemory::load(std::span<const std::byte> initial) {
-  make_initial();
-  context_->write(initial_, initial);
-}
-
-void DeviceMemory::load_poison() {
-  make_initial();
-  fill(initial_, kPoison, 0, layout_.size_bytes());
-}
+void DeviceMemory::load_poison() { fill(make_initial(), kPoison, 0, layout_.size_bytes()); }
 
 void DeviceMemory::load_present_contents() {
-  make_initial();
-  context_->copy(contents(), initial_, layout_.size_bytes());
+  context_->copy(contents(), make_initial(), layout_.size_bytes());
 }
 
 const Buffer& DeviceMemory::linear() const {
@@ -79,8 +71,6 @@ void DeviceMemory::overwrite(const SecondPoison& poison) const {
 }
 
 void DeviceMemory::restore() const { context_->copy(initial_, handle(), layout_.size_bytes()); }
-
-void DeviceMemory::read(std::span<std::byte> into) const { context_->read(contents(), 0, into); }
 
 std::optional<std::string> DeviceMemory::guard_damage() const {
   if (is_image()) return std::nullopt;

@@ -20,8 +20,9 @@ class DeviceMemory {
   const v1::PlanArgument& layout() const { return layout_; }
   const Buffer& handle() const { return is_image() ? image_ : buffer_; }
 
-  // These set the initial contents: a copy on the device, which `restore` brings back.
-  void load(std::span<const std::byte> initial);
+  // The initial contents are a copy on the device, which `restore` brings back. `make_initial`
+  // leaves it to the caller to write them.
+  const Buffer& make_initial();
   void load_poison();
   void load_present_contents();
   const Buffer& initial() const { return initial_; }
@@ -33,7 +34,6 @@ class DeviceMemory {
 
   // The present contents. An image's are copied to a buffer.
   const Buffer& contents() const;
-  void read(std::span<std::byte> into) const;
 
   // Where a kernel wrote outside the buffer, if it did.
   std::optional<std::string> guard_damage() const;
@@ -41,7 +41,6 @@ class DeviceMemory {
  private:
   bool is_image() const { return layout_.kind() == v1::Argument::IMAGE; }
   void fill(const Buffer& buffer, unsigned char byte, size_t offset, size_t size_bytes) const;
-  void make_initial();
   const Buffer& linear() const;
 
   const Context* context_;

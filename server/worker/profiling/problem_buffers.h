@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <span>
@@ -10,6 +11,7 @@
 #include "kernels/program/plan.h"
 #include "server/worker/fill.h"
 #include "server/worker/profiling/change_detector.h"
+#include "server/worker/profiling/device_contents.h"
 
 namespace shortlist::worker {
 
@@ -28,10 +30,11 @@ class ProblemBuffers {
   // The typical magnitudes of the floating-point memories that have contents.
   std::vector<double> operands() const;
 
-  // These are valid until the next call of either.
-  std::span<const std::byte> read(const std::string& name);
-  // `copy_of` takes the initial contents of its source.
-  std::span<const std::byte> generate(const kernels::Memory& memory, const v1::Fill& contents);
+  // What a memory holds now. It is valid until the next run.
+  DeviceContents contents(const std::string& name);
+  // These two are kept on the device, if they are large and it has room.
+  std::unique_ptr<Contents> copy_contents(const std::string& name);
+  std::unique_ptr<Contents> expected_data(const kernels::Memory& output);
 
   // Call it before each run. It restores the spec's outputs.
   void start_run();
@@ -49,11 +52,24 @@ class ProblemBuffers {
   void load(const kernels::Memory& memory, const std::vector<kernels::Memory>& all,
             const Announce& announce);
   void set_up(const Announce& announce);
+  // Whether it has been given initial contents other than poison.
+  bool is_filled(const std::string& name) const;
+  bool is_large(const v1::PlanArgument& layout) const;
+  bool keeps_on_device(const v1::PlanArgument& layout) const;
+  bool try_fill_on_device(const kernels::Memory& memory, const v1::Fill& contents,
+                          const Buffer& buffer) const;
+  // `copy_of` takes the initial contents of its source. This and `read` use the staging area.
+  std::span<const std::byte> generate(const kernels::Memory& memory, const v1::Fill& contents);
+  Components read(const std::string& name);
 
   const Context& context_;
   kernels::Task task_;
   BlobFiles blobs_;
   Staging staging_;
+  // For the expected contents, which are read side by side with the present ones.
+  Staging expected_staging_;
+  bool has_buffer_kernels_ = false;
+  bool has_room_for_expected_ = false;
   ChangeDetector detector_;
   std::map<std::string, DeviceMemory> memories_;
   std::vector<kernels::Memory> outputs_;

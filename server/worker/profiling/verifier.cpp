@@ -22,8 +22,6 @@ Comparison comparison_of(const ProblemBuffers& buffers, const kernels::Memory& o
   };
   const v1::Tolerance& tolerance = output.argument->tolerance();
   return {.name = output.layout.name(),
-          .type = element_type(output.layout),
-          .roles = compared_components(buffers.task(), output),
           .absolute = given(tolerance.absolute()),
           .relative = given(tolerance.relative()),
           .total = given(tolerance.total()),
@@ -31,17 +29,16 @@ Comparison comparison_of(const ProblemBuffers& buffers, const kernels::Memory& o
           .is_poisoned = buffers.is_poisoned(output.layout.name())};
 }
 
-std::vector<std::byte> copy(std::span<const std::byte> bytes) {
-  return {bytes.begin(), bytes.end()};
-}
-
 bool compares_nothing(std::span<const Role> roles) {
   return !roles.empty() && std::ranges::find(roles, Role::kCompared) == roles.end();
 }
 
-bool is_all_nan(const Components& output) {
-  for (size_t i = 0; i < output.size(); ++i) {
-    if (output.role(i) == Role::kCompared && !std::isnan(output.value(i))) return false;
+bool is_all_nan(const Contents& output) {
+  for (const Range part : output.parts()) {
+    const Components some = output.read(part);
+    for (size_t i = 0; i < some.size(); ++i) {
+      if (some.role(i) == Role::kCompared && !std::isnan(some.value(i))) return false;
+    }
   }
   return true;
 }
@@ -53,17 +50,19 @@ Verifier::Verifier(const Context& context, ProblemBuffers& buffers, Announce ann
   for (const kernels::Memory& output : buffers.outputs()) {
     announce_(Step::OWN, 0, 0);
     const std::string& name = output.layout.name();
+    std::vector<Role> roles = compared_components(buffers.task(), output);
     Comparison comparison = comparison_of(buffers, output);
-    if (compares_nothing(comparison.roles)) {
+    if (compares_nothing(roles)) {
       if (auto doubt = doubt_about_uncompared(buffers.task().spec(), name)) {
         spec_doubts_.push_back(std::move(*doubt));
       }
     } else if (server::has_expected_data(output)) {
-      std::vector<std::byte> expected = copy(buffers.generate(output, output.argument->expected()));
+      std::unique_ptr<Contents> expected = buffers.expected_data(output);
+      expected->set_roles(std::move(roles));
       load_poison(
           name, given_.try_emplace(name, std::move(comparison), std::move(expected)).first->second);
     } else {
-      to_adopt_.emplace(name, std::move(comparison));
+      to_adopt_.emplace(name, Unknown{std::move(comparison), std::move(roles)});
     }
   }
 }
@@ -92,19 +91,20 @@ double Verifier::run_and_compare(const Candidate& candidate, Start start) {
 Verifier::Verdict Verifier::adopt(const Candidate& candidate) {
   Verdict verdict{run(candidate, Start::kFirstPoison), spec_doubts_};
   compare(given_, Start::kFirstPoison);
-  std::map<std::string, std::vector<std::byte>> first;
+  std::map<std::string, std::unique_ptr<Contents>> first;
   std::vector<std::string> unchanged;
-  for (const auto& [name, comparison] : to_adopt_) {
-    first[name] = copy(buffers_.read(name));
-    if (!comparison.is_poisoned && !buffers_.has_changed(name)) unchanged.push_back(name);
+  for (const auto& [name, output] : to_adopt_) {
+    first[name] = buffers_.copy_contents(name);
+    first[name]->set_roles(output.roles);
+    if (!buffers_.is_poisoned(name) && !buffers_.has_changed(name)) unchanged.push_back(name);
   }
   if (!poisoned(candidate.plan).empty()) run(candidate, Start::kSecondPoison);
 
   Comparators learnt;
-  for (auto& [name, bytes] : first) {
-    const Components expected =
-        learnt.emplace(name, learn(candidate, name, std::move(bytes))).first->second.expected();
-    if (compares_nothing(expected.roles)) {
+  for (auto& [name, contents] : first) {
+    const Contents& expected =
+        learnt.emplace(name, learn(candidate, name, std::move(contents))).first->second.expected();
+    if (compares_nothing(expected.roles())) {
       throw WrongResult(fmt::format(
           "it leaves the output '{}' unwritten; check the arguments' order and access", name));
     }
@@ -125,19 +125,16 @@ Verifier::Verdict Verifier::adopt(const Candidate& candidate) {
 
 // The device holds the results of the second run, if there was one, and `first` those of the first.
 BufferComparator Verifier::learn(const Candidate& candidate, const std::string& name,
-                                 std::vector<std::byte> first) {
-  Comparison comparison = to_adopt_.at(name);
-  const std::span<const std::byte> second = buffers_.read(name);
-  if (comparison.is_poisoned) {
-    comparison.roles = find_padding({comparison.type, first, comparison.roles}, second);
-  }
-  BufferComparator comparator(std::move(comparison), std::move(first));
+                                 std::unique_ptr<Contents> first) {
+  const DeviceContents second = buffers_.contents(name);
+  if (buffers_.is_poisoned(name)) mark_padding(*first, second);
+  BufferComparator comparator(to_adopt_.at(name).comparison, std::move(first));
   const std::optional<std::string> difference = comparator.mismatch_outside_padding(second);
   if (!difference) return comparator;
 
   // A third run, from the first poison again, shows whether the poison made the difference.
   run(candidate, Start::kFirstPoison);
-  if (comparator.mismatch_outside_padding(buffers_.read(name))) {
+  if (comparator.mismatch_outside_padding(buffers_.contents(name))) {
     throw WrongResult(fmt::format(
         "its output '{}' differs from run to run: the second time, {}. Look for a race, "
         "or else give it a tolerance or a checking kernel",
@@ -151,11 +148,11 @@ BufferComparator Verifier::learn(const Candidate& candidate, const std::string& 
 
 void Verifier::load_poison(const std::string& name, const BufferComparator& comparator) {
   if (!buffers_.is_poisoned(name)) return;
-  if (const auto poison = comparator.poison()) {
-    buffers_.memory(name).load(*poison);
-  } else {
-    buffers_.memory(name).load_poison();
-  }
+  DeviceMemory& memory = buffers_.memory(name);
+  memory.load_poison();
+  comparator.patch_poison([&](size_t offset_bytes, std::span<const std::byte> bytes) {
+    context_.write(memory.initial(), offset_bytes, bytes);
+  });
 }
 
 std::vector<const DeviceMemory*> Verifier::poisoned(const BoundPlan& plan) const {
@@ -216,7 +213,7 @@ double Verifier::launch(const BoundPlan& plan, size_t index) {
 
 void Verifier::compare(const Comparators& comparators, Start start) {
   for (const auto& [name, comparator] : comparators) {
-    const std::span<const std::byte> got = buffers_.read(name);
+    const DeviceContents got = buffers_.contents(name);
     if (start == Start::kAsLoaded || start == Start::kFirstPoison) {
       if (const auto fault = comparator.mismatch(got)) throw WrongResult(*fault);
     } else if (const auto fault = comparator.mismatch_outside_padding(got)) {

@@ -61,6 +61,11 @@ class Verifier {
   // poison's halves exchanged.
   enum class Start { kAsLoaded, kFirstPoison, kSecondPoison, kThirdPoison };
   using Comparators = std::map<std::string, BufferComparator>;
+  // An output that has no expected data and is compared at all.
+  struct Unknown {
+    Comparison comparison;
+    std::vector<Role> roles;
+  };
 
   double run(const Candidate& candidate, Start start);
   std::vector<const DeviceMemory*> poisoned(const BoundPlan& plan) const;
@@ -68,14 +73,13 @@ class Verifier {
   void compare(const Comparators& comparators, Start start);
   double run_and_compare(const Candidate& candidate, Start start);
   BufferComparator learn(const Candidate& candidate, const std::string& name,
-                         std::vector<std::byte> first);
+                         std::unique_ptr<Contents> first);
   void load_poison(const std::string& name, const BufferComparator& comparator);
 
   const Context& context_;
   ProblemBuffers& buffers_;
   Announce announce_;
-  // For each output that has no expected data and is compared at all.
-  std::map<std::string, Comparison> to_adopt_;
+  std::map<std::string, Unknown> to_adopt_;
   // About the outputs that `compare` leaves out wholly.
   std::vector<std::string> spec_doubts_;
   Comparators given_;

@@ -13,43 +13,58 @@ using ::testing::HasSubstr;
 using ::testing::Optional;
 
 template <typename T>
-std::vector<std::byte> bytes(const std::vector<T>& values) {
-  const auto view = std::as_bytes(std::span(values));
-  return {view.begin(), view.end()};
+HostContents contents(const std::string& type, const std::vector<T>& values) {
+  return {*kernels::parse_type(type), std::as_bytes(std::span(values))};
 }
 
-Comparison of(const std::string& type) {
-  return {.name = "y", .type = *kernels::parse_type(type), .is_poisoned = true};
+HostContents floats(const std::vector<float>& values) { return contents("float", values); }
+
+Comparison poisoned() { return {.name = "y", .is_poisoned = true}; }
+
+BufferComparator expecting(HostContents expected, const Comparison& comparison = poisoned()) {
+  return {comparison, std::make_unique<HostContents>(std::move(expected))};
+}
+
+// Empty if it needs no patch.
+template <typename T>
+std::vector<T> poison_of(const BufferComparator& comparator) {
+  std::vector<T> poison;
+  comparator.patch_poison([&](size_t /*offset_bytes*/, std::span<const std::byte> bytes) {
+    poison.resize(comparator.expected().size());
+    std::memcpy(poison.data(), bytes.data(), bytes.size());
+  });
+  return poison;
 }
 
 // Leaving any one component as its poison is caught.
 template <typename T>
-void expect_skips_show(const Comparison& comparison, const std::vector<T>& expected) {
-  const BufferComparator comparator(comparison, bytes(expected));
-  const std::vector<std::byte> poison = comparator.poison().value();
+void expect_skips_show(const std::string& type, const std::vector<T>& expected,
+                       const Comparison& comparison = poisoned()) {
+  const BufferComparator comparator = expecting(contents(type, expected), comparison);
+  const std::vector<T> poison = poison_of<T>(comparator);
   for (size_t i = 0; i < expected.size(); ++i) {
     std::vector<T> got = expected;
-    std::memcpy(&got[i], &poison[i * sizeof(T)], sizeof(T));
-    EXPECT_THAT(comparator.mismatch(bytes(got)), Optional(HasSubstr("unwritten"))) << i;
+    got[i] = poison.at(i);
+    EXPECT_THAT(comparator.mismatch(contents(type, got)), Optional(HasSubstr("unwritten"))) << i;
   }
 }
 
 TEST(BufferComparator, NoPoisonPassesForTheExpectedValue) {
-  expect_skips_show<int>(of("int"), {-1, 0, INT32_MAX, INT32_MIN});
-  expect_skips_show<uint8_t>(of("uchar"), {255, 0, kCanary});
-  expect_skips_show<uint64_t>(of("ulong"), {UINT64_MAX, UINT64_MAX - 1});
-  expect_skips_show<float>(of("float"), {NAN, 0, INFINITY});
-  Comparison loose = of("short");
+  expect_skips_show<int>("int", {-1, 0, INT32_MAX, INT32_MIN});
+  expect_skips_show<uint8_t>("uchar", {255, 0, kCanary});
+  expect_skips_show<uint64_t>("ulong", {UINT64_MAX, UINT64_MAX - 1});
+  expect_skips_show<float>("float", {NAN, 0, INFINITY});
+  Comparison loose = poisoned();
   loose.absolute = 2;
-  expect_skips_show<int16_t>(loose, {-3, 0, 1, 2});
-  EXPECT_EQ(BufferComparator(of("int"), bytes<int>({0, 1})).poison(), std::nullopt);
+  expect_skips_show<int16_t>("short", {-3, 0, 1, 2}, loose);
+  EXPECT_THAT(poison_of<int>(expecting(contents<int>("int", {0, 1}))), ::testing::IsEmpty());
 }
 
 TEST(BufferComparator, GivenTolerancesAreAllThatCounts) {
   const auto passes = [](const Comparison& comparison, const std::vector<float>& got) {
-    return !BufferComparator(comparison, bytes<float>({0, 100, 200})).mismatch(bytes(got));
+    return !expecting(floats({0, 100, 200}), comparison).mismatch(floats(got));
   };
-  Comparison comparison = of("float");
+  Comparison comparison = poisoned();
   comparison.relative = 0;
   EXPECT_FALSE(passes(comparison, {1e-30, 100, 200}));
   comparison.absolute = 0.5;
@@ -65,23 +80,23 @@ TEST(BufferComparator, GivenTolerancesAreAllThatCounts) {
 
 TEST(BufferComparator, NamesTheFirstWrongComponentOfALargeOutput) {
   std::vector<int> values(3 * kParallelComponents, 1);
-  const BufferComparator comparator(of("int"), bytes(values));
+  const BufferComparator comparator = expecting(contents("int", values));
   values[300000] = values.back() = 2;
-  EXPECT_THAT(comparator.mismatch(bytes(values)), Optional(HasSubstr("y[300000] is 2")));
+  EXPECT_THAT(comparator.mismatch(contents("int", values)), Optional(HasSubstr("y[300000] is 2")));
 }
 
 TEST(BufferComparator, PaddingMustKeepItsBitsAndIgnoredComponentsNeedNot) {
-  Comparison comparison = of("float");
-  comparison.roles = {Role::kCompared, Role::kPadding, Role::kIgnored};
-  const BufferComparator comparator(comparison, bytes<float>({1, NAN, 5}));
-  std::vector<float> got(3);
-  std::memcpy(got.data(), comparator.poison().value().data(), 3 * sizeof(float));
+  HostContents expected = floats({1, NAN, 5});
+  expected.set_roles({Role::kCompared, Role::kPadding, Role::kIgnored});
+  const BufferComparator comparator = expecting(expected);
+  std::vector<float> got = poison_of<float>(comparator);
+  ASSERT_EQ(got.size(), 3);
   got[0] = 1;
   got[2] = -7;
-  EXPECT_EQ(comparator.mismatch(bytes(got)), std::nullopt);
+  EXPECT_EQ(comparator.mismatch(floats(got)), std::nullopt);
   for (const float stray : {0.F, NAN}) {
     got[1] = stray;
-    EXPECT_THAT(comparator.mismatch(bytes(got)), Optional(HasSubstr("left alone")));
+    EXPECT_THAT(comparator.mismatch(floats(got)), Optional(HasSubstr("left alone")));
   }
 }
 

@@ -74,9 +74,36 @@ TEST(Fill, AShuffleIsARepeatablePermutation) {
   EXPECT_EQ(shuffled, filled(keys));
 }
 
-TEST(Fill, AnErrorFarIntoAnExpressionIsBadInput) {
-  EXPECT_THAT([] { filled("type = 'int', size = 200000, value = '1 // (i - 150000)'"); },
-              ThrowsMessage<kernels::BadInput>(HasSubstr("cannot fill argument 'y'")));
+// Stored trials and users' expected data rest on these.
+TEST(Fill, RandomValuesStayAsReleased) {
+  EXPECT_THAT(filled("type = 'int', size = 3, random = [-5, 1000]"), ElementsAre(727, 129, 38));
+  EXPECT_THAT(filled("type = 'double', size = 3, random = [-1, 2]"),
+              ElementsAre(-0.6614632954101145, 1.3527154146547709, 1.2781009138112793));
+}
+
+TEST(Fill, AnExpressionGivesEachTypeItsOwnValues) {
+  for (const std::string type :
+       {"int", "uint", "long", "uchar", "short", "float", "double", "half"}) {
+    for (const std::string value : {"i % 251", "i % 251 * 1.0", "[i, 0][0] % 251"}) {
+      const std::vector<double> values =
+          filled("size = 1100, type = '" + type + "', value = '" + value + "'");
+      for (size_t i = 0; i < values.size(); ++i) ASSERT_EQ(values[i], i % 251) << type << value;
+    }
+  }
+}
+
+TEST(Fill, TheFirstErrorOfAnExpressionIsBadInput) {
+  const auto expect_error = [](const std::string& keys, const std::string& words) {
+    EXPECT_THAT([&] { filled("size = 200000, " + keys); },
+                ThrowsMessage<kernels::BadInput>(
+                    ::testing::AllOf(HasSubstr("cannot fill argument 'y'"), HasSubstr(words))));
+  };
+  expect_error("type = 'int', value = '1 // (i - 150000)'", "150000)': division by zero");
+  expect_error("type = 'uchar', value = 'i + 0 // (i - 300)'", "256 does not fit the type uchar");
+  expect_error("type = 'int', value = 'i * 2**14'", "2147483648 does not fit the type int");
+  expect_error("type = 'uint', value = '150000 - i'", "-1 does not fit the type uint");
+  expect_error("type = 'int', value = 'i / 2'", "expected a whole number, not 0.5");
+  expect_error("type = 'float', value = 'i * 1e38'", "4e+38 does not fit the type float");
 }
 
 TEST(ComparedComponents, FollowTheExpressionAndSkipTheFourthOfThree) {

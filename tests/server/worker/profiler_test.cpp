@@ -5,6 +5,7 @@
 #include "kernels/base/records.h"
 #include "kernels/spec/loading/load.h"
 #include "server/worker/opencl/context.h"
+#include "tests/server/worker/watched_context.h"
 #include "tests/support/cpu_device.h"
 
 namespace shortlist::worker {
@@ -49,8 +50,13 @@ enum Mode {
   kClobbersLater
 };
 
-class ProfilerTest : public ::testing::Test {
+// The parameter says whether every buffer counts as large, and so is checked on the device.
+class ProfilerTest : public ::testing::TestWithParam<bool> {
  protected:
+  ProfilerTest() {
+    if (GetParam()) context_.large_bytes = 0;
+  }
+
   void prepare(const std::string& type, const std::string& output_keys = "access = 'out'") {
     const std::string toml = "format = 1\ndefine.T = \"'" + type + "'\"\n[arguments]\n" +
                              "y = { type = 'T', size = 21, " + output_keys + R"( }
@@ -96,14 +102,14 @@ class ProfilerTest : public ::testing::Test {
     int runs = 0;
     int is_timed = 0;
   } state_;
-  OpenClContext context_{testing::cpu_device()};
+  testing::Watched<OpenClContext> context_{testing::cpu_device()};
   std::optional<Profiler> profiler_;
   v1::Plan plan_;
   Response response_;
   size_t timed_runs_ = 0;
 };
 
-TEST_F(ProfilerTest, OnlyTheReferenceMayChangeAnInput) {
+TEST_P(ProfilerTest, OnlyTheReferenceMayChangeAnInput) {
   prepare("int");
   const auto is_named = AllOf(HasSubstr("x[20] was 21 and is now 7"), HasSubstr("in_out"));
   EXPECT_THAT(adopt(kClobbers), is_named);
@@ -113,7 +119,7 @@ TEST_F(ProfilerTest, OnlyTheReferenceMayChangeAnInput) {
   EXPECT_EQ(measure(kTwice), "");
 }
 
-TEST_F(ProfilerTest, NoConfigIsBlamedForAnothersTimedRuns) {
+TEST_P(ProfilerTest, NoConfigIsBlamedForAnothersTimedRuns) {
   prepare("int");
   adopt(kTwice);
   Measure timed;
@@ -122,7 +128,7 @@ TEST_F(ProfilerTest, NoConfigIsBlamedForAnothersTimedRuns) {
   EXPECT_EQ(measure(kTwice), "");
 }
 
-TEST_F(ProfilerTest, AFailedAdoptionLeavesTheEarlierOne) {
+TEST_P(ProfilerTest, AFailedAdoptionLeavesTheEarlierOne) {
   for (const std::string type : {"int", "float"}) {
     prepare(type);
     EXPECT_EQ(adopt(kTwice), "");
@@ -136,7 +142,7 @@ TEST_F(ProfilerTest, AFailedAdoptionLeavesTheEarlierOne) {
   EXPECT_THAT(adopt(kNans), AllOf(HasSubstr("'y' all NaN"), HasSubstr("unwritten")));
 }
 
-TEST_F(ProfilerTest, AnAdoptionReplacesTheEarlierOneWholly) {
+TEST_P(ProfilerTest, AnAdoptionReplacesTheEarlierOneWholly) {
   prepare("int");
   EXPECT_EQ(adopt(kNegative), "");
   EXPECT_THAT(measure(kSkips), AllOf(HasSubstr("y[5]"), HasSubstr("unwritten")));
@@ -148,13 +154,13 @@ TEST_F(ProfilerTest, AnAdoptionReplacesTheEarlierOneWholly) {
   EXPECT_THAT(measure(kTwice), HasSubstr("y[0] is 2 but should be 3"));
 }
 
-TEST_F(ProfilerTest, ExpectedDataIsNeverThePoison) {
+TEST_P(ProfilerTest, ExpectedDataIsNeverThePoison) {
   prepare("int", "access = 'out', expected.value = -1");
   EXPECT_EQ(measure(kNegative), "");
   EXPECT_THAT(measure(kSkips), HasSubstr("y[5]"));
 }
 
-TEST_F(ProfilerTest, DoubtsWhatShowsLittle) {
+TEST_P(ProfilerTest, DoubtsWhatShowsLittle) {
   const auto doubts = [&](const std::string& keys, int mode) {
     prepare("int", keys);
     EXPECT_EQ(adopt(mode), "");
@@ -173,7 +179,7 @@ TEST_F(ProfilerTest, DoubtsWhatShowsLittle) {
   EXPECT_THAT(doubts("access = 'in'", kTwice), IsEmpty());
 }
 
-TEST_F(ProfilerTest, TheFirstRunIsNoTiming) {
+TEST_P(ProfilerTest, TheFirstRunIsNoTiming) {
   prepare("int");
   adopt(kTwice);
   Measure hopeless;
@@ -184,6 +190,9 @@ TEST_F(ProfilerTest, TheFirstRunIsNoTiming) {
   EXPECT_LE(response_.trials(0).times_ms_size(), timed_runs_);
   EXPECT_LE(timed_runs_, 4);
 }
+
+INSTANTIATE_TEST_SUITE_P(Checked, ProfilerTest, ::testing::Bool(),
+                         [](const auto& tested) { return tested.param ? "OnDevice" : "OnHost"; });
 
 }  // namespace
 }  // namespace shortlist::worker

@@ -39,11 +39,12 @@ class DefaultTolerance : public ::testing::TestWithParam<int> {
   // How `got` is wrong, or "" if it passes.
   static std::string fault(const Floats& expected, const Floats& got,
                            const Floats& input = {0.25, 0.5, 0.75}) {
-    Comparison comparison{.name = "y", .type = *kernels::parse_type("float")};
-    comparison.operands = typical_magnitudes({comparison.type, std::as_bytes(std::span(input))});
-    const auto bytes = std::as_bytes(std::span(expected));
-    return BufferComparator(comparison, {bytes.begin(), bytes.end()})
-        .mismatch(std::as_bytes(std::span(got)))
+    const kernels::ElementType type = *kernels::parse_type("float");
+    const Comparison comparison{
+        .name = "y", .operands = typical_magnitudes({type, std::as_bytes(std::span(input))})};
+    return BufferComparator(
+               comparison, std::make_unique<HostContents>(type, std::as_bytes(std::span(expected))))
+        .mismatch(HostContents(type, std::as_bytes(std::span(got))))
         .value_or("");
   }
 
