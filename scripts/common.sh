@@ -71,6 +71,7 @@ run_tests() {
   install_packages chromium dpkg-dev file git oclgrind openssl patchelf postgresql
   python_tools
   triton_tools >/dev/null
+  "$root/scripts/with-driver" rusticl true
   build all
   ctest --test-dir "$build_folder" --output-on-failure --no-tests=error --parallel "$(nproc)" \
     --timeout "$test_seconds" "$@"

@@ -74,7 +74,7 @@ std::string DeviceRegistry::why_no_device(v1::Backend backend) {
   return fmt::format(
       "no OpenCL platform has a device. Install your GPU's OpenCL driver, or pocl-opencl-icd for "
       "the CPU. Its .icd file must be in /etc/OpenCL/vendors, or in OCL_ICD_VENDORS if that is "
-      "set{}{}",
+      "set. `shortlist doctor` says why a driver does not load{}{}",
       last->notes.empty() ? "" : ".\n", fmt::join(last->notes, "\n"));
 }
 

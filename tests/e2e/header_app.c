@@ -92,10 +92,9 @@ int main(int count, char** words) {
   char name[256];
   char driver[256];
   int is_exact;
-  check(clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL));
   check(clGetDeviceInfo(device, CL_DRIVER_VERSION, sizeof driver, driver, NULL));
-  const shortlist_saved_choice* choice =
-      shortlist_saved_nearest(words[2], name, driver, words[3], &is_exact);
+  const shortlist_saved_choice* choice = shortlist_saved_nearest(
+      words[2], shortlist_saved_device_name(device, name), driver, words[3], &is_exact);
   if (choice == NULL || !is_exact) {
     puts(choice == NULL ? "none" : choice->problem);
   } else if (strcmp(words[1], "run") == 0) {

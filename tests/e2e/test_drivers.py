@@ -1,10 +1,11 @@
-"""AMD's, Intel's and Mesa's GPU drivers, as the test ICD imitates them."""
+"""Mesa's Rusticl, and the GPU drivers of AMD, Intel and Mesa as the test ICD imitates them."""
 
+import subprocess
 from typing import Any
 
 import cards
 import pytest
-from harness import Shortlist, statuses
+from harness import ROOT, SCALE, Shortlist, statuses
 from pyopencl import device_info as ask
 
 W6600 = cards.amd("gfx1032", "AMD Radeon PRO W6600", 14)
@@ -121,3 +122,16 @@ def test_amds_cards_are_told_apart_by_their_pci_domain(
     cli.with_cards(*[cards.amd("gfx942", "AMD Instinct MI300A", 1)] * len(domains))
     cli.env |= variables
     assert fields(cli, "pci_address") == [(domain and f"{domain}:03:00.0",) for domain in domains]
+
+
+def test_rusticl_tunes_once_it_is_told_to_list_its_device(cli: Shortlist) -> None:
+    command = [ROOT / "scripts/with-driver", "rusticl", "printenv", "OCL_ICD_VENDORS"]
+    cli.env["OCL_ICD_VENDORS"] = subprocess.check_output(command, text=True).strip()
+    cli.env["RUSTICL_ENABLE"] = ""
+    assert "Set RUSTICL_ENABLE" in cli.error("tune", SCALE, status=1)
+    cli.env |= {"RUSTICL_ENABLE": "llvmpipe", "LP_CL": "1"}
+    tuning = cli.json("tune", SCALE, "--top-k", 1)
+    assert tuning["device"].startswith("llvmpipe")
+    assert {trial["status"] for trial in tuning["trials"]} == {"ok"}
+    # Debian 12's has no timers. No launch is waited for in under a microsecond.
+    assert tuning["time_ms"] > 1e-3

@@ -2,7 +2,9 @@
 
 import subprocess
 
-from harness import HERE, PATIENCE_SECONDS, SMALL_GEMM, STAND_IN, Shortlist, Word
+import cards
+import pytest
+from harness import HERE, PATIENCE_SECONDS, SCALE, SMALL_GEMM, STAND_IN, Shortlist, Word
 
 FILES = {
     "stage.cl": """\ufeff/* #include "old.h"
@@ -72,7 +74,7 @@ def build_app(cli: Shortlist, *words: Word) -> str:
 def app(cli: Shortlist, *words: str) -> list[str]:
     command = [str(cli.folder / "a.out"), *words]
     return subprocess.check_output(
-        command, cwd=cli.folder, text=True, timeout=PATIENCE_SECONDS
+        command, cwd=cli.folder, env=cli.env, text=True, timeout=PATIENCE_SECONDS
     ).split()
 
 
@@ -197,3 +199,17 @@ def test_the_header_follows_an_edit_and_its_undoing(cli: Shortlist) -> None:
         assert cli.json("tune", "shift.toml")["origin"] == "cached"
         assert "left out" not in build_app(cli, "--kernel", "shift.toml")
         assert results(cli, "shift", "n=16") == shifted(2)
+
+
+@pytest.mark.parametrize(
+    "card",
+    [cards.amd("gfx1032", "AMD Radeon PRO W6600", 1), cards.rusticl("  Padded name ", 1, 16)],
+    ids=["board", "padded"],
+)
+def test_an_app_finds_a_device_that_the_driver_names_otherwise(
+    cli: Shortlist, card: cards.Card
+) -> None:
+    cli.with_cards(card)
+    cli.json("choices", "pin", SCALE, "--config", "GROUP=32")
+    build_app(cli)
+    assert len(app(cli, "run", "scale", "n=1024")) == 1024

@@ -14,7 +14,7 @@ constexpr std::string_view kPrologue =
 
 /* The format changes only if an app has to. The revision counts additions to it. */
 #define SHORTLIST_SAVED_FORMAT 1
-#define SHORTLIST_SAVED_REVISION 3
+#define SHORTLIST_SAVED_REVISION 4
 
 typedef enum {
   SHORTLIST_SAVED_SCALAR,
@@ -165,6 +165,20 @@ static inline long long shortlist_saved_choose(long long test, long long yes, lo
 )c";
 
 constexpr std::string_view kEpilogue = R"c(
+#ifdef CL_DEVICE_NAME
+/* Writes the name that an OpenCL device has in the choices, and returns it. That is its board's on
+   AMD's driver, and elsewhere CL_DEVICE_NAME without the spaces that some drivers put round it. */
+static inline const char* shortlist_saved_device_name(cl_device_id device, char name[256]) {
+  const cl_device_info amd_board_name = 0x4038;
+  size_t end;
+  name[0] = '\0';
+  if (clGetDeviceInfo(device, amd_board_name, 256, name, NULL) == 0 && name[0] != '\0') return name;
+  clGetDeviceInfo(device, CL_DEVICE_NAME, 256, name, NULL);
+  for (end = strlen(name); end > 0 && name[end - 1] == ' '; --end) name[end - 1] = '\0';
+  return name + strspn(name, " ");
+}
+#endif
+
 /* The last choice of a list that matches, or NULL. A NULL device or problem matches any. One that
    was made for a number of launches is found only if no other matches. */
 static inline const shortlist_saved_choice* shortlist_saved_find_in(
