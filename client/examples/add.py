@@ -16,7 +16,8 @@ __kernel void add(__global float* c, __global const float* a, __global const flo
 n = 1_000_000
 a, b = np.random.default_rng(0).random((2, n), dtype=np.float32)
 c = np.zeros_like(a)
-queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+context = cl.create_some_context(interactive=False)
+queue = cl.CommandQueue(context)
 
 kernel = shortlist.Kernel(
     "add",

@@ -13,7 +13,13 @@ namespace {
 class AppContext final : public Context {
  public:
   AppContext(cl_context context, cl_device_id device) : device_(device) {
-    check(clRetainContext(context), "clRetainContext");
+    const cl_int status = clRetainContext(context);
+    if (status == CL_INVALID_CONTEXT) {
+      throw Error(Error::Code::kBadInput,
+                  "the app has released the queue's context, which this driver does not allow: "
+                  "keep the context for as long as the queue (in Python, in a variable)");
+    }
+    check(status, "clRetainContext");
     context_.reset(context);
   }
 

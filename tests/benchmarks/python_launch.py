@@ -82,7 +82,8 @@ def opencl() -> None:
 
     devices = [device for platform in cl.get_platforms() for device in platform.get_devices()]
     device = max(devices, key=lambda each: bool(each.type & cl.device_type.GPU))
-    queue = cl.CommandQueue(cl.Context([device]))
+    context = cl.Context([device])
+    queue = cl.CommandQueue(context)
     plan = shortlist.Client().tune(queue, add(OPENCL), fallback=False)
     print(device.name, plan)
     c, a, b = (to_device(queue, each) for each in (0 * A, A, B))

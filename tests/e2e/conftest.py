@@ -37,7 +37,9 @@ def client(cli: Shortlist) -> Iterator[Any]:
 
 
 @pytest.fixture(scope="module")
-def queue() -> Any:
+def queue() -> Iterator[Any]:
     import pyopencl as cl
 
-    return cl.CommandQueue(cl.Context(dev_type=cl.device_type.CPU))
+    # Intel's CPU runtime forgets a context that only its queue holds.
+    context = cl.Context(dev_type=cl.device_type.CPU)
+    yield cl.CommandQueue(context)

@@ -1,11 +1,12 @@
 """Mesa's Rusticl, and the GPU drivers of AMD, Intel and Mesa as the test ICD imitates them."""
 
 import subprocess
+import sys
 from typing import Any
 
 import cards
 import pytest
-from harness import ROOT, SCALE, Shortlist, statuses
+from harness import PACKAGE, ROOT, SCALE, Shortlist, statuses
 from pyopencl import device_info as ask
 
 W6600 = cards.amd("gfx1032", "AMD Radeon PRO W6600", 14)
@@ -135,3 +136,14 @@ def test_rusticl_tunes_once_it_is_told_to_list_its_device(cli: Shortlist) -> Non
     assert {trial["status"] for trial in tuning["trials"]} == {"ok"}
     # Debian 12's has no timers. No launch is waited for in under a microsecond.
     assert tuning["time_ms"] > 1e-3
+
+
+def test_an_app_that_has_released_its_context_is_told_to_keep_it(cli: Shortlist) -> None:
+    (cli.with_faults() / "released").touch()
+    ended = subprocess.run(
+        [sys.executable, ROOT / "client/examples/add.py"],
+        env=cli.env | {"PYTHONPATH": str(PACKAGE)},
+        capture_output=True,
+        text=True,
+    )
+    assert "keep the context for as long as the queue" in ended.stderr

@@ -24,7 +24,8 @@ int main() {
 HIDDEN_OPENCL = """import ctypes, sys, numpy, pyopencl as cl
 assert not hasattr(ctypes.CDLL(None), "clSetKernelArg")
 library, Pointer = ctypes.CDLL(sys.argv[1]), ctypes.c_void_p
-queue = cl.CommandQueue(cl.Context(dev_type=cl.device_type.CPU))
+context = cl.Context(dev_type=cl.device_type.CPU)
+queue = cl.CommandQueue(context)
 x, total = numpy.full(100, 2, "f"), numpy.zeros(1, "f")
 buffers = [cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=a) for a in (x, total)]
 client, kernel, plan = Pointer(), Pointer(), Pointer()

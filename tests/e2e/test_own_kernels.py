@@ -3,6 +3,7 @@
 In these kernels BUG = 1 spoils the result, so a test passes only if outputs are really compared.
 """
 
+import re
 import struct
 
 from harness import Shortlist, statuses
@@ -141,7 +142,8 @@ def test_a_kernels_text_cannot_control_the_terminal(cli: Shortlist) -> None:
     cli.write(spec, 'name = "a\\u001b[2J\\u009bb"\n' + (cli.folder / spec).read_text())
     report = cli.run("tune", spec).stdout
     assert report.startswith(r"a\x1b[2J\xc2\x9bb on ")
-    assert "compile_failed: error:" in report
+    # Compilers differ on whether the place comes first.
+    assert re.search("compile_failed: .*error:.*broken", report)
     assert "speed-up  1.00x" in report
     as_json = cli.run("tune", spec, "--json").stdout
     assert r'"a\u001b[2J\u009bb"' in as_json

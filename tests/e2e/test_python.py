@@ -94,8 +94,9 @@ def test_a_built_in_takes_scalars_by_name(client: shortlist.Client, queue: cl.Co
     for scalars, cause in (({"m": 8}, "m is a size.*tuned for 9, not 8"), ({"alfa": 1}, "alpha")):
         with pytest.raises(shortlist.BadInputError, match=cause):
             plan(queue, *operands, **scalars)
+    other = cl.Context([queue.device])
     with pytest.raises(shortlist.BadInputError, match="another context"):
-        plan(cl.CommandQueue(cl.Context([queue.device])), *operands)
+        plan(cl.CommandQueue(other), *operands)
 
 
 def test_a_leading_dimension_lets_an_array_be_larger(

@@ -19,7 +19,8 @@ import shortlist
 
 PREAMBLE = """
 import os, pathlib, sys, pyopencl as cl, shortlist
-queue = cl.CommandQueue(cl.Context(dev_type=cl.device_type.CPU))
+context = cl.Context(dev_type=cl.device_type.CPU)
+queue = cl.CommandQueue(context)
 client = shortlist.Client()
 """
 

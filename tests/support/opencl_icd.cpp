@@ -8,6 +8,7 @@
 //   no_cache    every build fails, as PoCL's do when it cannot write its cache
 //   freeze      the next launch stops its process, and removes the file
 //   lose        the next launch loses its process's context for good, and removes the file
+//   released    every context is refused, as Intel's CPU runtime does with a released one
 //   busy        two runs in three seem to take far longer
 //   instant     the device's timer says that every command takes no time
 // It makes the file "endless" when a kernel of that name is launched.
@@ -86,6 +87,10 @@ cl_context create_context(const cl_context_properties* properties, cl_uint count
   return pocl.clCreateContext(properties, count, devices, notify, data, status);
 }
 
+cl_int retain_context(cl_context context) {
+  return is_on("released") ? CL_INVALID_CONTEXT : pocl.clRetainContext(context);
+}
+
 cl_int build_program(cl_program program, cl_uint count, const cl_device_id* devices,
                      const char* options, void(CL_CALLBACK* notify)(cl_program, void*),
                      void* data) {
@@ -159,6 +164,7 @@ Finder wrap_pocl() {
   table.clGetPlatformInfo = get_platform_info;
   table.clGetDeviceInfo = get_device_info;
   table.clCreateContext = create_context;
+  table.clRetainContext = retain_context;
   table.clBuildProgram = build_program;
   table.clEnqueueNDRangeKernel = enqueue_kernel;
   table.clGetEventProfilingInfo = get_profiling_info;
