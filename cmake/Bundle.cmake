@@ -37,3 +37,11 @@ endforeach()
 foreach(file IN LISTS programs client)
   look_in_private_folder(${file})
 endforeach()
+
+file(GLOB bundled ${private}/*)
+execute_process(
+  COMMAND python3 ${CMAKE_CURRENT_LIST_DIR}/symbol_versions.py ${programs} ${client} ${bundled}
+  OUTPUT_VARIABLE too_new COMMAND_ERROR_IS_FATAL ANY)
+if(too_new)
+  message(WARNING "This package will not start on RHEL 9:\n${too_new}")
+endif()

@@ -23,6 +23,8 @@ target_compile_definitions(shortlist_settings INTERFACE
   CL_HPP_TARGET_OPENCL_VERSION=120
   CL_HPP_MINIMUM_OPENCL_VERSION=120
   CL_HPP_ENABLE_EXCEPTIONS)
+# Conversions of _Float16 are linked in, since libgcc_s has them only from GCC 12 on.
+target_link_libraries(shortlist_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:gcc>)
 
 # shortlist_library(NAME FOLDER...): a static library of the sources under the folders, less main.cpp.
 function(shortlist_library name)

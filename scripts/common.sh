@@ -68,7 +68,7 @@ triton_tools() {
 
 # run_tests CTEST_ARGUMENT...: installs what the tests need, builds everything, and runs them.
 run_tests() {
-  install_packages chromium dpkg-dev file git oclgrind openssl patchelf postgresql
+  install_packages chromium dpkg-dev file git oclgrind openssl postgresql
   python_tools
   triton_tools >/dev/null
   "$root/scripts/with-driver" rusticl true

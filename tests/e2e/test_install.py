@@ -14,6 +14,7 @@ from harness import BIN, ROOT, Shortlist, Word, wait_until
 EXAMPLES = ROOT / "client/examples"
 PACKAGES = BIN.parent / "packages"
 SYSTEM_LIBRARIES = {"libc", "libm", "libgcc_s", "libstdc++", "libpthread", "libresolv"}
+RHEL_9 = {"GLIBC": [2, 34], "GLIBCXX": [3, 4, 29], "CXXABI": [1, 3, 13], "GCC": [7, 0, 0]}
 
 
 def run(cli: Shortlist, *words: Word, **env: str) -> str:
@@ -58,6 +59,27 @@ def expect_to_work(cli: Shortlist, prefix: Path, app: list[Word]) -> None:
             daemon.terminate()
     assert "gemm" in status["model"]["kernels"]
     assert status["choices"] > 0
+
+
+def expect_to_suit_rhel_9(cli: Shortlist, top: Path) -> None:
+    """No ELF file under the folder needs a symbol version that RHEL 9's runtimes lack."""
+    files = [f for f in top.rglob("*") if f.is_file() and f.read_bytes().startswith(b"\x7fELF")]
+    needs = {
+        (file.name, family, number)
+        for file in files
+        for family, number in re.findall(
+            rf"0x00 \d+ ({'|'.join(RHEL_9)})_(\S+)", run(cli, "objdump", "--private-headers", file)
+        )
+    }
+    assert ("shortlist-worker", "GLIBC", "2.34") in needs
+    assert not {
+        (name, family, number)
+        for name, family, number in needs
+        if not number[0].isdigit() or [int(part) for part in number.split(".")] > RHEL_9[family]
+    }
+    # One that is newer than RHEL 9 must not merely have lost its version.
+    unbound = run(cli, "nm", "--dynamic", "--undefined-only", "--format=just-symbols", *files)
+    assert "arc4random" not in unbound
 
 
 def build_with_pkg_config(cli: Shortlist, prefix: Path) -> list[Word]:
@@ -118,6 +140,7 @@ def test_the_archive_runs_from_anywhere_with_its_own_libraries(cli: Shortlist) -
     }
     assert outside <= SYSTEM_LIBRARIES
     assert (top / "lib/shortlist/libpq.so.5").exists()
+    expect_to_suit_rhel_9(cli, top)
     expect_to_work(cli, top, build_with_pkg_config(cli, top))
 
 
@@ -148,7 +171,7 @@ def test_pip_installs_a_self_contained_package_from_a_git_url(cli: Shortlist) ->
     # That folder hands the work to the project at the top, so this tries both.
     url = f"git+{git_url(cli)}#subdirectory=client/python"
     run(cli, *pip, "wheel", *offline, url, SHORTLIST_BUILD=str(BIN.parent))
-    (wheel,) = cli.folder.glob("shortlist-*-cp310-abi3-manylinux_*.whl")
+    (wheel,) = cli.folder.glob("shortlist-*-cp310-abi3-manylinux_2_34_*.whl")
     assert wheel.stat().st_size < 30e6
     site = cli.folder / "a site"
     run(cli, *pip, "install", *offline, "--target", site, wheel)
@@ -156,6 +179,7 @@ def test_pip_installs_a_self_contained_package_from_a_git_url(cli: Shortlist) ->
     needs = [line for line in metadata if line.startswith("Requires-Dist") and "extra" not in line]
     assert needs == ["Requires-Dist: numpy"]
     assert (site / "shortlist/py.typed").exists()
+    expect_to_suit_rhel_9(cli, site)
 
     extension = site / "shortlist/_native.abi3.so"
     lines = run(cli, "ldd", extension, *site.glob("shortlist/_bundle/bin/*")).splitlines()

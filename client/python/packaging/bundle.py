@@ -85,6 +85,14 @@ def stage(built: Path, package: Path) -> None:
     make_private(extension, programs, sorted((top / "lib/shortlist").iterdir()))
 
 
+def platform_tag(package: Path) -> str:
+    """RHEL 9's if no file needs more than that has, and otherwise this system's."""
+    files = [package / EXTENSION, *package.glob("_bundle/bin/*"), *package.glob("_bundle/lib/*/*")]
+    too_new = run(sys.executable, ROOT / "cmake/symbol_versions.py", "--list", *files)
+    glibc = platform.libc_ver()[1] if too_new else "2.34"
+    return f"manylinux_{glibc.replace('.', '_')}_{platform.machine()}"
+
+
 class Hook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self._folder = tempfile.TemporaryDirectory()
@@ -92,9 +100,7 @@ class Hook(BuildHookInterface):  # type: ignore[type-arg]
         stage(Path(os.environ.get("SHORTLIST_BUILD") or build(work / "build")), work / "shortlist")
         build_data["force_include"][str(work / "shortlist")] = "shortlist"
         build_data["pure_python"] = False
-        # It runs wherever glibc is at least as new as here.
-        glibc = platform.libc_ver()[1].replace(".", "_")
-        build_data["tag"] = f"cp310-abi3-manylinux_{glibc}_{platform.machine()}"
+        build_data["tag"] = f"cp310-abi3-{platform_tag(work / 'shortlist')}"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self._folder.cleanup()
