@@ -18,6 +18,9 @@
 namespace shortlist::kernels {
 namespace {
 
+// CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD, which current headers lack.
+constexpr uint8_t kTopologyIsPcie = 1;
+
 // A GPU's place on PCI.
 struct Place {
   // The bus, slot and function, in 8, 5 and 3 bits.
@@ -28,7 +31,7 @@ struct Place {
 std::optional<uint32_t> location_of(cl_device_id device) {
   // The answer starts with its type, and ends with the bus, slot and function.
   const auto topology = ask<std::array<uint8_t, 24>>(device, CL_DEVICE_TOPOLOGY_AMD);
-  if (!topology || topology->front() != CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD) return {};
+  if (!topology || topology->front() != kTopologyIsPcie) return {};
   return (*topology)[21] << 8 | (*topology)[22] << 3 | (*topology)[23];
 }
 
