@@ -80,7 +80,7 @@ def overwrite(file: Path, need: Need, other: Need) -> None:
 def lower(file: Path) -> None:
     substitutes = SUBSTITUTES.get(file.name, {})
     needs = read_needs(file)
-    renames = {}
+    renames: dict[str, str] = {}
     for need in (need for need in needs if is_too_new(need.version)):
         symbols = symbols_of(file, need.version)
         older = [
