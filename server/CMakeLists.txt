@@ -7,7 +7,7 @@ file(GLOB_RECURSE worker_sources CONFIGURE_DEPENDS worker/*.cpp)
 list(FILTER worker_sources EXCLUDE REGEX "/worker/(main|channel)\\.cpp$")
 add_library(shortlist_worker STATIC ${worker_sources})
 shortlist_embed(shortlist_worker shortlist::worker::worker_files ${CMAKE_CURRENT_SOURCE_DIR}/worker
-  profiling/buffers.cl opencl/compare.cl opencl/dialect.cl opencl/probe.cl
+  profiling/buffers.cl opencl/compare.cl opencl/delay.cl opencl/dialect.cl opencl/probe.cl
   cuda/compare.cu cuda/delay.cu cuda/dialect.cu cuda/probe.cu)
 target_link_libraries(shortlist_worker
   PUBLIC shortlist_cuda shortlist_device shortlist_kernels shortlist_worker_protocol

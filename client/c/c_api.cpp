@@ -85,24 +85,31 @@ std::optional<Number> unless_zero(Number number) {
 
 shortlist::TuneOptions to_options(const shortlist_options* from) {
   if (from == nullptr) return {};
-  constexpr uint32_t kKnownFlags = SHORTLIST_BACKGROUND | SHORTLIST_FORCE | SHORTLIST_AUTOMATIC;
+  constexpr uint32_t kKnownFlags = SHORTLIST_BACKGROUND | SHORTLIST_FORCE | SHORTLIST_AUTOMATIC |
+                                   SHORTLIST_COLD_CACHE | SHORTLIST_LEAST_ENERGY |
+                                   SHORTLIST_ALL_DEVICES;
   if (from->size < kFirstOptionsBytes || (from->flags & ~kKnownFlags) != 0) {
     throw Error(
         Error::Code::kBadInput,
         "the options have a wrong size or an unknown flag: start from SHORTLIST_OPTIONS_INIT");
   }
+  const auto has = [&](uint32_t flag) { return (from->flags & flag) != 0; };
   return {.top_k = unless_zero(from->top_k),
           .seconds = unless_zero(from->seconds),
-          .automatic = (from->flags & SHORTLIST_AUTOMATIC) != 0,
+          .automatic = has(SHORTLIST_AUTOMATIC),
           .strategy = from->strategy != nullptr ? from->strategy : "",
           .seed = from->seed,
           .expected_launches = unless_zero(from->expected_launches),
           .trial_timeout_seconds = unless_zero(from->trial_timeout_seconds),
           .compile_timeout_seconds = unless_zero(from->compile_timeout_seconds),
-          .force = (from->flags & SHORTLIST_FORCE) != 0,
-          .background = (from->flags & SHORTLIST_BACKGROUND) != 0,
+          .force = has(SHORTLIST_FORCE),
+          .background = has(SHORTLIST_BACKGROUND),
           .deadline_seconds = unless_zero(from->deadline_seconds),
-          .worker_memory_mib = unless_zero(from->worker_memory_mib)};
+          .worker_memory_mib = unless_zero(from->worker_memory_mib),
+          .cache = has(SHORTLIST_COLD_CACHE) ? shortlist::Cache::kCold : shortlist::Cache::kWarm,
+          .objective = has(SHORTLIST_LEAST_ENERGY) ? shortlist::Objective::kEnergy
+                                                   : shortlist::Objective::kTime,
+          .all_devices = has(SHORTLIST_ALL_DEVICES)};
 }
 
 template <typename Read>

@@ -167,7 +167,26 @@ class CommandLine {
     add_seed_and_seconds(app);
   }
 
-  void add_objective(CLI::App* app) {
+  void add_cache(CLI::App* app,
+                 Text help = "cold flushes the device's cache before each run (default: warm)") {
+    option(app, "--cache", "warm|cold", help, [this](Text text) {
+      options_.cache = one_of(text, {"warm", "cold"}) == "cold" ? v1::COLD : v1::WARM;
+    });
+  }
+
+  void add_objective(CLI::App* app, Text help) {
+    option(app, "--objective", "time|energy", help + " (default: time)", [this](Text text) {
+      const bool is_energy = one_of(text, {"time", "energy"}) == "energy";
+      options_.search.set_objective(is_energy ? v1::ENERGY : v1::TIME);
+    });
+  }
+
+  void add_all_devices(CLI::App* app) {
+    app->add_flag("--all-devices", options_.all_devices,
+                  "Share the benchmarks among the node's identical GPUs that are free");
+  }
+
+  void add_expected_launches(CLI::App* app) {
     option(app, "--expected-launches", "N", "Minimise the compile time plus this many launches",
            [this](Text text) { options_.search.set_expected_launches(parse_whole(text, 1)); });
   }
@@ -208,7 +227,10 @@ class CommandLine {
                         "tune gemm --problem m=512,n=512,k=512 --top-k 10");
     add_kernel(app);
     add_search(app);
-    add_objective(app);
+    add_cache(app);
+    add_objective(app, "What to minimise for each run");
+    add_expected_launches(app);
+    add_all_devices(app);
     add_limits(app);
     option(app, "--deadline", "SECONDS",
            "Settle for the best so far after this long, waiting included",
@@ -232,6 +254,8 @@ class CommandLine {
               "measure saxpy.toml --config GROUP=64,TILE=2 --config GROUP=256");
     add_kernel(app);
     add_config(app, "Repeat it for each config")->required()->take_all();
+    add_cache(app);
+    add_objective(app, "energy measures that too");
     add_limits(app);
 
     app = add("collect", collect, "Time a sample of the space, for training",
@@ -246,6 +270,8 @@ class CommandLine {
     app->add_flag("--no-pack", options_.no_packing,
                   "Build each config alone, and record its compile time");
     add_seed_and_seconds(app);
+    add_cache(app);
+    add_all_devices(app);
     add_limits(app);
 
     app = add("pad", pad, "Measure which padding to allocate matrices with",
@@ -259,6 +285,7 @@ class CommandLine {
         ->take_all();
     add_problem(app, "Sizes and options. Each kernel gets those that it has");
     add_search(app);
+    add_cache(app);
     add_limits(app);
 
     app = add("suggest", suggest, "Search with times that the caller measures",
@@ -307,6 +334,8 @@ class CommandLine {
       options_.format = one_of(text, {"t4", "csv", "header"});
     })->required();
     add_kernel_filter(app);
+    add_cache(app, "A header has the choices for this state of the cache (default: warm)");
+    add_objective(app, "A header has the choices for this objective");
 
     app =
         add("report", report, "Write a page of charts that works offline", "report -o report.html");
@@ -333,7 +362,9 @@ class CommandLine {
               "choices pin saxpy.toml --config GROUP=64,TILE=2", choices);
     add_kernel(app);
     add_config(app, "The config")->required();
-    add_objective(app);
+    add_cache(app);
+    add_objective(app, "Whose choice it becomes");
+    add_expected_launches(app);
     add_limits(app);
 
     CLI::App* store =

@@ -31,6 +31,7 @@ Subject load_subject(const Options& options, const kernels::Problem& problem) {
     subject.blobs.insert(loaded.blobs.begin(), loaded.blobs.end());
   }
   *subject.target.mutable_problem() = kernels::to_proto(problem);
+  subject.target.set_cache(options.cache);
   if (!options.device_file.empty()) {
     *subject.target.mutable_device_profile() = kernels::load_device_file(options.device_file);
   } else if (!options.devices.empty()) {

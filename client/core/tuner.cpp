@@ -31,13 +31,15 @@ v1::Target to_target(const Use& use) {
   return target;
 }
 
-AnswerCache::Key memory_key(const Use& use, const v1::Search& search, double deadline_seconds) {
-  AnswerCache::Key key{use.context->id() + " " + use.kernel->id,
-                       fmt::format("{} ", deadline_seconds)};
+AnswerCache::Key memory_key(const Use& use, const v1::TuneRequest& request,
+                            double deadline_seconds) {
+  AnswerCache::Key key{
+      use.context->id() + " " + use.kernel->id,
+      fmt::format("{} {} ", deadline_seconds, request.target().cache() == v1::COLD)};
   for (const auto& [name, value] : use.problem) {
     key.member += fmt::format("{}={},", name, to_internal(value).repr());
   }
-  key.member += search.SerializeAsString();
+  key.member += request.search().SerializeAsString();
   return key;
 }
 
@@ -78,6 +80,9 @@ v1::TuneRequest to_request(const TuneOptions& options) {
     throw Error(Error::Code::kBadInput, "the deadline must be a number of seconds above 0");
   }
   request.set_force(options.force);
+  if (options.cache == Cache::kCold) request.mutable_target()->set_cache(v1::COLD);
+  if (options.objective == Objective::kEnergy) search.set_objective(v1::ENERGY);
+  request.set_all_devices(options.all_devices);
   return request;
 }
 
@@ -97,11 +102,11 @@ std::unique_ptr<LivePlan> Tuner::tune(std::unique_ptr<const Queue> queue,
                                       const Watcher& watcher) {
   const Use use{queue->context(), std::move(kernel), problem};
   v1::TuneRequest request = to_request(options);
-  const Key key = memory_key(use, request.search(), options.deadline_seconds.value_or(0));
+  const Key key = memory_key(use, request, options.deadline_seconds.value_or(0));
   if (!options.force) {
     if (auto plan = recall(queue, key, options.background)) return plan;
   }
-  *request.mutable_target() = to_target(use);
+  request.mutable_target()->MergeFrom(to_target(use));
   Question question{use.context, use.kernel, std::move(request), options.deadline_seconds};
   if (options.background) return tune_later(std::move(queue), key, std::move(question));
   const Built built = tune_now(key, std::move(question), watcher);
@@ -120,7 +125,8 @@ v1::PadAdvice Tuner::pad(std::span<const Use> uses, const TuneOptions& options,
         *request.mutable_limits() = tuning.limits();
         const v1::ListDevicesResponse devices = daemon.list_devices(/*skip_probe=*/true);
         for (const Use& use : uses) {
-          *request.add_targets() = to_target(use, devices);
+          v1::Target& target = *request.add_targets() = to_target(use, devices);
+          target.set_cache(tuning.target().cache());
           daemon.send_blobs(use.kernel->blobs);
         }
         advice = daemon.pad(request, [](const v1::PadResponse& /*event*/) {});

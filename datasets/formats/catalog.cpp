@@ -3,16 +3,26 @@
 #include <fmt/core.h>
 #include <google/protobuf/util/json_util.h>
 
+#include <algorithm>
+
 #include "datasets/formats/cell_values.h"
 #include "kernels/base/error.h"
 
 namespace shortlist::datasets {
 
+int format_version(std::span<const v1::Timings> timings) {
+  const bool needs_second = std::ranges::any_of(timings, [](const v1::Timings& part) {
+    return part.group().cache() != v1::WARM ||
+           std::ranges::any_of(part.trials(), &v1::Trial::has_energy_j);
+  });
+  return needs_second ? 2 : 1;
+}
+
 void require_format(std::string_view version) {
-  if (parse_number(version) == kFormatVersion) return;
+  if (parse_number(version) == 1 || parse_number(version) == 2) return;
   throw kernels::BadInput(
-      fmt::format("the export's format is {}, and this Shortlist reads {}; upgrade Shortlist",
-                  quote(version), kFormatVersion));
+      fmt::format("the export's format is {}, and this Shortlist reads 1 and 2; upgrade Shortlist",
+                  quote(version)));
 }
 
 std::string record_to_json(const google::protobuf::Message& record) {

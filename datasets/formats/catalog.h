@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -12,7 +13,9 @@
 
 namespace shortlist::datasets {
 
-inline constexpr int kFormatVersion = 1;
+// Version 2 adds cold caches and energies. An export that has neither is version 1, which every
+// release reads.
+int format_version(std::span<const v1::Timings> timings);
 
 // Throws BadInput unless this release reads that version.
 void require_format(std::string_view version);

@@ -156,6 +156,22 @@ std::string source_name(Trial::Source source) {
   return source == Trial::SOURCE_UNSPECIFIED ? "" : fold(Trial::Source_Name(source));
 }
 
+std::string cache_name(v1::Cache cache) { return fold(v1::Cache_Name(cache)); }
+
+v1::Cache parse_cache(std::string_view name) {
+  for (const v1::Cache cache : {v1::WARM, v1::COLD}) {
+    if (fold(name) == cache_name(cache)) return cache;
+  }
+  throw kernels::BadInput("expected 'warm' or 'cold', not " + quote(name));
+}
+
+void set_energy(Trial& trial, double energy_j) {
+  if (!(energy_j > 0 && std::isfinite(energy_j))) {
+    throw kernels::BadInput("an energy must be a number of joules above 0");
+  }
+  trial.set_energy_j(energy_j);
+}
+
 Trial::Source parse_source(std::string_view name) {
   static const std::vector<std::string> kNames = [] {
     std::vector<std::string> names(Trial::Source_ARRAYSIZE);

@@ -49,4 +49,9 @@ std::string source_name(v1::Trial::Source source);
 // Throws BadInput for an unknown name.
 v1::Trial::Source parse_source(std::string_view name);
 
+// "warm" or "cold". The last two throw BadInput.
+std::string cache_name(v1::Cache cache);
+v1::Cache parse_cache(std::string_view name);
+void set_energy(v1::Trial& trial, double energy_j);
+
 }  // namespace shortlist::datasets

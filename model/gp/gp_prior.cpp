@@ -25,6 +25,8 @@ constexpr double kLeastRelatedTop = 0.85;
 constexpr double kSameTaskWeight = 20;
 constexpr double kWeightOverGuess = 4;
 constexpr double kWeightOverKnown = 0.5;
+// As much as a problem that differs in one option.
+constexpr double kOtherCacheSimilarity = 0.5;
 // A correction is as likely to be half wrong as right.
 constexpr double kCorrectionDisagreement = 0.5;
 // Typical errors of a predicted share: for a known kernel on a new device, and on a new problem.
@@ -63,7 +65,8 @@ GpPrior::GpPrior(CostModel cost_model, std::span<const v1::Timings> related)
   for (const v1::Timings& timings : related) {
     const v1::Group& group = timings.group();
     nearest.emplace_back(similarity(task().device(), group.device()) *
-                             similarity(task().problem(), kernels::from_proto(group.problem())),
+                             similarity(task().problem(), kernels::from_proto(group.problem())) *
+                             (group.cache() == task().group().cache() ? 1 : kOtherCacheSimilarity),
                          &timings);
   }
   std::ranges::stable_sort(nearest, std::greater(), [](const auto& near) { return near.first; });

@@ -1,6 +1,9 @@
 #include "model/search/budget.h"
 
+#include <tuple>
+
 #include "kernels/base/error.h"
+#include "model/search/objective.h"
 #include "model/search/strategy.h"
 
 namespace shortlist::model {
@@ -12,10 +15,7 @@ v1::Budget budget_of(uint32_t top_k) {
 }
 
 v1::Budget full_budget(const v1::Search& search) {
-  if (search.has_expected_launches()) {
-    kernels::check_positive(static_cast<double>(search.expected_launches()),
-                            "the expected launches");
-  }
+  std::ignore = Objective(search);
   check_strategy(search.strategy());
   v1::Budget budget = search.budget();
   if (budget.has_seconds()) kernels::check_positive(budget.seconds(), "the budget in seconds");

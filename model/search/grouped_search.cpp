@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "kernels/base/records.h"
+#include "model/search/objective.h"
 #include "model/search/strategies.h"
 
 namespace shortlist::model {
@@ -49,9 +50,9 @@ std::vector<Group> find_groups(const kernels::Task& task) {
 
 class Grouped : public ModelStrategy {
  public:
-  Grouped(v1::Search search, CandidateSet configs)
+  Grouped(const v1::Search& search, CandidateSet configs)
       : ModelStrategy(std::move(configs)),
-        search_(std::move(search)),
+        cost_(Objective(search)),
         groups_(find_groups(candidates().task())) {}
 
   std::vector<Config> propose(size_t count) override {
@@ -69,7 +70,7 @@ class Grouped : public ModelStrategy {
     const Point point = candidates().task().point(kernels::from_proto(trial.config()));
     candidates().exclude(point);
     if (trial.status() != v1::Trial::OK) return;
-    const double cost = cost_ms(search_, trial.time_ms(), trial.compile_ms());
+    const double cost = cost_(trial);
     if (cost >= centre_ms_) return;
     centre_ms_ = cost;
     centre_ = point;
@@ -112,7 +113,7 @@ class Grouped : public ModelStrategy {
     return true;
   }
 
-  v1::Search search_;
+  Cost cost_;
   std::vector<Group> groups_;
   size_t next_group_ = 0;
   // The most promising last.

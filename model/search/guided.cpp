@@ -6,6 +6,7 @@
 #include <set>
 
 #include "kernels/base/records.h"
+#include "model/search/objective.h"
 #include "model/search/strategies.h"
 
 namespace shortlist::model {
@@ -104,8 +105,7 @@ class Guided : public ModelStrategy {
     pending_.erase(entry);
     if (!is_informative(trial)) return;
     const bool works = trial.status() == v1::Trial::OK;
-    observe({entry, works ? cost_ms(search_, trial.time_ms(), trial.compile_ms()) : INFINITY,
-             trial.compile_ms()});
+    observe({entry, works ? cost_(trial) : INFINITY, trial.compile_ms()});
   }
 
   std::optional<v1::Estimate> estimate() override {
@@ -180,7 +180,7 @@ class Guided : public ModelStrategy {
     double factor = known->second;
     if (candidate.compile_ms && best_share_ > 0 && share > 0) {
       const double usual = optimum_ms_ / share;
-      const double own = cost_ms(search_, usual, *candidate.compile_ms - mean_compile_ms_);
+      const double own = objective_.cost_ms(usual, *candidate.compile_ms - mean_compile_ms_);
       factor *= usual / std::max(own, usual / kMostBuildGain);
     }
     return factor;
@@ -259,6 +259,8 @@ class Guided : public ModelStrategy {
   }
 
   v1::Search search_;
+  Objective objective_{search_};
+  Cost cost_{objective_};
   SearchConstants constants_;
   GaussianProcess process_;
   // By the entry, its registers and its spills.

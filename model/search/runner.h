@@ -3,6 +3,9 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <span>
+#include <stdexcept>
+#include <vector>
 
 #include "model/search/strategy.h"
 
@@ -36,6 +39,11 @@ class Runner {
   };
   // The config's build has been started. Absent if the runner has stopped, which ends the search.
   virtual std::optional<v1::Trial> benchmark(const Request& request) = 0;
+  // How many configs it can benchmark at once, and the call for two or more.
+  virtual size_t devices() const { return 1; }
+  virtual std::vector<v1::Trial> benchmark_side_by_side(std::span<const Request> /*requests*/) {
+    throw std::logic_error("this runner has one device");
+  }
 
   // What the search has taken so far, against a budget in seconds.
   virtual double seconds() const = 0;

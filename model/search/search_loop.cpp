@@ -43,7 +43,10 @@ void SearchLoop::run() {
     start_build(config);
   }
   start_wave();
-  if (times_default) benchmark(*default_config);
+  if (times_default) {
+    const Runner::Request request{*default_config, strategy_.score(*default_config), picks_};
+    benchmark({&request, 1});
+  }
   while (!is_spent() && !waiting_.empty()) {
     const auto is_built = [&](const Config& config) { return runner_.built(config).has_value(); };
     runner_.await_builds([&] {
@@ -51,7 +54,10 @@ void SearchLoop::run() {
       return is_spent() ||
              (options_.is_eager && is_extended() && std::ranges::any_of(waiting_, is_built));
     });
-    for (size_t i = 0; i < picks_per_wave() && !is_spent() && pick(); ++i) {
+    for (size_t done = 0; done < picks_per_wave() && !is_spent();) {
+      const size_t count = benchmark_picks();
+      if (count == 0) break;
+      done += count;
     }
     if (is_extended() && covers(spent(), options_.budget) &&
         (!options_.is_eager || runner_.seconds() > kLeastEagerSeconds)) {
@@ -111,35 +117,52 @@ void SearchLoop::start_wave() {
   for (const Config& config : proposed) start_build(config);
 }
 
-// False if nothing is built.
-bool SearchLoop::pick() {
+// Absent if nothing is built.
+std::optional<Config> SearchLoop::pick(size_t done) {
   std::vector<Candidate> ready;
   // A first pick that is slow to build must not lose its place to the others.
   const size_t owed =
       std::ranges::count_if(waiting_, [&](const Config& config) { return is_first_pick(config); });
-  const bool is_owed = owed > 0 && picks_ + owed >= options_.budget.top_k();
+  const bool is_owed = owed > 0 && done + owed >= options_.budget.top_k();
   for (const Config& config : waiting_) {
     if (is_owed && !is_first_pick(config)) continue;
     if (auto candidate = runner_.built(config)) ready.push_back(std::move(*candidate));
   }
-  if (ready.empty()) return false;
+  if (ready.empty()) return std::nullopt;
   const bool is_settled = ready.size() == 1 || is_first_pick(ready.front().config);
-  const Config& picked = ready.at(is_settled ? 0 : strategy_.pick(ready)).config;
+  Config picked = ready.at(is_settled ? 0 : strategy_.pick(ready)).config;
   std::erase(waiting_, picked);
-  if (!benchmark(picked)) return false;
-  ++picks_;
-  // The result may lead the strategy to more.
-  is_exhausted_ = false;
-  is_satisfied_ = options_.budget.automatic() && strategy_.is_satisfied();
-  return true;
+  return picked;
 }
 
-bool SearchLoop::benchmark(const Config& config) {
-  const std::optional<v1::Trial> trial =
-      runner_.benchmark({config, strategy_.score(config), picks_});
+// One for each device, as far as the budget and the builds allow. Returns how many.
+size_t SearchLoop::benchmark_picks() {
+  const uint32_t most_picks = std::max(is_extended() ? kAutomaticTopK : 0, options_.budget.top_k());
+  std::vector<Runner::Request> requests;
+  for (uint32_t done = picks_; requests.size() < runner_.devices(); ++done) {
+    if (!requests.empty() && done >= most_picks) break;
+    const std::optional<Config> config = pick(done);
+    if (!config) break;
+    requests.push_back({*config, strategy_.score(*config), done});
+  }
+  if (requests.empty()) return 0;
+  benchmark(requests);
+  if (is_stopped_) return 0;
+  picks_ += requests.size();
+  // The results may lead the strategy to more.
+  is_exhausted_ = false;
+  is_satisfied_ = options_.budget.automatic() && strategy_.is_satisfied();
+  return requests.size();
+}
+
+void SearchLoop::benchmark(std::span<const Runner::Request> requests) {
+  if (requests.size() > 1) {
+    for (const v1::Trial& trial : runner_.benchmark_side_by_side(requests)) learn(trial);
+    return;
+  }
+  const std::optional<v1::Trial> trial = runner_.benchmark(requests.front());
   if (trial) learn(*trial);
   is_stopped_ = !trial;
-  return !is_stopped_;
 }
 
 }  // namespace shortlist::model

@@ -49,8 +49,9 @@ class SearchLoop {
   size_t picks_per_wave() const;
   void start_build(const kernels::Config& config);
   void start_wave();
-  bool pick();
-  bool benchmark(const kernels::Config& config);
+  std::optional<kernels::Config> pick(size_t done);
+  size_t benchmark_picks();
+  void benchmark(std::span<const Runner::Request> requests);
 
   Strategy& strategy_;
   Runner& runner_;

@@ -65,10 +65,4 @@ std::unique_ptr<Strategy> make_strategy(const v1::Search& search, const Model& m
                                         std::span<const v1::Timings> related,
                                         bool caller_times = false);
 
-// What a search minimises, in milliseconds for each launch.
-inline double cost_ms(const v1::Search& search, double time_ms, double compile_ms) {
-  if (!search.has_expected_launches()) return time_ms;
-  return time_ms + compile_ms / static_cast<double>(search.expected_launches());
-}
-
 }  // namespace shortlist::model

@@ -55,6 +55,8 @@ void add_work(CLI::App& app, DaemonOptions& options) {
   };
   add_seconds("--compile-timeout", options.limits.compile, "For one build, unless a request says");
   add_seconds("--trial-timeout", options.limits.trial, "For one run, unless a request says");
+  add_seconds("--idle-timeout", options.most_idle,
+              "After which OpenCL's compiling workers end, and free their memory");
   app.add_option("--worker-memory", options.limits.memory_mib,
                  "For a worker, besides the problem's buffers, unless a request says")
       ->check(CLI::Range(1, 1 << 30))

@@ -21,6 +21,8 @@ struct DaemonOptions {
 
   std::string store;
   size_t workers = 0;
+  // Long enough for an app, or a person, to ask for the next tuning.
+  Seconds most_idle{60};
   size_t max_queue = 32;
   std::vector<std::string> worker_env;
   Limits limits;

@@ -83,9 +83,10 @@ void run_daemon(const DaemonOptions& options) {
 
   const fs::path home = kernels::home_folder();
   fs::create_directories(home);
-  const Engine::Options setup{share_folder(),
-                              {home, options.workers, options.max_queue, options.worker_env},
-                              options.limits};
+  const Engine::Options setup{
+      share_folder(),
+      {home, options.workers, options.max_queue, options.worker_env, options.most_idle},
+      options.limits};
   if (options.connection) {
     Engine engine(datasets::open_store(options.store, home), setup);
     Service service(engine, Access());

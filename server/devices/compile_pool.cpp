@@ -29,9 +29,10 @@ const v1::Trial& Build::outcome() const {
 }
 
 CompilePool::CompilePool(datasets::Store& store, WorkerProcess::Setup setup, size_t count,
-                         WorkerProcess* shared)
+                         Seconds most_idle, WorkerProcess* shared)
     : store_(store),
       setup_(std::move(setup)),
+      most_idle_(most_idle),
       shared_(shared),
       device_id_(kernels::device_id(setup_.device.value())),
       backend_(kernels::backend_of(setup_.device.value())),
@@ -112,6 +113,7 @@ void CompilePool::enqueue(const std::shared_ptr<Build>& build) {
   unfinished_[build->id_] = build;
   (build->request_.members() > 0 ? packs_ : queue_).push_back(build);
   ++busy_;
+  last_submission_ = Clock::now();
   submitted_.notify_one();
 }
 
@@ -123,10 +125,21 @@ void CompilePool::wait_until(const std::function<bool()>& is_enough, const Reque
   }
 }
 
-std::shared_ptr<Build> CompilePool::next(const std::stop_token& stop) {
+std::shared_ptr<Build> CompilePool::next(const std::stop_token& stop, WorkerProcess& own) {
   std::unique_lock lock(mutex_);
-  while (submitted_.wait(lock, stop, [&] { return !queue_.empty() || !packs_.empty(); }) &&
-         !stop.stop_requested()) {
+  const auto has_work = [&] { return !queue_.empty() || !packs_.empty(); };
+  while (!stop.stop_requested()) {
+    if (!has_work()) {
+      const Seconds left = most_idle_ - (Clock::now() - last_submission_);
+      if (backend_ != v1::OPENCL || !own.is_running()) {
+        submitted_.wait(lock, stop, has_work);
+      } else if (left > Seconds(0)) {
+        submitted_.wait_for(lock, stop, left, has_work);
+      } else {
+        own.stop();
+      }
+      continue;
+    }
     auto& queue = queue_.empty() ? packs_ : queue_;
     std::shared_ptr<Build> build = std::move(queue.front());
     queue.pop_front();
@@ -146,7 +159,7 @@ void CompilePool::forget(const std::shared_ptr<Build>& build) {
 void CompilePool::work(const std::stop_token& stop) {
   WorkerProcess own(setup_);
   WorkerProcess& process = shared_ == nullptr ? own : *shared_;
-  while (const std::shared_ptr<Build> build = next(stop)) {
+  while (const std::shared_ptr<Build> build = next(stop, own)) {
     auto wanted = Clock::now();
     const auto is_abandoned = [&] {
       const std::scoped_lock lock(mutex_);

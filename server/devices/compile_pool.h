@@ -44,8 +44,9 @@ class Build {
 // processes, and on any back end, only a process can be stopped when its compiler hangs.
 class CompilePool {
  public:
-  // If `shared` is not null, it is the one process, which also runs the kernels.
-  CompilePool(datasets::Store& store, WorkerProcess::Setup setup, size_t count,
+  // If `shared` is not null, it is the one process, which also runs the kernels. OpenCL's workers
+  // hold device memory, so they end once the pool has had nothing to build for `most_idle`.
+  CompilePool(datasets::Store& store, WorkerProcess::Setup setup, size_t count, Seconds most_idle,
               WorkerProcess* shared = nullptr);
 
   size_t count() const { return threads_.size(); }
@@ -72,13 +73,14 @@ class CompilePool {
  private:
   std::shared_ptr<Build> enqueue_trivial();
   void enqueue(const std::shared_ptr<Build>& build);
-  std::shared_ptr<Build> next(const std::stop_token& stop);
+  std::shared_ptr<Build> next(const std::stop_token& stop, WorkerProcess& own);
   void forget(const std::shared_ptr<Build>& build);
   void work(const std::stop_token& stop);
   void compile(Build& build, WorkerProcess& process, const RequestContext& caller);
 
   datasets::Store& store_;
   WorkerProcess::Setup setup_;
+  Seconds most_idle_;
   WorkerProcess* shared_;
   std::string device_id_;
   v1::Backend backend_;
@@ -94,6 +96,7 @@ class CompilePool {
   std::vector<std::shared_ptr<Build>> warm_ups_;
   // How many are queued or being compiled.
   std::atomic<size_t> busy_ = 0;
+  Clock::time_point last_submission_;
   std::vector<std::jthread> threads_;
 };
 

@@ -38,9 +38,20 @@ std::string hardware_name(const v1::Device& device) {
   return device.has_uuid() ? device.uuid() : device.backend() + std::to_string(device.index());
 }
 
+Device::Lease::Lease(Device& device, const RequestContext& caller, std::defer_lock_t /*unused*/)
+    : device_(device), caller_(caller), ticket_(*device.queue_, caller.client) {}
+
 Device::Lease::Lease(Device& device, const RequestContext& caller)
-    : device_(device), caller_(caller), ticket_(*device.queue_, caller.client) {
+    : Lease(device, caller, std::defer_lock) {
   take();
+}
+
+std::shared_ptr<Device::Lease> Device::Lease::if_free(const std::shared_ptr<Device>& device,
+                                                      const RequestContext& caller) {
+  if (device->queue_->is_taken()) return nullptr;
+  const std::shared_ptr<Lease> lease(new Lease(*device, caller, std::defer_lock),
+                                     [device](const Lease* ended) { delete ended; });
+  return lease->try_take() ? lease : nullptr;
 }
 
 Device::Lease::~Lease() {
@@ -55,17 +66,18 @@ void Device::Lease::let_go() {
   runner().stop_and_wait();
 }
 
-void Device::Lease::take() {
-  const auto is_taken = [&] {
-    if (auto lock = kernels::try_lock(device_.lock_file_)) lock_ = std::move(*lock);
-    return lock_.number() >= 0;
-  };
-  if (!ticket_.has_turn() || !is_taken()) {
-    caller_.progress("waiting for the device", 0, 0);
-    ticket_.await_turn(caller_);
-    caller_.poll(is_taken);
-  }
+bool Device::Lease::try_take() {
+  if (!ticket_.has_turn()) return false;
+  if (auto lock = kernels::try_lock(device_.lock_file_)) lock_ = std::move(*lock);
   start_ = Clock::now();
+  return lock_.number() >= 0;
+}
+
+void Device::Lease::take() {
+  if (try_take()) return;
+  caller_.progress("waiting for the device", 0, 0);
+  ticket_.await_turn(caller_);
+  caller_.poll([&] { return try_take(); });
 }
 
 bool Device::Lease::give_way(Seconds slice) {
@@ -91,7 +103,7 @@ Device::Device(datasets::Store& store, const v1::Device& queried, const Options&
       compile_pool_(store, {options.worker_variables, queried},
                     options.compile_workers > 0 ? options.compile_workers
                                                 : default_compile_workers(queried, usable_cores()),
-                    shares_runner_ ? &runner_ : nullptr) {}
+                    options.most_idle, shares_runner_ ? &runner_ : nullptr) {}
 
 v1::Device Device::known_profile() {
   const std::scoped_lock lock(mutex_);

@@ -25,6 +25,8 @@ class Device {
     size_t max_queue = 32;
     // Environment variables that workers get, besides those that drivers are known to read.
     std::vector<std::string> worker_variables;
+    // See CompilePool.
+    Seconds most_idle{};
   };
 
   // The sole right to run kernels on a device, among all daemons of one home.
@@ -32,6 +34,9 @@ class Device {
    public:
     // Throws Busy if the queue is full.
     Lease(Device& device, const RequestContext& caller);
+    // Null if that would mean waiting. The result keeps the device alive.
+    static std::shared_ptr<Lease> if_free(const std::shared_ptr<Device>& device,
+                                          const RequestContext& caller);
     ~Lease();
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;
@@ -47,6 +52,8 @@ class Device {
     Seconds time_held() const { return held_before_ + (Clock::now() - start_); }
 
    private:
+    Lease(Device& device, const RequestContext& caller, std::defer_lock_t /*unused*/);
+    bool try_take();
     void take();
     void let_go();
 
@@ -57,6 +64,8 @@ class Device {
     Clock::time_point start_;
     Seconds held_before_{0};
   };
+
+  using Leases = std::vector<std::shared_ptr<Lease>>;
 
   // Devices with the same hardware_name() must have the same queue.
   Device(datasets::Store& store, const v1::Device& queried, const Options& options,

@@ -141,6 +141,25 @@ std::shared_ptr<Device> DeviceRegistry::select(v1::Backend backend, const std::s
   return found->devices[select_device(found->queried, selector)];
 }
 
+Device::Leases DeviceRegistry::lease_identical(Device& lead, const RequestContext& caller) {
+  const v1::Device profile = lead.known_profile();
+  const auto found = listing(kernels::backend_of(profile));
+  Device::Leases others;
+  std::vector<uint32_t> indexes{profile.index()};
+  // CPU devices share their cores, and an exclusive OpenCL device builds in its one worker.
+  for (size_t i = 0; lead.builds_apart() && i < found->devices.size(); ++i) {
+    if (kernels::device_id(found->queried[i]) != kernels::device_id(profile)) continue;
+    // That leaves out the lead's own card, whose queue is taken.
+    if (auto lease = Device::Lease::if_free(found->devices[i], caller)) {
+      others.push_back(std::move(lease));
+      indexes.push_back(i);
+    }
+  }
+  caller.note(others.empty() ? "no other identical GPU is free, so one device does all the work"
+                             : fmt::format("devices {} share the work", fmt::join(indexes, ", ")));
+  return others;
+}
+
 bool DeviceRegistry::has_any(v1::Backend backend) { return !listing(backend)->devices.empty(); }
 
 std::vector<std::string> DeviceRegistry::notes() {

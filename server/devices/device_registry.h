@@ -23,6 +23,9 @@ class DeviceRegistry {
   // matches.
   std::vector<std::shared_ptr<Device>> all();
   std::shared_ptr<Device> select(v1::Backend backend, const std::string& selector);
+  // The node's other cards that are identical to this one and are free now, with a note that says
+  // which.
+  Device::Leases lease_identical(Device& lead, const RequestContext& caller);
   bool has_any(v1::Backend backend);
   // Looks again, and returns whether a device or a driver has changed. Requests that hold one of
   // the old devices go on with it.

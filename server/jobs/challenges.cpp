@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "kernels/base/records.h"
-#include "model/search/strategy.h"
 #include "server/measure/diagnosis.h"
 
 namespace shortlist::server {
@@ -14,14 +13,15 @@ namespace {
 constexpr double kLeastGain = 0.01;
 
 // Returns whether the trial speaks against the choice, which it then marks.
-bool challenge(v1::Choice& choice, const v1::Search& search, const v1::Trial& trial) {
+bool challenge(v1::Choice& choice, const v1::Trial& trial) {
   const bool is_chosen =
       kernels::from_proto(trial.config()) == kernels::from_proto(choice.config());
   if (kernels::is_ok(trial)) {
-    const double gain =
-        1 - model::cost_ms(search, trial.time_ms(), trial.compile_ms()) /
-                model::cost_ms(search, choice.time_ms(), choice.plan().program().compile_ms());
-    if (is_chosen || choice.pinned() || gain < kLeastGain) return false;
+    const model::Objective objective(choice);
+    if (is_chosen || choice.pinned() || !objective.can_judge(trial)) return false;
+    model::Cost cost(objective);
+    const double chosen_ms = cost(choice);
+    if (1 - cost(trial) / chosen_ms < kLeastGain) return false;
   } else {
     if (!is_chosen) return false;
     choice.set_pinned(false);
@@ -32,10 +32,10 @@ bool challenge(v1::Choice& choice, const v1::Search& search, const v1::Trial& tr
   return true;
 }
 
-v1::Search search_for(uint64_t expected_launches) {
+v1::Search search_for(const model::Objective& objective) {
   v1::Search search;
   search.mutable_budget()->set_top_k(1);
-  if (expected_launches > 0) search.set_expected_launches(expected_launches);
+  objective.write_to(search);
   return search;
 }
 
@@ -47,7 +47,7 @@ std::string_view gist(std::string_view doubt) { return doubt.substr(0, doubt.fin
 Challenges::Challenges(datasets::Store& store, ChoiceCache& choices, const std::string& kernel)
     : choices_(choices) {
   for (const v1::Choice& choice : store.choices()) {
-    if (choice.kernel() == kernel) objectives_.insert(choice.expected_launches());
+    if (choice.kernel() == kernel) objectives_.emplace(choice);
   }
 }
 
@@ -60,10 +60,10 @@ void Challenges::see(const kernels::Task& task, const v1::Trial& trial) {
     if (trial.time_ms() >= fastest_ms && objectives_.size() == 1) return;
     fastest_ms = std::min(fastest_ms, trial.time_ms());
   }
-  for (const uint64_t launches : objectives_) {
-    const v1::Search search = search_for(launches);
+  for (const model::Objective& objective : objectives_) {
+    const v1::Search search = search_for(objective);
     std::optional<v1::Choice> choice = choices_.find(task, search);
-    if (!choice || !challenge(*choice, search, trial)) continue;
+    if (!choice || !challenge(*choice, trial)) continue;
     choices_.put(task, search, *choice);
     challenged_.try_emplace(ChoiceCache::id(task, search), Challenged{task, search});
   }
@@ -71,15 +71,15 @@ void Challenges::see(const kernels::Task& task, const v1::Trial& trial) {
 
 void Challenges::see_doubts(const kernels::Task& task, std::span<const std::string> doubts) {
   if (doubts.empty()) return;
-  for (const uint64_t launches : objectives_) {
-    std::optional<v1::Choice> choice = choices_.find(task, search_for(launches));
+  for (const model::Objective& objective : objectives_) {
+    std::optional<v1::Choice> choice = choices_.find(task, search_for(objective));
     if (!choice) continue;
     for (const std::string& doubt : doubts) {
       const auto earlier = std::ranges::find(*choice->mutable_doubts(), gist(doubt), gist);
       *(earlier != choice->mutable_doubts()->end() ? &*earlier : choice->add_doubts()) = doubt;
     }
     choice->set_origin(v1::Choice::MEASURED);
-    choices_.put(task, search_for(launches), *choice);
+    choices_.put(task, search_for(objective), *choice);
   }
 }
 

@@ -11,7 +11,7 @@
 namespace shortlist::server {
 
 // Holds the trials of a sweep, or of named configs, against the stored choices. A choice is marked
-// as challenged as soon as another config is faster or its own fails, so that it is not handed out
+// as challenged as soon as another config is better or its own fails, so that it is not handed out
 // again even if the job is cut short.
 class Challenges {
  public:
@@ -31,8 +31,8 @@ class Challenges {
 
  private:
   ChoiceCache& choices_;
-  // The expected launches of each objective that the kernel may have a choice for.
-  std::set<uint64_t> objectives_{0};
+  // Those that the kernel may have a choice for.
+  std::set<model::Objective> objectives_{model::Objective()};
   std::map<kernels::Problem, double> fastest_ms_;
   std::map<std::string, Challenged> challenged_;
 };

@@ -22,8 +22,21 @@ v1::Choice make_choice(const kernels::Task& task, const Config& config, v1::Choi
   *choice.mutable_config() = kernels::to_proto(config);
   choice.set_origin(origin);
   choice.set_group_id(kernels::group_id(task.group()));
+  choice.set_cache(task.group().cache());
   choice.set_unix_ms(kernels::unix_ms_now());
   return choice;
+}
+
+v1::Choice measured_choice(const kernels::Task& task, const v1::Trial& trial) {
+  v1::Choice choice = make_choice(task, kernels::from_proto(trial.config()), v1::Choice::MEASURED);
+  choice.set_time_ms(trial.time_ms());
+  if (trial.has_energy_j()) choice.set_energy_j(trial.energy_j());
+  return choice;
+}
+
+void compare_with_default(v1::Choice& choice, const v1::Trial& trial) {
+  choice.set_default_time_ms(trial.time_ms());
+  if (trial.has_energy_j()) choice.set_default_energy_j(trial.energy_j());
 }
 
 bool is_final(const v1::Choice& choice, const v1::Budget& budget, const Limits& limits) {
@@ -40,7 +53,7 @@ model::TrialsByConfig by_config(std::span<const v1::Trial> trials) {
 }
 
 v1::Choice best_so_far(const kernels::Task& task, std::optional<v1::Choice> earlier,
-                       const TrialHistory& history) {
+                       const TrialHistory& history, const model::Objective& objective) {
   const Config default_config = kernels::default_config(task).config;
   const model::TrialsByConfig trials = by_config(history.first_hand());
   if (earlier) {
@@ -50,12 +63,13 @@ v1::Choice best_so_far(const kernels::Task& task, std::optional<v1::Choice> earl
     }
   }
   v1::Choice best = earlier.value_or(make_choice(task, default_config, v1::Choice::DEFAULT));
+  // A choice that has no plan yet has no compile time either, so that is left out.
+  model::Cost cost(objective.is_energy() ? objective : model::Objective());
   for (const auto& [config, trial] : trials) {
     // The earlier choice has beaten these, in a closer contest than their own times are.
     if (earlier && trial.unix_ms() <= earlier->unix_ms()) continue;
-    if (!is_ok(trial) || (best.has_time_ms() && trial.time_ms() >= best.time_ms())) continue;
-    best = make_choice(task, config, v1::Choice::MEASURED);
-    best.set_time_ms(trial.time_ms());
+    if (!is_ok(trial) || (best.has_time_ms() && cost(trial) >= cost(best))) continue;
+    best = measured_choice(task, trial);
   }
   if (best.origin() == v1::Choice::CACHED) return best;
 
@@ -64,7 +78,7 @@ v1::Choice best_so_far(const kernels::Task& task, std::optional<v1::Choice> earl
     // Unless the default has been timed, nothing is known to beat it.
     if (!earlier) best = make_choice(task, default_config, v1::Choice::DEFAULT);
   } else if (is_ok(of_default->second)) {
-    best.set_default_time_ms(of_default->second.time_ms());
+    compare_with_default(best, of_default->second);
   } else if (!best.has_time_ms()) {
     throw Late();
   }
@@ -74,6 +88,7 @@ v1::Choice best_so_far(const kernels::Task& task, std::optional<v1::Choice> earl
     if (const auto doubt = doubt_without_vote(task, default_config, trials))
       best.add_doubts(*doubt);
   }
+  objective.write_to(best);
   *best.mutable_plan() = kernels::make_plan(task, kernels::from_proto(best.config()));
   kernels::set_alignments(*best.mutable_plan(), task.device());
   return best;

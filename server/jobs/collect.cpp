@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <functional>
 #include <set>
 
@@ -11,6 +12,7 @@
 #include "server/jobs/choices.h"
 #include "server/jobs/sweep.h"
 #include "server/measure/diagnosis.h"
+#include "server/measure/measurer_team.h"
 #include "server/measure/reference_vote.h"
 #include "server/storage/trial_history.h"
 
@@ -24,7 +26,15 @@ constexpr uint32_t kMaxSamples = 500'000;
 
 // One problem's part of the work.
 struct Part {
+  Part(Measurer lead, const Device::Leases& others, datasets::Store& store,
+       std::vector<kernels::Config> sweep, const RequestContext& caller)
+      : measurer(std::move(lead)),
+        team(measurer, others, caller),
+        history(store, measurer.task()),
+        configs(std::move(sweep)) {}
+
   Measurer measurer;
+  MeasurerTeam team;
   TrialHistory history;
   std::vector<kernels::Config> configs;
   // Being built, or built and waiting.
@@ -67,13 +77,19 @@ struct Part {
     std::erase_if(configs, [&](const kernels::Config& config) { return known.contains(config); });
   }
 
-  v1::Trial measure(const Measurer::Entry& entry) {
+  void measure(std::span<const Measurer::Entry> entries, const std::function<bool()>& is_over,
+               const std::function<void(const v1::Trial&)>& on_trial) {
     measurer.ensure_reference();
-    v1::Trial trial = measurer.measure(entry, best_ms);
-    if (const auto since = measurer.take_disturbed_since()) history.mark_disturbed(*since);
-    history.record(trial, v1::Trial::COLLECTED);
-    note_time(trial);
-    return trial;
+    team.measure({.entries = entries,
+                  .best_ms = [&] { return best_ms; },
+                  .on_trial =
+                      [&](size_t /*entry*/, v1::Trial& trial, std::optional<int64_t> since) {
+                        if (since) history.mark_disturbed(*since);
+                        history.record(trial, v1::Trial::COLLECTED);
+                        note_time(trial);
+                        on_trial(trial);
+                      },
+                  .is_over = is_over});
   }
 
   // So that a sweep does not store the wrong configs as the right ones. Returns the doubts.
@@ -82,7 +98,8 @@ struct Part {
     if (measurer.reference_config()) {
       const auto measure_again = [&](const kernels::Config& config) {
         best_ms = 0;
-        measure(measurer.start_build(config));
+        const Measurer::Entry entry = measurer.start_build(config);
+        measure({&entry, 1}, [] { return false; }, [](const v1::Trial& /*trial*/) {});
       };
       doubt =
           vote_on_reference(measurer, by_config(history.first_hand()), measure_again, caller).doubt;
@@ -116,20 +133,21 @@ void check(const v1::CollectRequest& request) {
 
 void collect(const CollectJob& job, const model::Model& model, Device& device,
              datasets::Store& store, const BlobCache& blobs, const RequestContext& caller) {
-  const auto& [request, tasks, limits, on_trial, on_doubts] = job;
+  const auto& [request, tasks, limits, lease_others, on_trial, on_doubts] = job;
   check(request);
   std::vector<std::vector<kernels::Config>> sweeps = plan_sweeps(request, tasks, model);
   Device::Lease lease(device, caller);
+  const Device::Leases others = lease_others();
   const auto start = Clock::now();
   const auto is_late = [&] {
     return job.request.has_seconds() && Clock::now() - start > Seconds(job.request.seconds());
   };
 
-  std::vector<Part> parts;
+  std::deque<Part> parts;
   size_t total = 0;
   for (size_t i = 0; i < tasks.size(); ++i) {
-    Part& part = parts.emplace_back(Measurer(lease, store, blobs, tasks[i], limits, caller),
-                                    TrialHistory(store, tasks[i]), std::move(sweeps[i]));
+    Part& part = parts.emplace_back(Measurer(lease, store, blobs, tasks[i], limits, caller), others,
+                                    store, std::move(sweeps[i]), caller);
     part.skip_known();
     total += part.configs.size();
   }
@@ -150,15 +168,13 @@ void collect(const CollectJob& job, const model::Model& model, Device& device,
       if (batch.empty() || is_late()) continue;
       // The next batch compiles while this one runs.
       if (device.builds_apart()) part.fill_batch(size, packer);
-      for (const Measurer::Entry& entry : batch) {
-        if (is_late()) break;
-        const v1::Trial trial = part.measure(entry);
-        on_trial(part.measurer.task(), trial);
+      part.measure(batch, is_late, [&](const v1::Trial& trial) {
+        job.on_trial(part.measurer.task(), trial);
         if (trial.disturbed()) ++disturbed;
         if (trial.status() != v1::Trial::OK) failures.push_back(describe(trial));
         caller.progress("collecting", ++added, total);
-      }
-      part.measurer.release();
+      });
+      part.team.release();
     }
   }
   for (Part& part : parts) {

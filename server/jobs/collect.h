@@ -13,6 +13,8 @@ struct CollectJob {
   const v1::CollectRequest& request;
   std::vector<kernels::Task> tasks;
   Limits limits;
+  // Once the device has been leased, it gives those that share the work.
+  std::function<Device::Leases()> lease_others;
   std::function<void(const kernels::Task&, const v1::Trial&)> on_trial;
   std::function<void(const kernels::Task&, std::span<const std::string>)> on_doubts;
 };

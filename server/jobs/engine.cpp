@@ -192,7 +192,8 @@ v1::Choice Engine::choose(const v1::TuneRequest& request, const RequestContext& 
   } catch (const Late&) {
     caller.note("time ran out before the search had ended, so this is the best so far");
     v1::Choice choice = best_so_far(task, choices_.find(task, request.search()),
-                                    history.value_or(TrialHistory(*store_, task)));
+                                    history.value_or(TrialHistory(*store_, task)),
+                                    model::Objective(request.search()));
     v1::Program& program = *choice.mutable_plan()->mutable_program();
     if (program.id().empty()) device->compile_pool().identify(program);
     add_stored_binary(*store_, program);
@@ -235,10 +236,13 @@ v1::Choice Engine::lead(const v1::TuneRequest& request, const kernels::Task& tas
                       metrics_.count_trial(finished.trial());
                       on_trial(finished);
                     }};
+  const Device::Leases others =
+      request.all_devices() ? devices_.lease_identical(device, caller) : Device::Leases();
   Measurer measurer(lease, *store_, blobs_, task, limits, caller);
+  MeasurerTeam team(measurer, others, caller);
   v1::Choice choice;
   try {
-    choice = server::tune(job, current_model(caller), device, measurer, history, caller);
+    choice = server::tune(job, current_model(caller), device, team, history, caller);
   } catch (const Late&) {
     // They hold for the best so far, too.
     for (const std::string& doubt : measurer.doubts()) caller.note(doubt);
@@ -267,9 +271,13 @@ uint64_t Engine::collect(const v1::CollectRequest& request, const RequestContext
   try {
     on_current_devices(caller, [&] {
       const std::shared_ptr<Device> device = own_device(request.target());
-      server::collect({request, make_runnable_tasks(request, device->profile(caller)), limits,
-                       on_trial, std::bind_front(&Challenges::see_doubts, &challenges)},
-                      current_model(caller), *device, *store_, blobs_, caller);
+      const auto lease_others = [&] {
+        return request.all_devices() ? devices_.lease_identical(*device, caller) : Device::Leases();
+      };
+      server::collect(
+          {request, make_runnable_tasks(request, device->profile(caller)), limits, lease_others,
+           on_trial, std::bind_front(&Challenges::see_doubts, &challenges)},
+          current_model(caller), *device, *store_, blobs_, caller);
     });
     settle(challenges, request.target(), request.limits(), caller);
   } catch (const Late&) {
@@ -315,7 +323,7 @@ Measured Engine::measure(const v1::MeasureRequest& request, const RequestContext
     Device::Lease lease(*device, caller);
     Measurer measurer(lease, *store_, blobs_, task, limits, caller);
     TrialHistory history(*store_, task);
-    Measured result = measure_configs(configs, measurer, history, caller);
+    Measured result = measure_configs(configs, request.objective(), measurer, history, caller);
     for (const v1::FinishedTrial& finished : result.trials) {
       metrics_.count_trial(finished.trial());
       challenges.see(task, finished.trial());
@@ -331,7 +339,8 @@ v1::Choice Engine::pin(const v1::PinRequest& request, const RequestContext& call
   const Limits limits = make_limits(request.limits(), options_.limits);
   v1::Search search;
   if (request.has_expected_launches()) search.set_expected_launches(request.expected_launches());
-  model::full_budget(search);
+  search.set_objective(request.objective());
+  const model::Objective objective(search);
   return on_current_devices(caller, [&] {
     const std::shared_ptr<Device> device = own_device(request.target());
     const kernels::Task task = make_runnable_task(request.target(), device->profile(caller));
@@ -341,9 +350,9 @@ v1::Choice Engine::pin(const v1::PinRequest& request, const RequestContext& call
     Device::Lease lease(*device, caller);
     Measurer measurer(lease, *store_, blobs_, task, limits, caller);
     TrialHistory history(*store_, task);
-    v1::Choice choice =
-        pinned_choice(measure_configs(configs, measurer, history, caller), measurer);
-    if (search.has_expected_launches()) choice.set_expected_launches(search.expected_launches());
+    v1::Choice choice = pinned_choice(
+        measure_configs(configs, request.objective(), measurer, history, caller), measurer);
+    objective.write_to(choice);
     choices_.put(task, search, choice);
     return choice;
   });

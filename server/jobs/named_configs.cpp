@@ -13,13 +13,14 @@ namespace shortlist::server {
 using kernels::Config;
 using kernels::is_ok;
 
-Measured measure_configs(std::span<const Config> configs, Measurer& measurer, TrialHistory& history,
-                         const RequestContext& caller) {
+Measured measure_configs(std::span<const Config> configs, v1::Objective objective,
+                         Measurer& measurer, TrialHistory& history, const RequestContext& caller) {
+  measurer.require(objective);
   const std::vector<v1::Trial> stored = history.first_hand();
   measurer.recall(stored);
   model::TrialsByConfig trials = by_config(stored);
   const auto measure = [&](const Measurer::Entry& entry) {
-    v1::Trial& trial = trials[entry.config] = measurer.measure(entry, 0);
+    v1::Trial& trial = trials[entry.config] = measurer.measure(entry, 0, objective);
     if (is_ok(trial)) {
       if (v1::Trial again = measurer.check_again(entry); !is_ok(again)) trial = std::move(again);
     }
@@ -57,10 +58,9 @@ v1::Choice pinned_choice(const Measured& measured, const Measurer& measurer) {
                                          fmt::join(measured.doubts, "\n")));
   }
   const Config config = kernels::from_proto(trial.config());
-  v1::Choice choice = make_choice(measurer.task(), config, v1::Choice::MEASURED);
+  v1::Choice choice = measured_choice(measurer.task(), trial);
   choice.set_pinned(true);
-  choice.set_time_ms(trial.time_ms());
-  if (is_ok(of_default)) choice.set_default_time_ms(of_default.time_ms());
+  if (is_ok(of_default)) compare_with_default(choice, of_default);
   choice.mutable_doubts()->Assign(measured.doubts.begin(), measured.doubts.end());
   *choice.mutable_plan() = measurer.plan_for_app(config);
   return choice;

@@ -19,8 +19,8 @@ struct Measured {
 };
 
 // Verifies and times each config in full, and stores the trials.
-Measured measure_configs(std::span<const kernels::Config> configs, Measurer& measurer,
-                         TrialHistory& history, const RequestContext& caller);
+Measured measure_configs(std::span<const kernels::Config> configs, v1::Objective objective,
+                         Measurer& measurer, TrialHistory& history, const RequestContext& caller);
 
 // From the trials of the default config and then of the config to pin, which may be one. Throws
 // std::runtime_error if that has failed.

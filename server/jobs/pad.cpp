@@ -55,6 +55,7 @@ std::vector<v1::Target> padding_targets(const v1::PadRequest& request) {
   if (request.targets().empty() || request.targets_size() > kMostTargets) {
     throw BadInput(fmt::format("padding advice takes 1 to {} routines and devices", kMostTargets));
   }
+  if (request.search().objective() != v1::TIME) throw BadInput("paddings are compared by time");
   std::vector<v1::Target> targets(request.targets().begin(), request.targets().end());
   std::set<std::string> known;
   for (v1::Target& target : targets) {

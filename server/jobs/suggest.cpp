@@ -234,6 +234,9 @@ model::SearchLoop::Options loop_options(const v1::SuggestRequest::Start& start,
                                         const kernels::Task& task,
                                         std::span<const v1::Timings> related) {
   const v1::Search& search = start.search();
+  if (search.objective() != v1::TIME) {
+    throw kernels::BadInput("a caller tells times, so time is the only objective that it can have");
+  }
   model::SearchLoop::Options options{model::full_budget(search)};
   if (start.builders() == 0) return options;
   options.default_config = kernels::default_config(task).config;

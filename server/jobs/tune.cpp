@@ -8,6 +8,7 @@
 #include "kernels/base/records.h"
 #include "model/search/search_loop.h"
 #include "server/jobs/choices.h"
+#include "server/jobs/finalists.h"
 #include "server/measure/device_runner.h"
 #include "server/measure/diagnosis.h"
 #include "server/measure/reference_vote.h"
@@ -18,10 +19,10 @@ namespace {
 using kernels::Config;
 using kernels::is_ok;
 
-// Timing noise seldom puts the true best lower than third.
-constexpr size_t kFinalists = 3;
-// A config that is further than this behind the best is not behind by bad luck.
-constexpr double kFinalistMargin = 1.25;
+// The finalists, the default, and the trial that may be under way.
+constexpr size_t kSpareTrials = kFinalists + 2;
+// At most, for a kernel that is short.
+constexpr Seconds kEnergyTrial{1.2};
 
 // The fastest config that this very problem has had on this card, under another driver or by an
 // imported or told time.
@@ -42,28 +43,20 @@ std::optional<Config> hint(const kernels::Task& task, std::span<const v1::Timing
   return std::nullopt;
 }
 
-double cost_ms(const v1::Search& search, const v1::Trial& trial) {
-  return model::cost_ms(search, trial.time_ms(), trial.compile_ms());
+// The config that was chosen before, or an empty one.
+Config incumbent(const TuneJob& job) {
+  return job.earlier ? kernels::from_proto(job.earlier->config()) : Config();
 }
 
-// The config that was chosen before keeps a place. The default comes last, if it works.
-std::vector<Measurer::Entry> finalists(const TuneJob& job, const TrialsByConfig& trials,
-                                       Measurer& measurer) {
-  const Config& default_config = measurer.default_config().config;
-  const Config incumbent = job.earlier ? kernels::from_proto(job.earlier->config()) : Config();
-  std::multimap<double, const Config*> by_cost;
-  for (const auto& [config, trial] : trials) {
-    if (!is_ok(trial) || config == default_config) continue;
-    by_cost.emplace(cost_ms(job.search, trial), &config);
+// It leaves the final round its time before the deadline.
+void measure_energies(model::SearchLoop& loop, const model::Strategy& strategy,
+                      DeviceRunner& runner, const RequestContext& caller) {
+  const std::vector<Config> configs = energy_shortlist(loop.trials());
+  for (size_t i = 0; i < configs.size(); ++i) {
+    if (caller.deadline() - Clock::now() < kSpareTrials * kEnergyTrial) return;
+    caller.progress("measuring energy", i, configs.size());
+    loop.learn(runner.measure_energy(configs[i], strategy.score(configs[i])));
   }
-  std::vector<Measurer::Entry> entries;
-  for (const auto& [cost, config] : by_cost) {
-    const bool leads =
-        entries.size() < kFinalists && cost <= by_cost.begin()->first * kFinalistMargin;
-    if (leads || *config == incumbent) entries.push_back(measurer.start_build(*config));
-  }
-  if (is_ok(trials.at(default_config))) entries.push_back(measurer.start_build(default_config));
-  return entries;
 }
 
 // The finalists' new trials, once all of them have worked.
@@ -71,12 +64,16 @@ std::vector<v1::Trial> final_round(const TuneJob& job, model::SearchLoop& loop, 
                                    TrialHistory& history, const RequestContext& caller) {
   caller.progress("timing the finalists", 0, 0);
   while (true) {
-    const std::vector<Measurer::Entry> entries = finalists(job, loop.trials(), measurer);
+    std::vector<Measurer::Entry> entries;
+    for (const Config& config : finalists(model::Objective(job.search), loop.trials(),
+                                          measurer.default_config().config, incumbent(job))) {
+      entries.push_back(measurer.start_build(config));
+    }
     if (entries.empty()) {
       throw std::runtime_error(
           explain_failure(measurer.task(), measurer.default_config().config, loop.trials()));
     }
-    std::vector<v1::Trial> trials = measurer.race(entries);
+    std::vector<v1::Trial> trials = measurer.race(entries, job.search.objective());
     if (std::ranges::all_of(trials, is_ok)) return trials;
     for (v1::Trial& trial : trials) {
       if (is_ok(trial)) continue;
@@ -149,34 +146,40 @@ void note_exceeded_limits(const Past& past, TrialsByConfig trials, v1::Choice& c
 
 v1::Choice choose_winner(const v1::Search& search, std::span<const v1::Trial> raced,
                          const Measurer& measurer) {
-  const v1::Trial& winner = *std::ranges::min_element(
-      raced, {}, [&](const v1::Trial& trial) { return cost_ms(search, trial); });
+  const model::Objective objective(search);
+  model::Cost cost(objective);
+  const v1::Trial& winner =
+      *std::ranges::min_element(raced, {}, [&](const v1::Trial& trial) { return cost(trial); });
   const Config config = kernels::from_proto(winner.config());
-  v1::Choice choice = make_choice(measurer.task(), config, v1::Choice::MEASURED);
-  choice.set_time_ms(winner.time_ms());
+  v1::Choice choice = measured_choice(measurer.task(), winner);
   if (kernels::from_proto(raced.back().config()) == measurer.default_config().config) {
-    choice.set_default_time_ms(raced.back().time_ms());
+    compare_with_default(choice, raced.back());
+  }
+  if (objective.is_energy()) {
+    choice.set_fastest_energy_j(
+        std::ranges::min_element(raced, {}, &v1::Trial::time_ms)->energy_j());
   }
   *choice.mutable_plan() = measurer.plan_for_app(config);
   choice.mutable_finalists()->Assign(raced.begin(), raced.end());
   choice.mutable_doubts()->Assign(measurer.doubts().begin(), measurer.doubts().end());
-  if (search.has_expected_launches()) choice.set_expected_launches(search.expected_launches());
+  objective.write_to(choice);
   return choice;
 }
 
 }  // namespace
 
-v1::Choice tune(const TuneJob& job, const model::Model& model, Device& device, Measurer& measurer,
+v1::Choice tune(const TuneJob& job, const model::Model& model, Device& device, MeasurerTeam& team,
                 TrialHistory& history, const RequestContext& caller) {
+  Measurer& measurer = team.lead();
+  measurer.require(job.search.objective());
   const kernels::Task& task = measurer.task();
   const auto& [default_config, default_note] = measurer.default_config();
   if (!default_note.empty()) caller.note(default_note);
   const v1::Budget budget = model::full_budget(job.search);
   const bool has_count = !budget.automatic() && budget.top_k() != model::kWholeSpace;
-  DeviceRunner runner(device, measurer, history, caller,
+  DeviceRunner runner(device, team, history, caller,
                       {.total_picks = has_count ? budget.top_k() : 0,
-                       // The finalists, the default, and the trial that may be under way.
-                       .spare_trials = kFinalists + 2,
+                       .spare_trials = kSpareTrials,
                        .on_trial = job.on_trial});
   caller.progress("ranking", 0, 0);
   // These go on while the model ranks the space.
@@ -213,6 +216,8 @@ v1::Choice tune(const TuneJob& job, const model::Model& model, Device& device, M
   };
   const Vote vote = vote_on_reference(measurer, loop.trials(), measure_again, caller);
   if (vote.is_tied) throw std::runtime_error(vote.doubt.value());
+  const bool is_for_energy = job.search.objective() == v1::ENERGY;
+  if (is_for_energy) measure_energies(loop, *strategy, runner, caller);
 
   v1::Choice choice =
       choose_winner(job.search, final_round(job, loop, measurer, history, caller), measurer);
@@ -224,6 +229,8 @@ v1::Choice tune(const TuneJob& job, const model::Model& model, Device& device, M
   if (vote.doubt) choice.add_doubts(*vote.doubt);
   *choice.mutable_budget() = is_spent ? job.earlier->budget() : loop.spent();
   note_exceeded_limits(past, loop.trials(), choice);
+  // The estimate has been calibrated on times alone.
+  if (is_for_energy) return choice;
   if (const auto estimate = strategy->estimate()) *choice.mutable_estimate() = *estimate;
   return choice;
 }

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "model/cost_model/model.h"
-#include "server/measure/measurer.h"
+#include "server/measure/measurer_team.h"
 #include "server/storage/trial_history.h"
 #include "shortlist/v1/calls.pb.h"
 
@@ -20,10 +20,10 @@ struct TuneJob {
 };
 
 // Searches within the budget, storing each trial as it ends, and then races the finalists and the
-// default config. Throws std::runtime_error, with the likeliest cause, if no config works or
-// there is no telling which do.
-// It ends the search early to meet the caller's deadline, but may still throw Late.
-v1::Choice tune(const TuneJob& job, const model::Model& model, Device& device, Measurer& measurer,
+// default config on the lead's device. Throws std::runtime_error, with the likeliest cause, if no
+// config works or there is no telling which do. It ends the search early to meet the caller's
+// deadline, but may still throw Late.
+v1::Choice tune(const TuneJob& job, const model::Model& model, Device& device, MeasurerTeam& team,
                 TrialHistory& history, const RequestContext& caller);
 
 }  // namespace shortlist::server

@@ -18,10 +18,10 @@ constexpr size_t kLeastWaveWithStragglers = 5;
 
 }  // namespace
 
-DeviceRunner::DeviceRunner(Device& device, Measurer& measurer, TrialHistory& history,
+DeviceRunner::DeviceRunner(Device& device, MeasurerTeam& team, TrialHistory& history,
                            const RequestContext& caller, Options options)
     : device_(device),
-      measurer_(measurer),
+      team_(team),
       history_(history),
       caller_(caller),
       options_(std::move(options)) {}
@@ -73,34 +73,62 @@ std::optional<model::Candidate> DeviceRunner::built(const kernels::Config& confi
 }
 
 std::optional<v1::Trial> DeviceRunner::benchmark(const Request& request) {
-  const Measurer::Entry entry = std::move(entries_.extract(request.config).mapped());
-  v1::FinishedTrial finished;
-  finished.set_is_default(entry.config == measurer_.default_config().config);
+  return benchmark_side_by_side({&request, 1}).front();
+}
+
+std::vector<v1::Trial> DeviceRunner::benchmark_side_by_side(std::span<const Request> requests) {
+  std::vector<Measurer::Entry> entries;
+  for (const Request& request : requests) {
+    entries.push_back(std::move(entries_.extract(request.config).mapped()));
+  }
+  // It is never among others.
+  const bool is_default = entries.front().config == measurer_.default_config().config;
   finish_preparing();
-  if (finished.is_default()) {
+  if (is_default) {
     // Filling the buffers overlaps with the first wave's builds.
     measurer_.prepare();
   } else {
-    picks_ = request.done + 1;
+    picks_ = requests.back().done + 1;
     measurer_.ensure_reference();
   }
-  caller_.progress("benchmarking", request.done, options_.total_picks);
+  caller_.progress("benchmarking", requests.front().done, options_.total_picks);
   const Seconds before = measurer_.time_held();
-  v1::Trial& trial = *finished.mutable_trial() = measurer_.measure(entry, best_ms_);
-  if (is_ok(trial) && !finished.is_default()) {
+  std::vector<v1::Trial> trials;
+  team_.measure({.entries = entries,
+                 .best_ms = [&] { return best_ms_; },
+                 .on_trial =
+                     [&](size_t entry, v1::Trial& trial, std::optional<int64_t> disturbed_since) {
+                       record(trial, requests[entry].score, disturbed_since);
+                       trials.push_back(trial);
+                     }});
+  if (!is_default && std::ranges::all_of(trials, is_ok)) {
     slowest_trial_ = std::max(slowest_trial_, measurer_.time_held() - before);
   }
-  if (const auto since = measurer_.take_disturbed_since()) history_.mark_disturbed(*since);
+  return trials;
+}
+
+v1::Trial DeviceRunner::measure_energy(const kernels::Config& config, std::optional<double> score) {
+  measurer_.ensure_reference();
+  v1::Trial trial = measurer_.measure(measurer_.start_build(config), 0, v1::ENERGY);
+  record(trial, score, measurer_.take_disturbed_since());
+  return trial;
+}
+
+void DeviceRunner::record(v1::Trial& trial, std::optional<double> score,
+                          std::optional<int64_t> disturbed_since) {
+  if (disturbed_since) history_.mark_disturbed(*disturbed_since);
   if (trial.disturbed()) {
     caller_.note(
         "other work on the device is disturbing the timings, so they are kept out of training. "
         "Tune again with --force once it is quiet");
   }
   if (is_ok(trial) && (best_ms_ == 0 || trial.time_ms() < best_ms_)) best_ms_ = trial.time_ms();
-  if (request.score) trial.set_score(*request.score);
+  if (score) trial.set_score(*score);
   history_.record(trial, v1::Trial::TUNED);
+  v1::FinishedTrial finished;
+  *finished.mutable_trial() = trial;
+  finished.set_is_default(kernels::from_proto(trial.config()) == measurer_.default_config().config);
   options_.on_trial(finished);
-  return trial;
 }
 
 v1::Trial DeviceRunner::benchmark_again(const kernels::Config& config,

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "model/search/runner.h"
-#include "server/measure/measurer.h"
+#include "server/measure/measurer_team.h"
 #include "server/storage/trial_history.h"
 #include "shortlist/v1/calls.pb.h"
 
@@ -22,7 +22,7 @@ class DeviceRunner : public model::Runner {
     std::function<void(const v1::FinishedTrial&)> on_trial;
   };
 
-  DeviceRunner(Device& device, Measurer& measurer, TrialHistory& history,
+  DeviceRunner(Device& device, MeasurerTeam& team, TrialHistory& history,
                const RequestContext& caller, Options options);
 
   size_t compile_workers() const override { return device_.compile_pool().count(); }
@@ -31,6 +31,8 @@ class DeviceRunner : public model::Runner {
   void await_builds(const std::function<bool()>& is_over) override;
   std::optional<model::Candidate> built(const kernels::Config& config) const override;
   std::optional<v1::Trial> benchmark(const Request& request) override;
+  size_t devices() const override { return team_.size(); }
+  std::vector<v1::Trial> benchmark_side_by_side(std::span<const Request> requests) override;
   double seconds() const override { return (measurer_.time_held() - start_).count(); }
   bool is_out_of_time() const override;
 
@@ -42,12 +44,17 @@ class DeviceRunner : public model::Runner {
 
   // For a config whose trial was judged by another reference than the present one.
   v1::Trial benchmark_again(const kernels::Config& config, std::optional<double> score);
+  // For a config that has been timed. The new trial has its energy too.
+  v1::Trial measure_energy(const kernels::Config& config, std::optional<double> score);
 
  private:
   size_t unbuilt() const;
+  void record(v1::Trial& trial, std::optional<double> score,
+              std::optional<int64_t> disturbed_since);
 
   Device& device_;
-  Measurer& measurer_;
+  MeasurerTeam& team_;
+  Measurer& measurer_ = team_.lead();
   TrialHistory& history_;
   const RequestContext& caller_;
   Options options_;

@@ -96,6 +96,30 @@ Measurer::Measurer(Device::Lease& lease, datasets::Store& store, const BlobCache
   }
 }
 
+Measurer::Measurer(const Measurer& lead, Device::Lease& lease)
+    : lease_(lease),
+      runner_(lease.runner()),
+      compile_pool_(lead.compile_pool_),
+      builds_apart_(lead.builds_apart_),
+      store_(lead.store_),
+      task_(lead.task_),
+      limits_(lead.limits_),
+      caller_(lead.caller_),
+      default_config_(lead.default_config_),
+      preparation_(lead.preparation_),
+      needs_reference_(lead.needs_reference_),
+      reference_(lead.reference_),
+      reference_config_(lead.reference_config_),
+      reference_build_(lead.reference_build_),
+      interference_(lease.device().is_cpu()) {}
+
+void Measurer::require(v1::Objective objective) {
+  if (objective != v1::ENERGY) return;
+  worker::Request request;
+  request.set_check_energy_counter(true);
+  runner_.call(request, limits_, caller_);
+}
+
 Measurer::Entry Measurer::start_build(const kernels::Config& config) {
   v1::Program program;
   try {
@@ -272,17 +296,17 @@ v1::Trial Measurer::built_trial(const Entry& entry) {
   return trial;
 }
 
-v1::Trial Measurer::measure(const Entry& entry, double best_ms) {
+v1::Trial Measurer::measure(const Entry& entry, double best_ms, v1::Objective objective) {
   if (lease_.give_way(std::max(kSlice, preparing_ * kSliceOverPreparing))) is_prepared_ = false;
   has_run_default_ |= entry.config == default_config_.config;
-  v1::Trial trial = measure_once(entry, best_ms);
+  v1::Trial trial = measure_once(entry, best_ms, objective);
   // A failure counts against a config only once it has happened to that config alone.
   if (entry.member && !is_ok(trial) && trial.status() != v1::Trial::LAUNCH_FAILED) {
-    return measure(start_build(entry.config), best_ms);
+    return measure(start_build(entry.config), best_ms, objective);
   }
   // The worker may have been killed, or its context lost, through no fault of this config's.
   if (trial.status() == v1::Trial::CRASHED && is_ok(entry.build->outcome())) {
-    trial = measure_once(entry, best_ms);
+    trial = measure_once(entry, best_ms, objective);
   }
   const auto is_disturbed = [&] {
     return is_ok(trial) &&
@@ -290,7 +314,7 @@ v1::Trial Measurer::measure(const Entry& entry, double best_ms) {
                plan(entry), trial, [&](const v1::Plan& control) { return time_control(control); });
   };
   if (is_disturbed()) {
-    trial = measure_once(entry, best_ms);
+    trial = measure_once(entry, best_ms, objective);
     trial.set_disturbed(is_disturbed());
   }
   if (entry.member) boost::erase_all(*trial.mutable_message(), kernels::pack_prefix(*entry.member));
@@ -309,8 +333,9 @@ std::optional<double> Measurer::time_control(const v1::Plan& plan) {
   return is_ok(trial) ? std::optional(trial.time_ms()) : std::nullopt;
 }
 
-v1::Trial Measurer::measure_once(const Entry& entry, double best_ms) {
+v1::Trial Measurer::measure_once(const Entry& entry, double best_ms, v1::Objective objective) {
   worker::Measure measure;
+  measure.set_objective(objective);
   measure.set_adopt(lacks_reference());
   measure.set_best_ms(best_ms);
   measure.set_min_runs(kMinRuns);
@@ -330,12 +355,12 @@ v1::Trial Measurer::run_alone(const Entry& entry, worker::Measure measure) {
   return trial;
 }
 
-std::vector<v1::Trial> Measurer::race(std::span<const Entry> entries) {
+std::vector<v1::Trial> Measurer::race(std::span<const Entry> entries, v1::Objective objective) {
   ensure_reference();
   std::vector<v1::Trial> trials;
   for (const Entry& entry : entries) {
     // Without a reference, a race would pass anything.
-    trials.push_back(lacks_reference() ? measure_once(entry, 0) : built_trial(entry));
+    trials.push_back(lacks_reference() ? measure_once(entry, 0, v1::TIME) : built_trial(entry));
     trials.back().clear_times_ms();
   }
   bool is_first = true;
@@ -343,6 +368,7 @@ std::vector<v1::Trial> Measurer::race(std::span<const Entry> entries) {
   for (bool is_whole = false; !is_whole;) {
     worker::Measure measure;
     measure.set_min_runs(kMinRacedRuns);
+    measure.set_objective(objective);
     measure.set_is_second_check(true);
     std::vector<v1::Trial*> running;
     for (size_t i = 0; i < entries.size(); ++i) {

@@ -31,6 +31,11 @@ class Measurer {
 
   Measurer(Device::Lease& lease, datasets::Store& store, const BlobCache& blobs, kernels::Task task,
            const Limits& limits, const RequestContext& caller);
+  // For a device that is identical to the lead's. It has the lead's builds and present reference.
+  Measurer(const Measurer& lead, Device::Lease& lease);
+
+  // Throws BadInput if the device cannot measure what the objective needs.
+  void require(v1::Objective objective);
 
   const kernels::Task& task() const { return task_; }
   const kernels::DefaultConfig& default_config() const { return default_config_; }
@@ -52,6 +57,7 @@ class Measurer {
   // Prepares. If a config has to be the reference, the default gets the first chance, and then one
   // that has been recalled. After those, it is the next that works.
   void ensure_reference();
+  bool lacks_reference() const { return needs_reference_ && !reference_; }
   // From the task's stored trials, so that all its requests judge by the same outputs.
   void recall(std::span<const v1::Trial> trials);
   // The config that is the reference, if any is.
@@ -67,12 +73,12 @@ class Measurer {
 
   // `best_ms` is the best time so far, or 0. The trial lacks its id, source and time stamp. One
   // that crashes or is disturbed is measured once more. Other clients may get a turn first.
-  v1::Trial measure(const Entry& entry, double best_ms);
+  v1::Trial measure(const Entry& entry, double best_ms, v1::Objective objective = v1::TIME);
   // See InterferenceDetector.
   std::optional<int64_t> take_disturbed_since() { return interference_.take_disturbed_since(); }
   // Verifies the entries again and times them in turns, so that a drift favours none. A trial is
   // marked disturbed if a second round was too.
-  std::vector<v1::Trial> race(std::span<const Entry> entries);
+  std::vector<v1::Trial> race(std::span<const Entry> entries, v1::Objective objective = v1::TIME);
   // Races those of the configs that are valid here, or else the default. Throws if none works.
   double fastest_ms(std::span<const kernels::Config> configs);
 
@@ -85,8 +91,7 @@ class Measurer {
   void wait_for(const Build& build);
   v1::Trial run_reference();
   v1::Trial built_trial(const Entry& entry);
-  bool lacks_reference() const { return needs_reference_ && !reference_; }
-  v1::Trial measure_once(const Entry& entry, double best_ms);
+  v1::Trial measure_once(const Entry& entry, double best_ms, v1::Objective objective);
   v1::Trial run_alone(const Entry& entry, worker::Measure measure);
   std::optional<double> time_control(const v1::Plan& plan);
   std::vector<v1::Trial> run(worker::Measure measure, const Limits& limits);

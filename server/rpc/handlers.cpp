@@ -23,10 +23,12 @@ auto sender(grpc::ServerWriter<Response>* writer) {
   };
 }
 
-// A caller who hears of progress, and each note once. Those two may come from different threads.
+// A caller who hears of progress, and each note once. Those two may come from different threads, so
+// they hold `writing` while they write.
 template <typename Response>
-RequestContext streaming(RequestContext caller, grpc::ServerWriter<Response>* writer) {
-  const auto writing = std::make_shared<std::mutex>();
+RequestContext streaming(
+    RequestContext caller, grpc::ServerWriter<Response>* writer,
+    const std::shared_ptr<std::mutex>& writing = std::make_shared<std::mutex>()) {
   caller.progress = [writer, writing](const std::string& stage, size_t done, size_t total) {
     const std::scoped_lock lock(*writing);
     Response response;
@@ -91,13 +93,15 @@ class Handlers final : public v1::Tuner::Service {
               grpc::ServerWriter<v1::TuneResponse>* writer) override {
     return answer(__func__, context, [&](const RequestContext& caller) {
       bool has_measured = false;
+      const auto writing = std::make_shared<std::mutex>();
       const auto on_trial = [&](const v1::FinishedTrial& trial) {
+        const std::scoped_lock lock(*writing);
         v1::TuneResponse response;
         *response.mutable_trial() = trial;
         writer->Write(response);
         has_measured = true;
       };
-      send_choice(engine_.tune(*request, streaming(caller, writer), on_trial), writer);
+      send_choice(engine_.tune(*request, streaming(caller, writer, writing), on_trial), writer);
       if (has_measured) malloc_trim(0);
     });
   }

@@ -29,11 +29,11 @@ std::string request_bytes(const v1::GetChoiceRequest& request) {
 }  // namespace
 
 std::string ChoiceCache::id(const kernels::Task& task, const v1::Search& search) {
-  return id(kernels::group_id(task.group()), search.expected_launches());
+  return id(kernels::group_id(task.group()), model::Objective(search));
 }
 
-std::string ChoiceCache::id(const std::string& group_id, uint64_t expected_launches) {
-  return kernels::hash_parts({group_id, std::to_string(expected_launches)});
+std::string ChoiceCache::id(const std::string& group_id, const model::Objective& objective) {
+  return kernels::hash_parts({group_id, objective.key()});
 }
 
 std::optional<v1::Choice> ChoiceCache::find(const kernels::Task& task, const v1::Search& search) {

@@ -8,13 +8,14 @@
 
 #include "datasets/store/store.h"
 #include "kernels/spec/task.h"
+#include "model/search/objective.h"
 #include "server/base/request_context.h"
 #include "shortlist/v1/calls.pb.h"
 
 namespace shortlist::server {
 
 // The choices that have been made, each under everything that can change it: the spec with its
-// sources and options, the problem, the device with its driver, and the objective.
+// sources and options, the problem, the device with its driver and its cache, and the objective.
 class ChoiceCache {
  public:
   explicit ChoiceCache(datasets::Store& store) : store_(store) {}
@@ -24,7 +25,7 @@ class ChoiceCache {
   void put(const kernels::Task& task, const v1::Search& search, v1::Choice choice);
   uint64_t forget(std::span<const std::string> ids);
   static std::string id(const kernels::Task& task, const v1::Search& search);
-  static std::string id(const std::string& group_id, uint64_t expected_launches);
+  static std::string id(const std::string& group_id, const model::Objective& objective);
 
   // Answers to recent requests, by their bytes, which spares a repeated one from compiling its
   // spec. They are good only for sending: their fields cannot be read. They last a second, so that

@@ -25,7 +25,7 @@ std::string group_id_of(const v1::Choice& choice, std::span<const datasets::Grou
   if (!choice.group_id().empty()) return choice.group_id();
   const auto found = std::ranges::find_if(groups, [&](const datasets::GroupSummary& group) {
     return group.kernel == choice.kernel() &&
-           ChoiceCache::id(group.id, choice.expected_launches()) == choice.id();
+           ChoiceCache::id(group.id, model::Objective(choice)) == choice.id();
   });
   return found == groups.end() ? "" : found->id;
 }

@@ -20,6 +20,7 @@
 #include "server/worker/channel.h"
 #include "server/worker/cuda/compute_mode.h"
 #include "server/worker/driver_faults.h"
+#include "server/worker/energy_counter.h"
 #include "server/worker/profiling/probe.h"
 #include "server/worker/profiling/profiler.h"
 
@@ -76,6 +77,8 @@ class Worker {
       backend_->open(request.open(), response);
     } else if (request.has_probe()) {
       *response.add_devices() = probe(backend_->context());
+    } else if (request.has_check_energy_counter()) {
+      const EnergyCounter counter(backend_->context().device());
     } else if (request.has_build()) {
       build(request.build(), response);
     } else if (request.has_prepare()) {

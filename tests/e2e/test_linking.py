@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from harness import BIN, PATIENCE_SECONDS, ROOT, Shortlist, Word
+from harness import BIN, HERE, PATIENCE_SECONDS, ROOT, Shortlist, Word
 
 LIBRARY = BIN.parent / "client/libshortlist.so"
 INCLUDE = f"-I{ROOT}/client/include"
@@ -39,6 +39,26 @@ print(status, total[0])
 """
 
 
+# Whatever lies after the released options would ask for energy, which a CPU device refuses.
+RELEASED_APP = """#include "client-1.h"
+#include <iostream>
+int main() {
+  cl_context context = clCreateContextFromType(nullptr, CL_DEVICE_TYPE_CPU, 0, 0, nullptr);
+  cl_device_id device;
+  clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof device, &device, nullptr);
+  cl_command_queue queue = clCreateCommandQueue(context, device, 0, nullptr);
+  struct { shortlist::TuneOptions options; int after[4] = {1, 1, 1, 1}; } held;
+  held.options.top_k = 1;
+  const shortlist::Client client;
+  std::cout << static_cast<int>(client.tune(queue, "reduce", {{"n", 99}}, held.options).origin());
+  try {
+    client.pad({}, held.options);
+  } catch (const std::exception& error) {
+    std::cout << ' ' << error.what();
+  }
+}"""
+
+
 def run(cli: Shortlist, *words: Word) -> str:
     command = [str(word) for word in words]
     return subprocess.check_output(
@@ -65,6 +85,15 @@ def test_a_cuda_app_needs_no_opencl(cli: Shortlist) -> None:
     assert run(cli, "./a.out") == "launched"
     cli.env["CUDA_STAND_IN_DEVICES"] = "0"
     assert run(cli, "./a.out").startswith("5 NVIDIA's driver")
+
+
+def test_a_binary_that_was_built_with_the_released_options_runs(cli: Shortlist) -> None:
+    cli.write("app.cpp", RELEASED_APP)
+    headers = [INCLUDE, f"-I{HERE}/released", "-DCL_TARGET_OPENCL_VERSION=120"]
+    linking = [LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}", "-lOpenCL"]
+    run(cli, "c++", "-std=c++17", *headers, "app.cpp", *linking)
+    with cli.daemon():
+        assert run(cli, "./a.out").startswith("1 padding advice takes 1 to")
 
 
 def test_it_launches_on_the_queue_of_an_opencl_that_it_cannot_see(cli: Shortlist) -> None:

@@ -150,6 +150,22 @@ def test_every_kind_of_array_and_stream_is_launched_and_checked(
         plan(SimpleNamespace(cuda_stream=0, device_index=1), Interface(y), Interface(x), 1, X.size)
 
 
+def test_the_cache_and_the_objective_reach_the_daemon(
+    cli: Shortlist, client: shortlist.Client, stream: int
+) -> None:
+    spec = CUDA_SPECS / "blocks.toml"
+    for cache in "warm", "cold":
+        plan = client.tune(stream, spec, cache=cache, all_devices=True)
+        assert (plan.origin, plan.config, plan.energy_j) == ("measured", {"BLOCK": 64}, None)
+        assert "no other identical GPU is free, so one device does all the work" in plan.notes
+    assert [choice["cache"] for choice in cli.json("choices")] == ["warm", "cold"]
+    plan = client.tune(stream, spec, objective="energy")
+    assert plan.config == {"BLOCK": 8}
+    assert plan.energy_j < max(row["energy_j"] for row in plan.trials)
+    with pytest.raises(shortlist.BadInputError, match="'warm' or 'cold', not 'tuned.json'"):
+        client.tune(stream, spec, cache="tuned.json")
+
+
 def test_a_spec_file_and_a_verifying_function(client: shortlist.Client, stream: int) -> None:
     plan = client.tune(0, CUDA_SPECS / "templates.toml")
     x, y = (on_device(np.arange(300, dtype=np.float32)) for _ in range(2))

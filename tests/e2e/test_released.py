@@ -3,7 +3,8 @@
 Release 7cfa8d4 tuned specs-1/ on the device of fixed_device.c, swept faults/mixed.json, and trained
 without the shipped timings. That gave trained-1.sqlite, less the binaries that no choice names, and
 the model in it, model-1.model. trained-1.sql is a dump after `store move`. trained-1.csv,
-trained-1.json and choices-1.h are what the release printed about that store.
+trained-1.json and choices-1.h are what the release printed about that store. client-1.h is its C++
+header.
 """
 
 import csv

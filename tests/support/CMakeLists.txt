@@ -9,6 +9,9 @@ set_target_properties(cuda_stand_in PROPERTIES
   SOVERSION 1
   CXX_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/cuda_driver)
+# It stands in for NVML too.
+add_custom_command(TARGET cuda_stand_in POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E create_symlink libcuda.so.1 $<TARGET_FILE_DIR:cuda_stand_in>/libnvidia-ml.so.1)
 
 # An OpenCL driver that imitates others, and their faults.
 add_library(opencl_icd MODULE opencl_icd.cpp)

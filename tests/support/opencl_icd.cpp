@@ -11,6 +11,8 @@
 //   released    every context is refused, as Intel's CPU runtime does with a released one
 //   busy        two runs in three seem to take far longer
 //   instant     the device's timer says that every command takes no time
+//   one_card    only the first device can have a context
+//   launches    each launch adds a line to this file, with the process and the kernel's name
 // It makes the file "endless" when a kernel of that name is launched.
 
 #include <CL/cl_icd.h>
@@ -78,6 +80,12 @@ cl_context create_context(const cl_context_properties* properties, cl_uint count
                           const cl_device_id* devices,
                           void(CL_CALLBACK* notify)(const char*, const void*, size_t, void*),
                           void* data, cl_int* status) {
+  cl_device_id first = nullptr;
+  pocl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &first, nullptr);
+  if (is_on("one_card") && *devices != first) {
+    *status = CL_OUT_OF_RESOURCES;
+    return nullptr;
+  }
   // The lock ends with the process.
   if (is_on("exclusive") &&
       flock(open(path_of("exclusive").c_str(), O_RDONLY | O_CLOEXEC), LOCK_EX | LOCK_NB) != 0) {
@@ -134,6 +142,9 @@ cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensio
   std::array<char, 256> name{};
   pocl.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr);
   if (std::string(name.data()) == "endless") close(creat(path_of("endless").c_str(), 0600));
+  if (is_on("launches")) {
+    std::ofstream(path_of("launches"), std::ios::app) << getpid() << ' ' << name.data() << '\n';
+  }
   return pocl.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, count,
                                      wait_for, event);
 }

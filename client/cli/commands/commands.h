@@ -32,7 +32,9 @@ struct Options {
   std::string device_file;
   v1::Search search;
   v1::Limits limits;
+  v1::Cache cache = v1::WARM;
   bool force = false;
+  bool all_devices = false;
   bool no_store = false;
   std::optional<double> deadline_seconds;
 

@@ -87,6 +87,14 @@ void export_header(std::ostream& out, const Options& options,
   std::erase_if(stored, [](const v1::ListChoicesResponse& one) {
     return one.choice().plan().launches().empty() && one.choice().plan().arguments().empty();
   });
+  const size_t others = std::erase_if(stored, [&](const v1::ListChoicesResponse& one) {
+    return one.choice().cache() != options.cache ||
+           one.choice().objective() != options.search.objective();
+  });
+  if (others > 0) {
+    print_note(
+        fmt::format("choices that are left out for their --cache or --objective: {}", others));
+  }
   if (stored.empty()) {
     print_note("no choice is stored" + (options.kernel.empty() ? "" : " for " + options.kernel));
   } else {
@@ -99,6 +107,10 @@ void write_export(std::ostream& out, const Options& options, const client::Conne
   if (options.format == "header") {
     export_header(out, options, connection);
     return;
+  }
+  if (options.cache != v1::WARM || options.search.objective() != v1::TIME) {
+    throw kernels::BadInput(
+        "--cache and --objective pick a header's choices. Trials all go as one");
   }
   const std::vector<v1::Timings> timings = connection.export_timings(options.kernel);
   if (timings.empty())

@@ -37,6 +37,8 @@ std::string whole_id(const std::string& start, const std::vector<v1::Choice>& ch
 
 std::string marks(const v1::Choice& choice) {
   std::vector<std::string_view> words;
+  if (choice.cache() == v1::COLD) words.emplace_back("cold cache");
+  if (choice.objective() == v1::ENERGY) words.emplace_back("least energy");
   if (choice.pinned()) words.emplace_back("pinned");
   if (choice.challenged()) words.emplace_back("tune again");
   if (!choice.doubts().empty()) words.emplace_back("in doubt");

@@ -39,6 +39,16 @@ std::string role(bool is_default, const v1::Trial& trial, const v1::Choice& choi
   return is_default ? (is_chosen ? "default, chosen" : "default") : is_chosen ? "chosen" : "";
 }
 
+std::string format_energy(double energy_j) {
+  return energy_j < 1 ? fmt::format("{:.4g} mJ", 1e3 * energy_j)
+                      : fmt::format("{:.4g} J", energy_j);
+}
+
+std::string time_and_energy(const v1::Trial& trial) {
+  return format_time(trial.time_ms()) +
+         (trial.has_energy_j() ? ", " + format_energy(trial.energy_j()) : "");
+}
+
 // Predicted and measured speeds are each a share of the best of their kind.
 void print_trials(const Trials& trials, const v1::Choice& choice) {
   double best_ms = INFINITY;
@@ -59,8 +69,8 @@ void print_trials(const Trials& trials, const v1::Choice& choice) {
     table.add({std::to_string(i + 1),
                trial.has_score() ? fmt::format("{:.2f}", trial.score()) : "-",
                ok ? fmt::format("{:.2f}", best_ms / trial.time_ms()) : "-",
-               ok ? format_time(trial.time_ms()) : status,
-               role(trials[i].is_default(), trial, choice), describe(trial.config())});
+               ok ? time_and_energy(trial) : status, role(trials[i].is_default(), trial, choice),
+               describe(trial.config())});
     if (!ok) failures.push_back(fmt::format("#{} {}: {}", i + 1, status, gist(trial.message())));
   }
   table.print();
@@ -74,7 +84,7 @@ void print_final_round(const v1::Choice& choice) {
   Table table({{"time", kRight}, {"runs", kRight}, {""}, {"config"}});
   for (const v1::Trial& trial : choice.finalists()) {
     const bool is_default = choice.has_default_time_ms() && &trial == &*choice.finalists().rbegin();
-    table.add({format_time(trial.time_ms()), std::to_string(trial.times_ms_size()),
+    table.add({time_and_energy(trial), std::to_string(trial.times_ms_size()),
                role(is_default, trial, choice), describe(trial.config())});
   }
   table.print();
@@ -91,6 +101,16 @@ void print_choice(const v1::Choice& choice) {
                                  choice.default_time_ms() / choice.time_ms(),
                                  format_time(choice.default_time_ms()))
                    : "speed-up  unknown, since the default config failed");
+  }
+  if (choice.has_energy_j()) {
+    std::string line = "energy    " + format_energy(choice.energy_j());
+    if (choice.has_fastest_energy_j()) {
+      line += "; the fastest config takes " + format_energy(choice.fastest_energy_j());
+    }
+    if (choice.has_default_energy_j()) {
+      line += "; the default takes " + format_energy(choice.default_energy_j());
+    }
+    print_line(line);
   }
   if (choice.has_estimate()) {
     print_line(fmt::format("estimate  {:.0f}% of the optimum's speed, and likely {:.0f}% or more",
@@ -142,8 +162,9 @@ void show_tuning(const Options& options, const Trials& trials, const v1::Choice&
     return;
   }
   const std::string problem = describe(choice.problem());
-  print_heading(fmt::format("{}{}{} on {}", choice.kernel(), problem.empty() ? "" : " ", problem,
-                            choice.device()));
+  print_heading(fmt::format("{}{}{} on {}{}", choice.kernel(), problem.empty() ? "" : " ", problem,
+                            choice.device(),
+                            choice.cache() == v1::COLD ? ", with a cold cache" : ""));
   print_line();
   if (!trials.empty()) print_trials(trials, choice);
   if (!choice.finalists().empty()) print_final_round(choice);
@@ -177,6 +198,7 @@ void tune(const Options& options, Daemon& daemon) {
   auto request = make_request<v1::TuneRequest>(options, subject, bounded);
   *request.mutable_search() = options.search;
   request.set_force(options.force);
+  request.set_all_devices(options.all_devices);
 
   Trials trials;
   std::map<std::string, size_t> places;
@@ -186,7 +208,7 @@ void tune(const Options& options, Daemon& daemon) {
       show_event(bar, event);
       if (event.has_progress()) phases.enter(event.progress().stage());
       if (!event.has_trial()) return;
-      // A config is judged again if the reference changes.
+      // A config is judged again if the reference changes, and timed again with its energy.
       const auto [place, is_new] =
           places.try_emplace(describe(event.trial().trial().config()), trials.size());
       (is_new ? trials.emplace_back() : trials[place->second]) = event.trial();
@@ -198,6 +220,7 @@ void tune(const Options& options, Daemon& daemon) {
 void measure(const Options& options, Daemon& daemon) {
   const Subject subject = load_subject(options, merged_problem(options));
   auto request = make_request<v1::MeasureRequest>(options, subject, daemon.connect());
+  request.set_objective(options.search.objective());
   for (const kernels::Config& config : options.configs) {
     *request.add_configs()->mutable_values() = kernels::to_proto(config);
   }
@@ -220,6 +243,7 @@ void pin_choice(const Options& options, Daemon& daemon) {
   const Subject subject = load_subject(options, merged_problem(options));
   auto request = make_request<v1::PinRequest>(options, subject, daemon.connect());
   *request.mutable_config() = kernels::to_proto(options.config);
+  request.set_objective(options.search.objective());
   if (options.search.has_expected_launches()) {
     request.set_expected_launches(options.search.expected_launches());
   }

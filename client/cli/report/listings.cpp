@@ -63,6 +63,8 @@ Json choice_rows(std::span<const v1::Choice> choices) {
                     {"config", describe(choice->config())},
                     {"time_ms", choice->has_time_ms() ? Json(choice->time_ms()) : Json()},
                     {"expected_launches", choice->expected_launches()},
+                    {"cold", choice->cache() == v1::COLD},
+                    {"for_energy", choice->objective() == v1::ENERGY},
                     {"pinned", choice->pinned()},
                     {"challenged", choice->challenged()},
                     {"doubts", std::vector(choice->doubts().begin(), choice->doubts().end())}});

@@ -122,6 +122,8 @@ function table(parent, headings, items, fill) {
 
 function remarks(parent, choice) {
   if (choice.pinned) add(parent, "p", "Pinned by a user.");
+  if (choice.cold) add(parent, "p", "With a cold cache.");
+  if (choice.for_energy) add(parent, "p", "For the least energy.");
   if (choice.expected_launches) {
     add(parent, "p", `For compiling plus ${counted(choice.expected_launches, "run")}.`);
   }

@@ -66,7 +66,8 @@ std::string label(const v1::Timings& timings, Groups groups) {
   for (const v1::ProblemKey& key : timings.group().spec().problem()) {
     if (key.is_padded() && problem.size() > 1) problem.erase(key.name());
   }
-  return kernels::to_string(problem.empty() ? whole : problem);
+  return kernels::to_string(problem.empty() ? whole : problem) +
+         (timings.group().cache() == v1::COLD ? " (cold cache)" : "");
 }
 
 Json best_so_far(Groups groups) {

@@ -66,7 +66,14 @@ typedef struct shortlist_options {
   const char* strategy;
 } shortlist_options;
 #define SHORTLIST_OPTIONS_INIT {sizeof(shortlist_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, NULL}
-enum { SHORTLIST_BACKGROUND = 1, SHORTLIST_FORCE = 2, SHORTLIST_AUTOMATIC = 4 };
+enum {
+  SHORTLIST_BACKGROUND = 1,
+  SHORTLIST_FORCE = 2,
+  SHORTLIST_AUTOMATIC = 4,
+  SHORTLIST_COLD_CACHE = 8,
+  SHORTLIST_LEAST_ENERGY = 16,
+  SHORTLIST_ALL_DEVICES = 32
+};
 
 /* `problem` is text such as "m=512,n=512,k=512". It and `options` may be NULL. */
 shortlist_status shortlist_tune(shortlist_client* client, cl_command_queue queue,

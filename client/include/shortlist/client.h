@@ -20,7 +20,15 @@ struct ClientOptions {
   std::string server = {};
 };
 
-struct TuneOptions {
+// What the device's cache holds when a timed run starts: what the run before left, or none of the
+// problem's data.
+enum class Cache { kWarm, kCold };
+
+// What is minimised for each run. Energy needs an NVIDIA GPU, and several seconds more.
+enum class Objective { kTime, kEnergy };
+
+// The tag changes with the struct's size, so that the library can tell apps' binaries apart.
+struct [[gnu::abi_tag("v2")]] TuneOptions {
   // The search stops at the first of these three that it meets. With none, top_k is 10.
   std::optional<uint32_t> top_k = {};
   std::optional<double> seconds = {};
@@ -44,6 +52,11 @@ struct TuneOptions {
   std::optional<double> deadline_seconds = {};
   // For each of the daemon's workers, besides its copies of the problem's buffers.
   std::optional<uint32_t> worker_memory_mib = {};
+
+  Cache cache = Cache::kWarm;
+  Objective objective = Objective::kTime;
+  // Share the benchmarks among the node's identical GPUs that are free.
+  bool all_devices = false;
 };
 
 // An app's link to the daemon. It is safe to share among threads, and copies share all state. It

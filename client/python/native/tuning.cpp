@@ -62,10 +62,14 @@ Object aim(PyObject* endpoint, PyObject* handle, PyObject* kernel, PyObject* wit
 TuneOptions to_options(const v1::TuneRequest& request) {
   const v1::Search& search = request.search();
   const v1::Limits& limits = request.limits();
-  TuneOptions options{.automatic = search.budget().automatic(),
-                      .strategy = search.strategy(),
-                      .seed = search.seed(),
-                      .force = request.force()};
+  TuneOptions options{
+      .automatic = search.budget().automatic(),
+      .strategy = search.strategy(),
+      .seed = search.seed(),
+      .force = request.force(),
+      .cache = request.target().cache() == v1::COLD ? Cache::kCold : Cache::kWarm,
+      .objective = search.objective() == v1::ENERGY ? Objective::kEnergy : Objective::kTime,
+      .all_devices = request.all_devices()};
   if (search.budget().has_top_k()) options.top_k = search.budget().top_k();
   if (search.budget().has_seconds()) options.seconds = search.budget().seconds();
   if (search.has_expected_launches()) options.expected_launches = search.expected_launches();

@@ -2,6 +2,7 @@ import json
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from typing import Literal
 
 from . import _native
 from ._errors import BadInputError, DoubtWarning, Error, NotTunedWarning, UnavailableError
@@ -25,6 +26,12 @@ _NOT_TUNED = "not tuned: "
 def _number(value: float | None, kind: Callable[[float], float | str]) -> float | str | None:
     """NumPy's numbers become Python's, which JSON takes."""
     return None if value is None else kind(value)
+
+
+def _enumerator(option: str, value: str, known: tuple[str, ...]) -> str:
+    if value not in known:
+        raise BadInputError(f"{option} must be {' or '.join(map(repr, known))}, not {value!r}")
+    return value.upper()
 
 
 def _search(top_k: int | None, seconds: float | None, strategy: str, seed: int) -> Record:
@@ -57,7 +64,7 @@ class _Subject:
         deadline_seconds: float | None,
         progress: Progress,
     ) -> Plan:
-        text = json.dumps(request | {"target": {"problem": self.problem}})
+        text = json.dumps(request | {"target": request["target"] | {"problem": self.problem}})
         tuned = _native.tune(
             client,
             self.handle,
@@ -97,6 +104,9 @@ class Client:
         strategy: str = "guided",
         seed: int = 0,
         expected_launches: int | None = None,
+        cache: Literal["warm", "cold"] = "warm",
+        objective: Literal["time", "energy"] = "time",
+        all_devices: bool = False,
         force: bool = False,
         background: bool = False,
         fallback: bool = True,
@@ -117,12 +127,19 @@ class Client:
         search = _search(top_k, seconds, strategy, seed)
         search["budget"]["automatic"] = bool(automatic)
         search["expected_launches"] = _number(expected_launches, int)
+        search["objective"] = _enumerator("objective", objective, ("time", "energy"))
         limits = {
             "compile_seconds": _number(compile_timeout_seconds, to_real),
             "trial_seconds": _number(trial_timeout_seconds, to_real),
             "worker_memory_mib": _number(worker_memory_mib, int),
         }
-        request = {"search": search, "limits": limits, "force": bool(force)}
+        request = {
+            "target": {"cache": _enumerator("cache", cache, ("warm", "cold"))},
+            "search": search,
+            "limits": limits,
+            "force": bool(force),
+            "all_devices": bool(all_devices),
+        }
         subject = _Subject(queue, kernel, problem)
         with Progress(progress) as shown:
             if not isinstance(kernel, Kernel) or kernel._verify is None:
@@ -167,9 +184,10 @@ class Client:
             return plan
 
         def pin(config: Record) -> Plan:
-            launches = request["search"]["expected_launches"]
-            pinning = {"config": config, "limits": request["limits"], "expected_launches": launches}
-            self._daemon.call("Pin", pinning | {"target": subject.target(self._daemon, True)})
+            goal = {key: request["search"][key] for key in ("expected_launches", "objective")}
+            target = subject.target(self._daemon, True) | request["target"]
+            pinning = {"target": target, "config": config, "limits": request["limits"]}
+            self._daemon.call("Pin", pinning | goal)
             return tune(force=False)
 
         def test(plan: Plan) -> bool:

@@ -62,6 +62,11 @@ class Plan(_native.Launcher):
         return self._time("default_time_ms")
 
     @property
+    def energy_j(self) -> float | None:
+        """Of one launch, if it was tuned for the least energy."""
+        return float(self._choice().get("energy_j", 0)) or None
+
+    @property
     def notes(self) -> list[str]:
         """What you should know, such as why the config is not a measured one."""
         moot = {*self._choice().get("doubts", [])} - {*self.doubts}

@@ -73,5 +73,7 @@ def to_row(finished: Record) -> dict[str, Any]:
         "is_default": "is_default" in finished,
         "message": trial.get("message", ""),
     }
+    if "energy_j" in trial:
+        own["energy_j"] = trial["energy_j"]
     config = from_records(trial.get("config", {}))
     return {f"config.{name}" if name in own else name: config[name] for name in config} | own

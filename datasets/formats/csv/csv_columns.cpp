@@ -144,6 +144,9 @@ Column read_heading(std::string_view heading, const std::map<std::string, bool>&
   if (!is_export && spec_names.contains(folded)) {
     column.name = heading;
     column.holds_text = spec_names.at(folded);
+  } else if (is_export && (folded == "cache" || folded == "energyj")) {
+    // In anybody else's file, the first may well be a parameter.
+    column.role = folded == "cache" ? Role::kCache : Role::kEnergy;
   } else if (plain_roles().contains(folded)) {
     column.role = plain_roles().at(folded);
     if (!is_export && column.role >= Role::kId) column.role = Role::kIgnored;

@@ -43,6 +43,8 @@ enum class Role {
   kSpec,
   kProfile,
   kFormat,
+  kCache,
+  kEnergy,
 };
 
 struct Column {

@@ -116,6 +116,7 @@ struct Row {
   Trial trial;
   Trial::Status status = Trial::OK;
   double time_ms = kNoTime;
+  v1::Cache cache = v1::WARM;
   std::string_view kernel;
   std::string_view device;
   std::string_view spec_json;
@@ -269,6 +270,11 @@ class CsvReader {
         return;
       case Role::kFormat:
         return require_format(cell);
+      case Role::kCache:
+        row.cache = parse_cache(cell);
+        return;
+      case Role::kEnergy:
+        return set_energy(trial, decimals_.read(cell, rows_.line()).value_or(0));
     }
   }
 
@@ -336,11 +342,12 @@ class CsvReader {
   }
 
   Section& section_of(const Row& row, std::string problem_key) {
-    Section*& section =
-        sections_[{std::string(row.kernel), std::string(row.device), std::move(problem_key)}];
+    Section*& section = sections_[{std::string(row.kernel), std::string(row.device),
+                                   std::move(problem_key), row.cache}];
     if (section != nullptr) return *section;
     section = &contents_.add_section();
     v1::Group& group = section->group;
+    group.set_cache(row.cache);
     group.mutable_spec()->set_name(spelt_alike(Role::kKernel, row.kernel));
     group.mutable_device()->set_name(spelt_alike(Role::kDevice, row.device));
     const auto& cells = rows_.cells();
@@ -395,8 +402,8 @@ class CsvReader {
   const Column* column_ = nullptr;
   bool is_export_ = false;
   Decimals decimals_;
-  // By kernel, device and problem.
-  std::map<std::tuple<std::string, std::string, std::string>, Section*> sections_;
+  // By kernel, device, problem and cache.
+  std::map<std::tuple<std::string, std::string, std::string, v1::Cache>, Section*> sections_;
   std::map<std::pair<Role, std::string>, std::string> spellings_;
   std::map<std::string, std::shared_ptr<const v1::Spec>> specs_;
   std::map<std::string, std::shared_ptr<const v1::Device>> devices_;

@@ -89,7 +89,8 @@ void write_csv(std::ostream& out, std::span<const v1::Timings> timings) {
   out << "shortlist_format,kernel,device,";
   for (const auto& name : keys) out << csv_cell(std::string(kProblemPrefix) + name) << ',';
   for (const auto& name : parameters) out << csv_cell(std::string(kConfigPrefix) + name) << ',';
-  out << kResultHeadings << ",profile,spec\n";
+  const int version = format_version(timings);
+  out << (version > 1 ? "cache,energy_j," : "") << kResultHeadings << ",profile,spec\n";
 
   Catalog specs;
   Catalog devices;
@@ -99,11 +100,16 @@ void write_csv(std::ostream& out, std::span<const v1::Timings> timings) {
     const Catalog::Entry spec = specs.add(group.spec().name(), group.spec());
     const Catalog::Entry device = devices.add(group.device().name(), group.device());
     const std::string start =
-        fmt::format("{},{},{},{}", kFormatVersion, text_cell(spec.label), text_cell(device.label),
+        fmt::format("{},{},{},{}", version, text_cell(spec.label), text_cell(device.label),
                     settings_cells(keys, group.problem()));
     std::string end = fmt::format(",{},{}\n", csv_cell(device.json), csv_cell(spec.json));
     for (const v1::Trial& trial : part.trials()) {
-      out << start << settings_cells(parameters, trial.config()) << result_cells(trial) << end;
+      out << start << settings_cells(parameters, trial.config());
+      if (version > 1) {
+        out << cache_name(group.cache()) << ','
+            << number_cell(trial.has_energy_j(), trial.energy_j()) << ',';
+      }
+      out << result_cells(trial) << end;
       end = ",,\n";
     }
   }

@@ -113,10 +113,10 @@ void read_kernel_tuner(const JsonDocument& document, ParsedFile& contents) {
   });
 }
 
-// A T4 result's measurement called "time". It is absent if there is none.
-JsonNode time_measurement(const JsonNode& result) {
+// A T4 result's measurement of that name. It is absent if there is none.
+JsonNode measurement_of(const JsonNode& result, std::string_view name) {
   for (const JsonNode& measurement : result["measurements"].items()) {
-    if (fold(measurement["name"].text_or_empty()) == "time") return measurement;
+    if (fold(measurement["name"].text_or_empty()) == name) return measurement;
   }
   return JsonNode::absent(result.path());
 }
@@ -150,7 +150,7 @@ void read_t4_time(const JsonNode& result, const JsonNode& measurement, TimeUnit 
 bool read_t4_result(const JsonNode& result, std::optional<TimeUnit> stated, Trial& trial) {
   if (!result["configuration"]) result.fail("it has no 'configuration'");
   read_settings(result["configuration"], *trial.mutable_config());
-  const JsonNode measurement = time_measurement(result);
+  const JsonNode measurement = measurement_of(result, "time");
   const TimeUnit own = unit_in(measurement["unit"], stated.value_or(TimeUnit()));
   const TimeUnit unit = stated.value_or(own);
   const JsonNode times = result["times"];
@@ -242,6 +242,10 @@ void read_exported_t4(const JsonDocument& document, ParsedFile& contents) {
     section.group.mutable_spec()->set_name(spec->name());
     read_record(ours["devices"][entry["device"].text()], *section.group.mutable_device());
     read_settings(entry["problem"], *section.group.mutable_problem());
+    if (const JsonNode cache = entry["cache"]) {
+      const std::string name = cache.text();
+      section.group.set_cache(cache.blame([&] { return parse_cache(name); }));
+    }
   }
   const TimeUnit unit = unit_in(root["metadata"]["timeunit"]);
   document.for_each_entry("results", [&](const JsonNode& result) {
@@ -252,6 +256,10 @@ void read_exported_t4(const JsonDocument& document, ParsedFile& contents) {
     trial.set_message(more["message"].text_or_empty());
     read_t4_result(result, unit, trial);
     if (trial.status() != Trial::OK && more["crashed"]) trial.set_status(Trial::CRASHED);
+    if (const JsonNode energy = measurement_of(result, "energy")["value"]) {
+      const double energy_j = energy.number();
+      energy.blame([&] { set_energy(trial, energy_j); });
+    }
     trial.set_id(more["id"].text_or_empty());
     const std::string source = more["source"].text_or_empty();
     trial.set_source(more["source"].blame([&] { return parse_source(source); }));

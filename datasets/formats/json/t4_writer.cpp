@@ -62,13 +62,17 @@ Json result(const Trial& trial, size_t group) {
   if (trial.has_time_ms()) {
     json["measurements"].push_back({{"name", "time"}, {"value", trial.time_ms()}, {"unit", "ms"}});
   }
+  if (trial.has_energy_j()) {
+    json["measurements"].push_back(
+        {{"name", "energy"}, {"value", trial.energy_j()}, {"unit", "J"}});
+  }
   json["objectives"] = Json::array({"time"});
   json["shortlist"] = extension(trial, group);
   return json;
 }
 
 Json metadata(std::span<const v1::Timings> timings) {
-  Json ours{{"format", kFormatVersion}, {"groups", Json::array()}};
+  Json ours{{"format", format_version(timings)}, {"groups", Json::array()}};
   Catalog specs;
   Catalog devices;
   for (const v1::Timings& part : timings) {
@@ -80,6 +84,7 @@ Json metadata(std::span<const v1::Timings> timings) {
     ours["groups"].push_back({{"kernel", spec.label},
                               {"device", device.label},
                               {"problem", settings_json(group.problem())}});
+    if (group.cache() != v1::WARM) ours["groups"].back()["cache"] = cache_name(group.cache());
   }
   return {{"autotuner", "Shortlist"},
           {"autotuner_version", SHORTLIST_VERSION},

@@ -17,6 +17,10 @@ Task make_task(const v1::Target& target, const v1::Device& device) {
   *group.mutable_spec() = spec_of(target);
   *group.mutable_problem() = target.problem();
   *group.mutable_device() = device;
+  if (!v1::Cache_IsValid(target.cache())) {
+    throw BadInput("the state of the cache is unknown to this daemon: upgrade it");
+  }
+  group.set_cache(target.cache());
   return Task(std::move(group));
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <CL/opencl.hpp>
+#include <optional>
 #include <string>
 
 #include "server/worker/backend.h"
+#include "server/worker/opencl/queue_holder.h"
 
 namespace shortlist::worker {
 
@@ -60,6 +62,8 @@ class OpenClContext : public Context {
   // What the kernels' events have shown so far. On some drivers they always read 0.
   enum class Timers { kUntried, kSilent, kWorking };
   mutable Timers timers = Timers::kUntried;
+  // Made when a plan of several launches is first bound.
+  mutable std::optional<QueueHolder> holder;
 
  private:
   std::string own_file(const std::string& name) const override { return "opencl/" + name + ".cl"; }

@@ -72,6 +72,10 @@ class OpenClLaunches : public Launches {
   OpenClLaunches(const OpenClContext& context, const cl::Program& program, const v1::Plan& plan,
                  std::span<const Buffer> buffers)
       : context_(context), plan_(plan) {
+    // Here, since a build must not count against a run's time limit.
+    if (plan.launches_size() > 1 && !context.holder) {
+      context.holder.emplace(context.queue, context.compile(own_source("opencl/delay.cl"), ""));
+    }
     for (const v1::PlanLaunch& launch : plan.launches()) {
       cl::Kernel& kernel = kernels_.emplace_back(make_kernel(context, program, launch));
       for (int position = 0; position < launch.arguments_size(); ++position) {
@@ -97,7 +101,7 @@ class OpenClLaunches : public Launches {
       if (context_.timers != OpenClContext::Timers::kWorking) {
         return [time_ms = run_and_try_timers()] { return time_ms; };
       }
-      return [run = enqueue_all()] {
+      return [run = plan_.launches_size() > 1 ? enqueue_without_gaps() : enqueue_all()] {
         const int64_t nanoseconds = translated([&] { return elapsed_ns(run.first, run.last); });
         return static_cast<double>(std::max<int64_t>(nanoseconds, 1)) / 1e6;
       };
@@ -139,6 +143,16 @@ class OpenClLaunches : public Launches {
     return works ? static_cast<double>(nanoseconds) / 1e6 : took.count();
   }
 
+  // The device is held for twice as long as the host has needed to enqueue them.
+  Run enqueue_without_gaps() const {
+    context_.holder.value().hold(kLeastHoldMs + 2 * enqueuing_ms_.value_or(0));
+    const auto start = std::chrono::steady_clock::now();
+    Run run = enqueue_all();
+    const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - start;
+    enqueuing_ms_ = std::min(enqueuing_ms_.value_or(kLongestEnqueuingMs), took.count());
+    return run;
+  }
+
   Run enqueue_all() const {
     Run run;
     for (int i = 0; i < plan_.launches_size(); ++i) {
@@ -164,11 +178,17 @@ class OpenClLaunches : public Launches {
 
   // No launch is this short.
   static constexpr int64_t kLeastCredibleNs = 100;
+  // For the first launch to reach the device.
+  static constexpr double kLeastHoldMs = 0.02;
+  // A host that took longer was compiling, or was not running.
+  static constexpr double kLongestEnqueuingMs = 50;
 
   const OpenClContext& context_;
   const v1::Plan& plan_;
   std::vector<cl::Kernel> kernels_;
   std::vector<cl::Sampler> samplers_;
+  // The least that it has taken.
+  mutable std::optional<double> enqueuing_ms_;
 };
 
 }  // namespace

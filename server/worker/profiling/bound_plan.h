@@ -19,6 +19,7 @@ class BoundPlan {
             const BoundPlan* earlier = nullptr);
 
   Launches::Timer enqueue() const { return launches_->enqueue_timed(); }
+  void enqueue_untimed() const { launches_->enqueue(); }
 
   const std::map<std::string, DeviceMemory>& scratch() const { return scratch_; }
 

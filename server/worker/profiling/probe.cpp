@@ -1,13 +1,11 @@
 #include "server/worker/profiling/probe.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bit>
 #include <chrono>
 #include <cmath>
 
-#include "server/worker/profiling/own_kernel.h"
+#include "server/worker/profiling/probe_kernels.h"
 #include "server/worker/timing.h"
 
 namespace shortlist::worker {
@@ -23,16 +21,8 @@ class Probe {
  public:
   explicit Probe(const Context& context)
       : context_(context),
-        is_cpu_(context.device().type() != "gpu"),
-        vector_bytes_(is_cpu_ ? 64 : 16),
-        lanes_(std::bit_floor(std::clamp(context.device().native_vector_width(), 1U, 16U))),
-        group_(std::bit_floor(std::min(256U, context.device().max_work_group_size()))),
-        bytes_(std::bit_floor(std::min({uint64_t{is_cpu_ ? 128U : 512U} << 20,
-                                        context.device().max_allocation_bytes() / 2,
-                                        context.device().global_memory_bytes() / 8}))),
-        program_(context.own_program(
-            "probe", fmt::format("-DVECTOR=float{} -DLANES=float{}", vector_bytes_ / 4,
-                                 lanes_ == 1 ? "" : std::to_string(lanes_)))),
+        kernels_(context),
+        bytes_(kernels_.large_bytes),
         from_(context.allocate(bytes_)),
         to_(context.allocate(bytes_)) {
     const float value = 0.7F;
@@ -40,14 +30,15 @@ class Probe {
   }
 
   double bandwidth_gbps() const {
-    return 2e-6 * bytes_ / best_ms("copy", bytes_ / vector_bytes_, from_, to_);
+    return 2e-6 * bytes_ / best_ms("copy", bytes_ / kernels_.vector_bytes, from_, to_);
   }
 
   double gflops() const {
-    const size_t items = context_.device().compute_units() * group_ * (is_cpu_ ? 8 : 32);
+    const size_t items =
+        context_.device().compute_units() * kernels_.group * (kernels_.is_cpu ? 8 : 32);
     for (uint32_t rounds = 64;; rounds *= 4) {
       const double time_ms = best_ms("arithmetic", items, to_, 0.5F, rounds);
-      if (time_ms > 4 || rounds > 1 << 20) return 32e-6 * lanes_ * rounds * items / time_ms;
+      if (time_ms > 4 || rounds > 1 << 20) return 32e-6 * kernels_.lanes * rounds * items / time_ms;
     }
   }
 
@@ -62,7 +53,7 @@ class Probe {
   }
 
   double launch_us() const {
-    const OwnKernel nothing(program_, "nothing", 1, 1, to_);
+    const OwnKernel nothing(kernels_.program, "nothing", 1, 1, to_);
     std::vector<double> times_us;
     for (int run = 0; run < 50; ++run) {
       const auto start = Clock::now();
@@ -76,7 +67,10 @@ class Probe {
  private:
   template <typename... Arguments>
   double best_ms(const std::string& name, size_t items, const Arguments&... arguments) const {
-    const OwnKernel kernel(program_, name, items, group_, arguments...);
+    return best_ms(OwnKernel(kernels_.program, name, items, kernels_.group, arguments...));
+  }
+
+  double best_ms(const OwnKernel& kernel) const {
     double best = INFINITY;
     for (int run = 0; run < 4; ++run) {
       const Launches::Timer timer = kernel.launches().enqueue_timed();
@@ -88,17 +82,12 @@ class Probe {
 
   // Reads as many bytes as the whole buffer has, from a working set of this size.
   double sweep_ms(size_t working_set_bytes) const {
-    const auto groups = static_cast<uint32_t>(working_set_bytes / (4 * group_ * vector_bytes_));
-    return best_ms("sweep", bytes_ / (4 * vector_bytes_), from_, to_, groups);
+    return best_ms(*kernels_.sweep(from_, bytes_, working_set_bytes));
   }
 
   const Context& context_;
-  bool is_cpu_;
-  size_t vector_bytes_;
-  uint32_t lanes_;
-  size_t group_;
+  ProbeKernels kernels_;
   size_t bytes_;
-  const LoadedProgram& program_;
   Buffer from_;
   Buffer to_;
 };

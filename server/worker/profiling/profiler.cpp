@@ -8,6 +8,7 @@
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
 #include "kernels/program/plan.h"
+#include "server/worker/profiling/energy_meter.h"
 #include "server/worker/timing.h"
 
 namespace shortlist::worker {
@@ -20,6 +21,10 @@ constexpr size_t kBatch = kRobustRuns;
 // Short kernels vary by more than the finalists of a search differ, and more runs cost little.
 constexpr size_t kMostRacedRuns = 120;
 constexpr double kRaceMs = 6;
+// While energy is measured, the device goes idle only between batches, for a thousandth of this.
+constexpr double kEnergyBatchMs = 20;
+// Drivers' queues hold about this many launches.
+constexpr double kMostQueuedRuns = 1000;
 
 // The check's program does not build for a config.
 class CheckBuildError : public std::runtime_error {
@@ -52,7 +57,9 @@ Profiler::Profiler(const Context& context, const Prepare& request, Announce anno
       announce_(std::move(announce)),
       programs_(context),
       buffers_(context, request, announce_),
-      verifier_(context, buffers_, announce_) {}
+      verifier_(context, buffers_, announce_) {
+  if (request.group().cache() == v1::COLD) flusher_.emplace(context, request.group().device());
+}
 
 void Profiler::measure(const Measure& request, Response& response) {
   for (int i = 0; i < request.plans_size(); ++i) response.add_trials();
@@ -68,12 +75,17 @@ void Profiler::measure(const Measure& request, Response& response) {
           "this driver's timers do not work, so runs are timed on the host, and each time includes "
           "what it takes to launch and to wait");
     }
+    std::vector<double> energies_j;
+    if (request.objective() == v1::ENERGY) {
+      for (const Entry& entry : entries) energies_j.push_back(energy_j(entry));
+    }
     for (const Entry& entry : entries) {
       v1::Trial& trial = *response.mutable_trials(static_cast<int>(entry.index));
       trial.set_status(v1::Trial::OK);
       trial.mutable_times_ms()->Assign(entry.times_ms.begin(), entry.times_ms.end());
       if (!entry.times_ms.empty())
         trial.set_time_ms(std::round(median(entry.times_ms) * 1e6) / 1e6);
+      if (!energies_j.empty()) trial.set_energy_j(energies_j[&entry - entries.data()]);
     }
   } catch (const LaunchError& error) {
     fail(*response.mutable_trials(static_cast<int>(running_)), v1::Trial::LAUNCH_FAILED,
@@ -154,9 +166,10 @@ Verifier::Verdict Profiler::verify(const Measure& request, size_t index, const B
 void Profiler::time_in_turns(std::vector<Entry>& entries, const Measure& request) {
   if (request.min_runs() == 0) return;
   const auto needs_more = [&](const Entry& entry) {
+    const double flushing_ms = flusher_ ? flusher_->time_ms() * entry.times_ms.size() : 0;
     const bool is_cheap_to_race =
         entries.size() > 1 && entry.times_ms.size() < kMostRacedRuns &&
-        std::reduce(entry.times_ms.begin(), entry.times_ms.end()) < kRaceMs;
+        std::reduce(entry.times_ms.begin(), entry.times_ms.end(), flushing_ms) < kRaceMs;
     return is_cheap_to_race ||
            needs_more_runs(entry.times_ms, request.min_runs(), request.best_ms());
   };
@@ -180,12 +193,36 @@ std::vector<double> Profiler::time(const BoundPlan& plan, size_t runs) {
   std::vector<Launches::Timer> timers;
   for (size_t i = 0; i < runs; ++i) {
     buffers_.start_run();
+    if (flusher_) flusher_->enqueue();
     timers.push_back(plan.enqueue());
   }
   context_.finish();
   std::vector<double> times_ms(runs);
   std::ranges::transform(timers, times_ms.begin(), [](const auto& timer) { return timer(); });
   return times_ms;
+}
+
+double Profiler::energy_j(const Entry& entry) {
+  running_ = entry.index;
+  announce_(Step::OWN, entry.index, 0);
+  // Restoring counts as the kernel's energy, so outputs that no kernel reads are left as they are.
+  std::vector<const DeviceMemory*> read_outputs;
+  for (const kernels::Memory& output : buffers_.outputs()) {
+    const std::string& name = output.layout.name();
+    if (!buffers_.is_poisoned(name)) read_outputs.push_back(&buffers_.memory(name));
+  }
+  const double run_ms = median(entry.times_ms) + (flusher_ ? flusher_->time_ms() : 0);
+  const auto runs = static_cast<size_t>(std::clamp(kEnergyBatchMs / run_ms, 1.0, kMostQueuedRuns));
+  return joules_per_run(EnergyCounter(context_.device()), [&] {
+    announce_(Step::RUNS, entry.index, runs);
+    for (size_t i = 0; i < runs; ++i) {
+      for (const DeviceMemory* output : read_outputs) output->restore();
+      if (flusher_) flusher_->enqueue();
+      entry.plan.enqueue_untimed();
+    }
+    context_.finish();
+    return runs;
+  });
 }
 
 }  // namespace shortlist::worker

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "server/worker/profiling/cache_flusher.h"
 #include "server/worker/profiling/problem_buffers.h"
 #include "server/worker/profiling/program_cache.h"
 #include "server/worker/profiling/verifier.h"
@@ -25,12 +26,15 @@ class Profiler {
   Verifier::Verdict verify(const Measure& request, size_t index, const BoundPlan& plan);
   void time_in_turns(std::vector<Entry>& entries, const Measure& request);
   std::vector<double> time(const BoundPlan& plan, size_t runs);
+  double energy_j(const Entry& entry);
 
   const Context& context_;
   Announce announce_;
   ProgramCache programs_;
   ProblemBuffers buffers_;
   Verifier verifier_;
+  // Absent if the cache is to stay warm.
+  std::optional<CacheFlusher> flusher_;
   // The plan that is on the device, and so is to blame if the context fails.
   size_t running_ = 0;
 };

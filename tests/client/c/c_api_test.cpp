@@ -42,6 +42,14 @@ TEST_F(App, TunesAndLaunchesFromC) {
   EXPECT_EQ(plan, nullptr);
 
   options = SHORTLIST_OPTIONS_INIT;
+  options.flags = SHORTLIST_LEAST_ENERGY;
+  EXPECT_EQ(shortlist_tune(client, queue(), kernel, "n=2", &options, &plan), SHORTLIST_BAD_INPUT);
+  EXPECT_THAT(shortlist_last_error(), HasSubstr("energy of"));
+  options.flags = SHORTLIST_COLD_CACHE;
+  ASSERT_EQ(shortlist_tune(client, queue(), kernel, "n=2", &options, &plan), SHORTLIST_OK);
+  shortlist_plan_release(plan);
+
+  // The cold choice does not answer this.
   options.flags = SHORTLIST_BACKGROUND;
   ASSERT_EQ(shortlist_tune(client, queue(), kernel, "n=2", &options, &plan), SHORTLIST_OK);
   shortlist_kernel_release(kernel);

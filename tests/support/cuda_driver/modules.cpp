@@ -158,6 +158,7 @@ CUDA_API cuLaunchKernelEx(const LaunchConfig* config, Function* function, void**
       // A graph may outlive the module.
       require(!loaded.expired(), kIllegalAddress);
       context->clock_ns += kLaunchNanoseconds;
+      spend_millijoules(volume(launch.block));
       run(*loaded.lock(), launch, context->clock_ns);
     });
   });

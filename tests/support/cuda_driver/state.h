@@ -61,6 +61,9 @@ using Work = std::function<void()>;
 // Runs the body of an entry point under the driver's lock, and returns its CUresult.
 int answer(const Work& body);
 
+// For NVML's counter.
+void spend_millijoules(uint64_t amount);
+
 // Throws if there is none, or if it has faulted.
 Context& current_context();
 
