@@ -145,8 +145,10 @@ class PostgresStore final : public Store {
     return database_.run(postgres::model_bytes, version);
   }
 
-  void activate_model(uint32_t version) override {
-    database_.run(postgres::activate_model, version);
+  std::vector<uint32_t> activations() override { return database_.run(postgres::activations); }
+
+  void set_activations(std::span<const uint32_t> versions) override {
+    database_.run(postgres::set_activations, versions);
   }
 
   uint32_t active_model() override {
@@ -187,11 +189,9 @@ class PostgresStore final : public Store {
     try {
       if (!database_.fault().empty()) return;
       const kernels::Descriptor lock = lock_outbox();
-      for (const GroupSummary& group : outbox_->groups(std::nullopt)) {
-        const v1::Timings unsent = outbox_->timings(group.id);
+      outbox_->drain_trials([&](const v1::Timings& unsent) {
         database_.run(postgres::add_parts, [&](const auto& take) { take(unsent); });
-      }
-      outbox_->prune_trials(INT64_MAX, "");
+      });
       for (const v1::Choice& unsent : outbox_->choices()) {
         database_.run(postgres::put_choice, unsent.id(), unsent);
         outbox_->forget_choices({&unsent.id(), 1});

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "datasets/store/activations.h"
 #include "datasets/store/records.h"
 #include "kernels/base/identity.h"
 #include "kernels/base/records.h"
@@ -147,6 +148,23 @@ void prepare_schema(Connection& connection) {
                                         : "CREATE SCHEMA shortlist AUTHORIZATION"));
   }
   if (!exists) connection.run_script("CREATE SCHEMA shortlist");
+}
+
+// The table `activations` is an addition to version 1 and no migration, so that nodes that have not
+// been upgraded, and users who may make no table, go on using the database without it.
+bool may_use_activations(Connection& connection) {
+  return connection.integer(
+             "SELECT count(*) FROM unnest('{SELECT,INSERT,DELETE}'::text[]) AS wanted "
+             "WHERE has_table_privilege(to_regclass('shortlist.activations'), wanted)") == 3;
+}
+
+void add_activations_if_allowed(Connection& connection) {
+  if (connection.integer("SELECT (to_regclass('shortlist.activations') IS NULL AND "
+                         "has_schema_privilege('shortlist', 'CREATE'))::int::bigint") != 0) {
+    connection.run_script(
+        "CREATE TABLE IF NOT EXISTS shortlist.activations "
+        "(position bigint PRIMARY KEY, version bigint NOT NULL)");
+  }
 }
 
 }  // namespace
@@ -295,14 +313,39 @@ std::optional<std::string> model_bytes(Connection& connection, uint32_t version)
   return std::string(rows.bytes(0, 0));
 }
 
-void activate_model(Connection& connection, uint32_t version) {
+std::vector<uint32_t> activations(Connection& connection) {
+  connection.run_script("BEGIN ISOLATION LEVEL REPEATABLE READ");
+  std::vector<uint32_t> found;
+  if (may_use_activations(connection)) {
+    const Rows rows =
+        connection.query("SELECT version FROM shortlist.activations ORDER BY position");
+    for (int i = 0; i < rows.size(); ++i) found.push_back(rows.integer(i, 0));
+  }
+  found = complete_activations(found, models(connection));
+  connection.run_script("COMMIT");
+  return found;
+}
+
+void set_activations(Connection& connection, std::span<const uint32_t> versions) {
+  const int64_t version = versions.empty() ? 0 : versions.back();
+  connection.run_script("BEGIN");
+  // Writers take turns from here on.
   const Rows rows = connection.query(
       "UPDATE shortlist.active_model SET version = nullif($1::bigint, 0) "
       "WHERE $1 = 0 OR EXISTS (SELECT FROM shortlist.models WHERE version = $1)",
-      int64_t{version});
+      version);
   if (rows.changes() == 0) {
     throw kernels::BadInput(fmt::format("the store has no model of version {}", version));
   }
+  add_activations_if_allowed(connection);
+  if (may_use_activations(connection)) {
+    connection.query("DELETE FROM shortlist.activations");
+    connection.query(
+        "INSERT INTO shortlist.activations "
+        "SELECT place, version FROM unnest($1::bigint[]) WITH ORDINALITY AS list (version, place)",
+        fmt::format("{{{}}}", fmt::join(versions, ",")));
+  }
+  connection.run_script("COMMIT");
 }
 
 uint32_t active_model(Connection& connection) {

@@ -26,7 +26,8 @@ uint64_t forget_choices(Connection& connection, std::span<const std::string> key
 uint32_t add_model(Connection& connection, const v1::ModelInfo& info, const std::string& bytes);
 std::vector<v1::ModelInfo> models(Connection& connection);
 std::optional<std::string> model_bytes(Connection& connection, uint32_t version);
-void activate_model(Connection& connection, uint32_t version);
+std::vector<uint32_t> activations(Connection& connection);
+void set_activations(Connection& connection, std::span<const uint32_t> versions);
 uint32_t active_model(Connection& connection);
 
 // The lock lasts as long as the connection.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "datasets/store/store.h"
 
@@ -15,15 +16,23 @@ Copied copy_store(Store& from, Store& to) {
     to.put_choice(choice.id(), choice);
     ++copied.choices;
   }
+  std::vector<uint32_t> activations = from.activations();
   const std::vector<v1::ModelInfo> known = to.models();
+  std::map<uint32_t, uint32_t> new_versions{{0, 0}};
   for (const v1::ModelInfo& model : from.models()) {
-    const auto is_same = [&](const v1::ModelInfo& other) {
+    const auto same = std::ranges::find_if(known, [&](const v1::ModelInfo& other) {
       return other.unix_ms() == model.unix_ms() && other.trials() == model.trials();
-    };
-    if (std::ranges::any_of(known, is_same)) continue;
-    const uint32_t version = to.add_model(model, from.model_bytes(model.version()).value());
-    if (model.active() && to.active_model() == 0) to.activate_model(version);
+    });
+    if (same != known.end()) {
+      new_versions[model.version()] = same->version();
+      continue;
+    }
+    new_versions[model.version()] = to.add_model(model, from.model_bytes(model.version()).value());
     ++copied.models;
+  }
+  if (copied.models > 0 && to.active_model() == 0) {
+    for (uint32_t& version : activations) version = new_versions.at(version);
+    to.set_activations(activations);
   }
   return copied;
 }

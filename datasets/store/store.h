@@ -70,6 +70,11 @@ class Store {
   virtual uint64_t trial_count() = 0;
   // As PruneTrialsRequest describes. Returns how many went.
   virtual uint64_t prune_trials(int64_t before_unix_ms, const std::string& kernel) = 0;
+  // Hands `take` each group's trials, and then removes them. This node must add none meanwhile.
+  virtual void drain_trials(const std::function<void(const v1::Timings&)>& take) {
+    for (const GroupSummary& group : groups(std::nullopt)) take(timings(group.id));
+    prune_trials(INT64_MAX, "");
+  }
 
   // Replaces any choice under that key. The plan's program is stored by its id alone, with the
   // build options: a choice comes back without source or binary.
@@ -96,8 +101,12 @@ class Store {
   virtual std::vector<v1::ModelInfo> models() = 0;
   virtual std::optional<std::string> model_bytes(uint32_t version) = 0;
   // Version 0 is the shipped model, which is not stored and is active at first.
-  virtual void activate_model(uint32_t version) = 0;
   virtual uint32_t active_model() = 0;
+  // The versions that have been made active and not rolled back, in that order. The last is active.
+  virtual std::vector<uint32_t> activations() = 0;
+  // Throws BadInput if there is no model of the last version.
+  virtual void set_activations(std::span<const uint32_t> versions) = 0;
+  void activate_model(uint32_t version);
 
   // The sole right to a named job among the nodes that share the store, for as long as the result
   // is held and the node lives. It is null if another has it.

@@ -132,10 +132,15 @@ std::vector<v1::ModelInfo> ModelRegistry::list() {
 }
 
 v1::ModelInfo ModelRegistry::activate(std::optional<uint32_t> version) {
-  if (!version) {
-    const uint32_t current = store_.active_model();
-    if (current == 0) throw kernels::BadInput("the shipped model is active, and none is older");
-    version = current - 1;
+  std::vector<uint32_t> earlier;
+  const bool is_rollback = !version;
+  if (is_rollback) {
+    earlier = store_.activations();
+    if (earlier.empty()) {
+      throw kernels::BadInput("the shipped model is active, and none was before it");
+    }
+    earlier.pop_back();
+    version = earlier.empty() ? 0 : earlier.back();
   }
   model::Model model;
   try {
@@ -146,7 +151,11 @@ v1::ModelInfo ModelRegistry::activate(std::optional<uint32_t> version) {
     throw kernels::BadInput(fmt::format(
         "cannot activate model {}: {}. `shortlist models` lists them", *version, error.what()));
   }
-  store_.activate_model(*version);
+  if (is_rollback) {
+    store_.set_activations(earlier);
+  } else {
+    store_.activate_model(*version);
+  }
   return described(model, *version, true);
 }
 

@@ -129,6 +129,31 @@ def test_a_trained_database(cli: Shortlist, database: Postgres) -> None:
     expect_the_trained_store(cli, "--store", database.url)
 
 
+def test_rollback_in_a_database_that_is_upgraded_node_by_node(
+    cli: Shortlist, database: Postgres
+) -> None:
+    def rolled_back(times: int) -> list[int]:
+        return [cli.json("models", "rollback")["version"] for _ in range(times)]
+
+    database.restore(RELEASED / "trained-1.sql")
+    copy = "INSERT INTO shortlist.models (record, bytes) SELECT record, bytes FROM shortlist.models"
+    database.query(f"{copy}; {copy}; CREATE USER tuner; GRANT USAGE ON SCHEMA shortlist TO tuner")
+    database.query("GRANT ALL ON ALL TABLES IN SCHEMA shortlist TO tuner")
+    with cli.daemon("--no-retrain", "--store", database.url.replace("user=postgres", "user=tuner")):
+        # The administrator owns the tables, and this user may add none.
+        cli.json("models", "activate", 2)
+        assert rolled_back(2) == [1, 0]
+
+        database.query("GRANT CREATE ON SCHEMA shortlist TO tuner")
+        for version in (2, 1):
+            cli.json("models", "activate", version)
+        # As a node that has not been upgraded does when it has trained twice.
+        database.query("UPDATE shortlist.active_model SET version = 4")
+        assert rolled_back(4) == [3, 1, 2, 0]
+        assert "none was before it" in cli.error("models", "rollback")
+    assert database.query("SELECT version FROM shortlist.format") == "1"
+
+
 @pytest.mark.parametrize("kernel", ["every_key", "fill"])
 def test_a_spec_means_what_it_did(cli: Shortlist, kernel: str) -> None:
     def outcomes(rows: list[dict[str, Any]]) -> set[tuple[str, ...]]:

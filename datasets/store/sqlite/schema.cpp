@@ -70,6 +70,9 @@ constexpr std::array kMigrations{R"sql(
   ) STRICT;
   CREATE TABLE active_model (version INTEGER REFERENCES models (version)) STRICT;
   INSERT INTO active_model VALUES (NULL);
+)sql",
+                                 R"sql(
+  CREATE TABLE activations (position INTEGER PRIMARY KEY, version INTEGER NOT NULL) STRICT;
 )sql"};
 
 // 0 for an empty file.

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <utility>
 
+#include "datasets/store/activations.h"
 #include "datasets/store/records.h"
 #include "datasets/store/sqlite/database.h"
 #include "datasets/store/store.h"
@@ -81,6 +82,20 @@ void evict_programs(Connection& connection, uint64_t limit_bytes) {
         "WHERE id NOT IN (SELECT program_id FROM choices) ORDER BY last_use LIMIT 1)");
     if (dropped == 0) return;
   }
+}
+
+std::vector<v1::ModelInfo> read_models(Connection& connection) {
+  std::vector<v1::ModelInfo> found;
+  Rows rows = connection.query(
+      "SELECT record, m.version, m.version IS a.version FROM models m, active_model a "
+      "ORDER BY m.version");
+  while (rows.next()) {
+    v1::ModelInfo& info = found.emplace_back();
+    decode(connection, rows.bytes(0), info);
+    info.set_version(rows.integer(1));
+    info.set_active(rows.integer(2) != 0);
+  }
+  return found;
 }
 
 class SqliteStore final : public Store {
@@ -264,17 +279,7 @@ class SqliteStore final : public Store {
 
   std::vector<v1::ModelInfo> models() override {
     std::vector<v1::ModelInfo> found;
-    database_.read([&](Connection& connection) {
-      Rows rows = connection.query(
-          "SELECT record, m.version, m.version IS a.version FROM models m, active_model a "
-          "ORDER BY m.version");
-      while (rows.next()) {
-        v1::ModelInfo& info = found.emplace_back();
-        decode(connection, rows.bytes(0), info);
-        info.set_version(rows.integer(1));
-        info.set_active(rows.integer(2) != 0);
-      }
-    });
+    database_.read([&](Connection& connection) { found = read_models(connection); });
     return found;
   }
 
@@ -287,13 +292,30 @@ class SqliteStore final : public Store {
     return found;
   }
 
-  void activate_model(uint32_t version) override {
+  std::vector<uint32_t> activations() override {
+    std::vector<uint32_t> found;
+    database_.read([&](Connection& connection) {
+      connection.change("BEGIN");
+      Rows rows = connection.query("SELECT version FROM activations ORDER BY position");
+      while (rows.next()) found.push_back(rows.integer(0));
+      found = complete_activations(found, read_models(connection));
+      connection.change("COMMIT");
+    });
+    return found;
+  }
+
+  void set_activations(std::span<const uint32_t> versions) override {
+    const uint32_t version = versions.empty() ? 0 : versions.back();
     database_.write([&](Connection& connection) {
       if (version != 0 &&
           connection.integer("SELECT 1 FROM models WHERE version = ?", version) == 0) {
         throw BadInput(fmt::format("the store has no model of version {}", version));
       }
       connection.change("UPDATE active_model SET version = nullif(?, 0)", version);
+      connection.change("DELETE FROM activations");
+      for (const uint32_t each : versions) {
+        connection.change("INSERT INTO activations (version) VALUES (?)", each);
+      }
     });
   }
 

@@ -21,6 +21,7 @@ namespace {
 using ::testing::AllOf;
 using testing::contents;
 using testing::differences;
+using ::testing::ElementsAre;
 using testing::failure_of;
 using ::testing::HasSubstr;
 using testing::record;
@@ -236,8 +237,7 @@ TEST_P(AnyStore, BacksUpAndCopiesEverythingOnce) {
   const Copied again = copy_store(*copy, *store);
   EXPECT_EQ(again.trials + again.choices + again.models, 0);
   const Copied fresh = copy_store(*store, *open_sqlite_store(elsewhere.path() / "fresh.db"));
-  EXPECT_THAT((std::vector{fresh.trials, fresh.choices, fresh.models}),
-              ::testing::ElementsAre(3, 1, 1));
+  EXPECT_THAT((std::vector{fresh.trials, fresh.choices, fresh.models}), ElementsAre(3, 1, 1));
 }
 
 TEST_P(AnyStore, DropsTheStalestProgramThatNoChoiceNames) {
@@ -278,6 +278,23 @@ TEST_P(AnyStore, NumbersAndActivatesModels) {
   EXPECT_FALSE(store->model_bytes(0));
   store->activate_model(0);
   EXPECT_EQ(store->active_model(), 0);
+}
+
+TEST_P(AnyStore, RemembersTheOrderOfActivations) {
+  const auto store = open();
+  for (int i = 1; i <= 3; ++i) {
+    store->add_model(record<v1::ModelInfo>("unix_ms: " + std::to_string(i)), "");
+  }
+  for (const uint32_t version : {0, 3, 3, 0, 1, 3}) store->activate_model(version);
+  EXPECT_THAT(open()->activations(), ElementsAre(3, 0, 1, 3));
+  store->set_activations(std::vector<uint32_t>{3, 0, 1});
+  EXPECT_EQ(store->active_model(), 1);
+
+  const TemporaryFolder elsewhere;
+  const auto other = open_sqlite_store(elsewhere.path() / "other.db");
+  other->add_model({}, "");
+  copy_store(*store, *other);
+  EXPECT_THAT(other->activations(), ElementsAre(4, 0, 2));
 }
 
 TEST_P(AnyStore, ProcessesAndThreadsShareAFreshStore) {
@@ -354,6 +371,19 @@ TEST_F(SqliteFile, LeavesANewerStore) {
   open_sqlite_store(file_);
   run_sql("PRAGMA user_version = 1000");
   expect_refusal("newer");
+}
+
+TEST_F(SqliteFile, InfersTheActivationsOfVersion1) {
+  for (const char* info :
+       {"verdict: 'too few new groups to hold any out'", "quality: 0.5 previous_quality: 0.9",
+        "quality: 0.897 previous_quality: 0.9",
+        "quality: 0.5 previous_quality: 0.9 verdict: 'differs from that only in its new kernels'",
+        "quality: 0.5 previous_quality: 0.9", "quality: 1 previous_quality: 0.9"}) {
+    open_sqlite_store(file_)->add_model(record<v1::ModelInfo>(info), "");
+  }
+  run_sql("DROP TABLE activations; UPDATE active_model SET version = 5; PRAGMA user_version = 1");
+  open_sqlite_store(file_)->activate_model(2);
+  EXPECT_THAT(open_sqlite_store(file_)->activations(), ElementsAre(1, 3, 4, 5, 2));
 }
 
 TEST_F(SqliteFile, StopsWritingOnceItMeetsDamage) {
