@@ -44,8 +44,7 @@ class OwnDaemons {
     if (known != running_.end() && !has_ended(known->second)) return known->second.channel;
     running_.erase(endpoint.socket);
     const EmbeddedDaemon daemon =
-        spawn_daemon(endpoint.daemon_program, std::filesystem::path(endpoint.socket).parent_path(),
-                     STDERR_FILENO);
+        spawn_daemon(endpoint.daemon_program, endpoint.home, STDERR_FILENO);
     auto channel = std::make_shared<const Channel>(daemon.socket, "the embedded daemon");
     running_.emplace(endpoint.socket,
                      Running{daemon.pid, kernels::Descriptor(daemon.lifeline), channel});

@@ -19,7 +19,10 @@ Endpoint find_endpoint(const std::string& requested) {
       .token_file = kernels::environment_variable("SHORTLIST_TOKEN_FILE"),
       .cert_file = kernels::environment_variable("SHORTLIST_CERT_FILE"),
       .key_file = kernels::environment_variable("SHORTLIST_KEY_FILE")};
-  if (endpoint.address.empty()) endpoint.socket = kernels::socket_path(kernels::home_folder());
+  if (endpoint.address.empty()) {
+    endpoint.home = kernels::home_folder();
+    endpoint.socket = kernels::socket_path(endpoint.home);
+  }
   return endpoint;
 }
 

@@ -10,7 +10,8 @@ namespace shortlist::client {
 // Where a daemon is, and the files that get a client in. Each is empty if it is not set.
 struct Endpoint {
   std::string address;
-  // The home's socket, if no address is named.
+  // The home and its socket, if no address is named.
+  std::string home;
   std::string socket;
   std::string ca_file;
   std::string token_file;

@@ -8,7 +8,9 @@
 
 #include "datasets/postgres/pool.h"
 #include "datasets/postgres/tables.h"
+#include "datasets/store/file_store.h"
 #include "kernels/base/identity.h"
+#include "kernels/base/node_folder.h"
 #include "kernels/base/posix.h"
 
 namespace shortlist::datasets {
@@ -44,8 +46,9 @@ class PostgresStore final : public Store {
       database_.set_fault(error.what());
     }
     create_directories(folder_);
-    outbox_ = open_sqlite_store(folder_ / "outbox.sqlite");
-    local_ = open_sqlite_store(folder_ / "cache.sqlite", program_cache_bytes);
+    lock_file_ = kernels::node_folder(folder_) / "outbox.lock";
+    outbox_ = open_file_store(folder_ / "outbox.sqlite");
+    local_ = open_file_store(folder_ / "cache.sqlite", program_cache_bytes);
     send();
     sender_ = std::jthread([this](const std::stop_token& stop) { keep_sending(stop); });
   }
@@ -181,8 +184,8 @@ class PostgresStore final : public Store {
   void back_up(const fs::path& file) override { copy_store(*this, *open_sqlite_store(file)); }
 
  private:
-  // Other processes may share the folder.
-  kernels::Descriptor lock_outbox() const { return kernels::lock(folder_ / "outbox.lock"); }
+  // Other processes of this node may share the folder.
+  kernels::Descriptor lock_outbox() const { return kernels::lock(lock_file_); }
 
   // Whatever the database says, what it has not taken stays in the outbox.
   void send() noexcept {
@@ -223,6 +226,7 @@ class PostgresStore final : public Store {
 
   const std::string name_;
   const fs::path folder_;
+  fs::path lock_file_;
   postgres::Pool database_;
   std::unique_ptr<Store> outbox_;
   // Programs, probes, and the choices that this node has made or been given.

@@ -10,6 +10,7 @@
 
 #include "kernels/base/error.h"
 #include "kernels/base/files.h"
+#include "kernels/base/node_folder.h"
 
 namespace shortlist::kernels {
 
@@ -24,7 +25,7 @@ std::filesystem::path home_folder() {
 }
 
 std::filesystem::path socket_path(const std::filesystem::path& home) {
-  return home / "shortlistd.sock";
+  return node_folder(home) / "shortlistd.sock";
 }
 
 SocketName::SocketName(const std::filesystem::path& socket) : path_(socket) {

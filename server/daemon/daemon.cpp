@@ -1,7 +1,9 @@
 #include "server/daemon/daemon.h"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
@@ -13,6 +15,7 @@
 
 #include "kernels/base/error.h"
 #include "kernels/base/home.h"
+#include "kernels/base/node_folder.h"
 #include "server/base/log.h"
 #include "server/daemon/maintenance.h"
 #include "server/rpc/service.h"
@@ -52,6 +55,13 @@ uint32_t next_signal(const Descriptor& signals) {
   return caught.ssi_signo;
 }
 
+// systemd-tmpfiles clears old files out of /tmp, except from a folder that is locked.
+Descriptor keep_from_ageing(const fs::path& folder) {
+  Descriptor opened(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  flock(opened.number(), LOCK_SH | LOCK_NB);
+  return opened;
+}
+
 std::shared_ptr<void> expose_metrics(Engine& engine, const std::string& address) {
   if (address.empty()) return nullptr;
   // A port alone would mean every interface.
@@ -83,6 +93,8 @@ void run_daemon(const DaemonOptions& options) {
 
   const fs::path home = kernels::home_folder();
   fs::create_directories(home);
+  const fs::path node = kernels::node_folder(home);
+  const Descriptor kept = node == home ? Descriptor() : keep_from_ageing(node.parent_path());
   const Engine::Options setup{
       share_folder(),
       {home, options.workers, options.max_queue, options.worker_env, options.most_idle},
@@ -95,7 +107,7 @@ void run_daemon(const DaemonOptions& options) {
     return;
   }
 
-  const Descriptor home_claim = claim(home / "shortlistd.lock", home);
+  const Descriptor home_claim = claim(node / "shortlistd.lock", home);
   const Access access(options, home);
   // A worker, which runs as the same user, cannot then read the secrets out of this process.
   if (!access.tcp().addresses.empty() || datasets::is_postgres_url(options.store)) {

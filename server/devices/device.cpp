@@ -7,6 +7,7 @@
 
 #include "kernels/base/backend.h"
 #include "kernels/base/identity.h"
+#include "kernels/base/node_folder.h"
 
 namespace shortlist::server {
 namespace {
@@ -93,7 +94,8 @@ bool Device::Lease::give_way(Seconds slice) {
 Device::Device(datasets::Store& store, const v1::Device& queried, const Options& options,
                std::shared_ptr<DeviceQueue> queue, bool is_exclusive)
     : store_(store),
-      lock_file_(options.home / fmt::format("device-{}.lock", hardware_name(queried))),
+      lock_file_(kernels::node_folder(options.home) /
+                 fmt::format("device-{}.lock", hardware_name(queried))),
       is_cpu_(queried.type() == "cpu"),
       is_exclusive_(is_exclusive),
       shares_runner_(is_exclusive && kernels::backend_of(queried) == v1::OPENCL),

@@ -4,6 +4,7 @@
 
 #include "kernels/base/error.h"
 #include "kernels/base/identity.h"
+#include "kernels/base/node_folder.h"
 #include "kernels/base/records.h"
 #include "kernels/space/named_config.h"
 #include "kernels/spec/loading/target.h"
@@ -33,7 +34,7 @@ constexpr int kMaxNamedConfigs = 1000;
 Engine::Engine(std::unique_ptr<datasets::Store> store, Options options)
     : options_(std::move(options)),
       store_(std::move(store)),
-      blobs_(home() / "blobs"),
+      blobs_(kernels::node_folder(home()) / "blobs"),
       choices_(*store_),
       models_(*store_, options_.share),
       devices_(*store_, options_.devices) {}

@@ -1,5 +1,6 @@
 // The Engine's searches in which the caller does the timing.
 
+#include "kernels/base/node_folder.h"
 #include "kernels/base/posix.h"
 #include "kernels/base/records.h"
 #include "kernels/spec/loading/target.h"
@@ -55,7 +56,8 @@ v1::SuggestResponse::Best Engine::choose_with_caller(const v1::SuggestRequest::S
   const std::string id = ChoiceCache::id(key, start.search());
   const auto search = [&] {
     // Each rank of a job may have a daemon of its own, and those share only the home.
-    const std::filesystem::path lock_file = home() / ("choosing-" + id + ".lock");
+    const std::filesystem::path lock_file =
+        kernels::node_folder(home()) / ("choosing-" + id + ".lock");
     std::optional<kernels::Descriptor> lock;
     caller.poll([&] { return (lock = kernels::try_lock(lock_file)).has_value(); });
     const std::shared_ptr<void> claim = claim_choice(key, start.search(), caller);

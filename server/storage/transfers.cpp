@@ -6,6 +6,7 @@
 
 #include "datasets/store/spool.h"
 #include "kernels/base/error.h"
+#include "kernels/base/node_folder.h"
 #include "kernels/base/posix.h"
 #include "kernels/spec/task.h"
 #include "server/storage/choice_cache.h"
@@ -101,9 +102,10 @@ void list_choices(datasets::Store& store, const v1::ListChoicesRequest& request,
 
 void back_up(datasets::Store& store, const fs::path& folder,
              const std::function<void(const v1::BackUpResponse&)>& write) {
-  std::string scratch = folder / "backup-XXXXXX";
-  if (mkdtemp(scratch.data()) == nullptr)
-    kernels::throw_errno("cannot write in " + folder.string());
+  // SQLite locks the file that it writes.
+  const fs::path node = kernels::node_folder(folder);
+  std::string scratch = node / "backup-XXXXXX";
+  if (mkdtemp(scratch.data()) == nullptr) kernels::throw_errno("cannot write in " + node.string());
   const auto remove = [](const std::string* name) {
     std::error_code ignored;
     fs::remove_all(*name, ignored);

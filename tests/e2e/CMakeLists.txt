@@ -8,9 +8,11 @@ endforeach()
 # The longest tests start first.
 set_tests_properties(e2e.test_install e2e.test_recovery PROPERTIES COST 200)
 
-# It is loaded into programs that have no sanitizer too.
-add_library(full_disk MODULE full_disk.cpp)
-target_compile_options(full_disk PRIVATE -fno-sanitize=all)
-target_link_options(full_disk PRIVATE -fno-sanitize=all)
-target_link_libraries(full_disk PRIVATE shortlist_settings)
-set_target_properties(full_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+# They are loaded into programs that have no sanitizer too.
+foreach(shim full_disk shared_disk_shim)
+  add_library(${shim} MODULE ${shim}.cpp)
+  target_compile_options(${shim} PRIVATE -fno-sanitize=all)
+  target_link_options(${shim} PRIVATE -fno-sanitize=all)
+  target_link_libraries(${shim} PRIVATE shortlist_settings)
+  set_target_properties(${shim} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+endforeach()

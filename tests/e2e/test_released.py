@@ -105,7 +105,7 @@ def expect_the_trained_model(cli: Shortlist) -> None:
 def expect_the_trained_store(cli: Shortlist, *options: str) -> None:
     shim = cli.folder / "fixed_device.so"
     subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, RELEASED / "fixed_device.c"], check=True)
-    cli.env["LD_PRELOAD"] = str(shim)
+    cli.env["LD_PRELOAD"] = f"{shim} {cli.env.get('LD_PRELOAD', '')}"
     address = f"127.0.0.1:{free_port()}"
     with cli.daemon("--worker-env", "LD_PRELOAD", "--no-retrain", "--metrics", address, *options):
         assert "shortlist_model_version 1" in metrics(address)

@@ -10,10 +10,12 @@
 #include <algorithm>
 #include <boost/algorithm/string/trim.hpp>
 #include <fstream>
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "client/cli/commands/commands.h"
 #include "client/cli/json.h"
+#include "client/cli/layout.h"
 #include "client/cli/terminal.h"
 #include "kernels/base/backend.h"
 #include "kernels/base/files.h"
@@ -120,11 +122,12 @@ void check_devices(const client::Connection& daemon, Findings& findings) {
   }
 }
 
-void check_store(const client::Connection& daemon, Findings& findings) {
+void check_store(const Options& options, const client::Connection& daemon, Findings& findings) {
   const v1::GetStatusResponse status = daemon.get_status(/*check_store=*/true);
   findings.push_back({"store", "ok",
                       fmt::format("{} is sound, with {} trials and {} choices", status.store(),
                                   status.trials(), status.choices())});
+  findings.push_back({"store", "ok", "it is " + Layout(status, options.server).description});
 }
 
 void check_model(const client::Connection& daemon, Findings& findings) {
@@ -197,7 +200,7 @@ void doctor(const Options& options, Daemon& daemon) {
     };
     attempt("device", check_devices,
             "remove the ICD file of any broken driver, and restart the daemon");
-    attempt("store", check_store,
+    attempt("store", std::bind_front(check_store, std::cref(options)),
             "bring the database back or, for a damaged file, stop the daemon and put a backup in "
             "its place");
     attempt("model", check_model, "mend the store first");

@@ -6,6 +6,7 @@
 
 #include "client/cli/commands/commands.h"
 #include "client/cli/json.h"
+#include "client/cli/layout.h"
 #include "client/cli/target.h"
 #include "client/cli/terminal.h"
 #include "kernels/base/backend.h"
@@ -81,14 +82,19 @@ void list_kernels(const Options& options, Daemon& /*daemon*/) {
 void show_status(const Options& options, Daemon& daemon) {
   const v1::GetStatusResponse status = daemon.connect().get_status();
   print_notes(status.notes());
+  const Layout layout(status, options.server);
   if (options.json) {
-    print_json(record_to_json(status));
+    Json fields = record_to_json(status);
+    fields["layout"] = layout.store;
+    if (!layout.node_folder.empty()) fields["node_folder"] = printable(layout.node_folder);
+    print_json(fields);
     return;
   }
   print_line(
-      fmt::format("version  {}\nhome     {}\nstore    {}\ntrials   {}\nchoices  {}\nqueued   {}",
-                  status.version(), status.home(), status.store(), status.trials(),
-                  status.choices(), status.queued()));
+      fmt::format("version  {}\nhome     {}\nstore    {}\nlayout   {}\n"
+                  "trials   {}\nchoices  {}\nqueued   {}",
+                  status.version(), status.home(), status.store(), layout.description,
+                  status.trials(), status.choices(), status.queued()));
   const v1::ModelInfo& model = status.model();
   print_line(status.has_model()
                  ? fmt::format("model    version {}{}, trained on {} trials", model.version(),

@@ -12,6 +12,7 @@
 #include "client/cli/json.h"
 #include "client/cli/new_file.h"
 #include "client/cli/terminal.h"
+#include "datasets/store/file_store.h"
 #include "kernels/base/error.h"
 #include "kernels/base/home.h"
 #include "kernels/base/records.h"
@@ -138,9 +139,11 @@ void move_store(const Options& options, Daemon& /*daemon*/) {
   const fs::path home = kernels::home_folder();
   const fs::path file =
       options.file.empty() ? datasets::usual_store_file(home) : fs::path(options.file);
-  if (!is_regular_file(file)) throw BadInput("there is no store at " + file.string());
+  if (!is_regular_file(file) && !is_directory(datasets::shared_folder_of(file))) {
+    throw BadInput("there is no store at " + file.string());
+  }
   create_directories(home);
-  const auto from = datasets::open_sqlite_store(file);
+  const auto from = datasets::open_file_store(file);
   const auto to = datasets::open_store(url, home);
   const datasets::Copied copied = datasets::copy_store(*from, *to);
   to->check();
@@ -150,7 +153,7 @@ void move_store(const Options& options, Daemon& /*daemon*/) {
     print_line(
         fmt::format("The database gained {} trials, {} choices and {} models. {} is unchanged.\n"
                     "Start each daemon with: shortlistd --store {}",
-                    copied.trials, copied.choices, copied.models, file.string(), url));
+                    copied.trials, copied.choices, copied.models, from->name(), url));
   }
 }
 

@@ -67,11 +67,15 @@ Connection::Connection(const std::filesystem::path& file) : file_(std::filesyste
   // SQLite takes a file of one byte for an empty one, and would write over it.
   std::error_code absent;
   if (std::filesystem::file_size(file_, absent) == 1) throw Damaged(file_, "it has no header");
+  open(file_.c_str());
+}
 
+Connection::Connection() : file_("in TMPDIR") { open(""); }
+
+void Connection::open(const char* name) {
   sqlite3* handle = nullptr;
-  const int code =
-      sqlite3_open_v2(file_.c_str(), &handle,
-                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int code = sqlite3_open_v2(
+      name, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
   handle_.reset(handle);
   check(code);
   check(sqlite3_busy_timeout(handle, std::chrono::milliseconds(kLockTimeout).count()));

@@ -58,6 +58,8 @@ class Rows {
 class Connection {
  public:
   explicit Connection(const std::filesystem::path& file);
+  // To a database of its own, which has no name and moves to a temporary file once it is large.
+  Connection();
 
   const std::filesystem::path& file() const { return file_; }
 
@@ -98,6 +100,7 @@ class Connection {
     void operator()(sqlite3_stmt* statement) const;
   };
 
+  void open(const char* name);
   sqlite3_stmt* compiled(const char* sql);
   int64_t changes() const;
   void check(int code) const;

@@ -9,6 +9,7 @@
 #include <limits>
 #include <thread>
 
+#include "datasets/store/shared/shared_store.h"
 #include "datasets/store/sqlite/sqlite.h"
 #include "kernels/base/identity.h"
 #include "kernels/base/records.h"
@@ -125,6 +126,7 @@ std::unique_ptr<Store> open_sqlite(const std::filesystem::path& folder, uint64_t
   return open_sqlite_store(folder / "store.db", cache_bytes);
 }
 INSTANTIATE_TEST_SUITE_P(Sqlite, AnyStore, ::testing::Values(open_sqlite));
+INSTANTIATE_TEST_SUITE_P(Shared, AnyStore, ::testing::Values(shared::open_store));
 INSTANTIATE_TEST_SUITE_P(Postgres, AnyStore, ::testing::Values(open_postgres));
 
 TEST_P(AnyStore, KeepsTrialsWholeAndInOrder) {
