@@ -66,7 +66,7 @@ class PostgresStore final : public Store {
     has_unsent_ = true;
   }
 
-  uint64_t add_parts(const TimingsSource& source) override {
+  uint64_t add_parts(const TimingsSource& source, const std::function<void()>& /*check*/) override {
     flush();
     return database_.run(postgres::add_parts, source);
   }

@@ -52,12 +52,14 @@ class Store {
   // The trial must have an id. If the group has that id already, nothing is added, but a trial
   // that is now marked as disturbed replaces its earlier self.
   virtual void add_trial(const std::string& group_id, const v1::Trial& trial) = 0;
-  // Adds all or none, and returns how many trials were new.
-  virtual uint64_t add_parts(const TimingsSource& source) = 0;
+  // Adds all or none, and returns how many trials were new. If much is left to do once the source
+  // has ended, it calls `check` now and then, which may throw.
+  virtual uint64_t add_parts(const TimingsSource& source, const std::function<void()>& check) = 0;
   uint64_t add_timings(std::span<const v1::Timings> timings) {
-    return add_parts([&](const auto& take) {
+    const auto source = [&](const auto& take) {
       for (const v1::Timings& part : timings) take(part);
-    });
+    };
+    return add_parts(source, [] {});
   }
   // Other nodes see a trial within a second of add_trial, or as soon as this has returned.
   virtual void flush() noexcept {}

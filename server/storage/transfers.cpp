@@ -53,7 +53,7 @@ uint64_t import_timings(datasets::Store& store, const fs::path& folder,
     spool.add(parts, part.SerializeAsString());
   }
   check();
-  return store.add_parts([&](const auto& take) {
+  const auto source = [&](const auto& take) {
     v1::Timings part;
     spool.for_each(parts, [&](std::string_view bytes) {
       if (!part.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
@@ -62,7 +62,8 @@ uint64_t import_timings(datasets::Store& store, const fs::path& folder,
       take(part);
       check();
     });
-  });
+  };
+  return store.add_parts(source, check);
 }
 
 void export_timings(datasets::Store& store, const std::string& kernel,

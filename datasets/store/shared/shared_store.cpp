@@ -61,7 +61,9 @@ class SharedStore final : public Store {
     trials_.add_trial(group_id, trial);
   }
 
-  uint64_t add_parts(const TimingsSource& source) override { return trials_.add_parts(source); }
+  uint64_t add_parts(const TimingsSource& source, const std::function<void()>& /*check*/) override {
+    return trials_.add_parts(source);
+  }
   void flush() noexcept override { trials_.flush(); }
 
   std::vector<GroupSummary> groups(const std::optional<std::string>& family) override {

@@ -73,6 +73,7 @@ constexpr std::array kMigrations{R"sql(
 )sql",
                                  R"sql(
   CREATE TABLE activations (position INTEGER PRIMARY KEY, version INTEGER NOT NULL) STRICT;
+  ALTER TABLE trials ADD COLUMN position INTEGER;
 )sql"};
 
 // 0 for an empty file.

@@ -1,15 +1,16 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <mutex>
 #include <utility>
 
 #include "datasets/store/activations.h"
 #include "datasets/store/records.h"
 #include "datasets/store/sqlite/database.h"
+#include "datasets/store/sqlite/trial_inserter.h"
 #include "datasets/store/store.h"
 #include "kernels/base/error.h"
 #include "kernels/base/identity.h"
-#include "kernels/base/records.h"
 
 namespace shortlist::datasets {
 namespace {
@@ -45,29 +46,6 @@ std::string insert_group(Connection& connection, const v1::Group& group) {
   return id;
 }
 
-// Returns how many were new.
-template <typename Trials>
-int64_t insert_trials(Connection& connection, const std::string& group_id, const Trials& trials) {
-  const int64_t group = group_number(connection, group_id);
-  if (group == 0) throw std::runtime_error("the store has no group " + group_id);
-  int64_t added = 0;
-  for (const v1::Trial& trial : trials) {
-    const std::string record = encode_trial(trial);
-    added += connection.change(
-        "INSERT INTO trials (group_number, id, unix_ms, record) VALUES (?, ?, ?, ?) "
-        "ON CONFLICT DO NOTHING",
-        group, trial.id(), trial.unix_ms(), Blob{record});
-    if (!trial.disturbed()) continue;
-    connection.change("UPDATE trials SET record = ? WHERE group_number = ? AND id = ?",
-                      Blob{record}, group, trial.id());
-  }
-  if (added == 0) return 0;
-  connection.change(
-      "UPDATE trial_groups SET trials = trials + ?, changed_unix_ms = ? WHERE number = ?", added,
-      kernels::unix_ms_now(), group);
-  return added;
-}
-
 void mark_used(Connection& connection, const std::string& program_id) {
   connection.change(
       "UPDATE programs SET last_use = (SELECT max(last_use) + 1 FROM programs) WHERE id = ?",
@@ -82,6 +60,22 @@ void evict_programs(Connection& connection, uint64_t limit_bytes) {
         "WHERE id NOT IN (SELECT program_id FROM choices) ORDER BY last_use LIMIT 1)");
     if (dropped == 0) return;
   }
+}
+
+// Sorting here moves pointers, where SQLite would move whole records through a temporary file.
+void read_trials(Connection& connection, int64_t group, v1::Timings& found) {
+  std::vector<std::pair<int64_t, v1::Trial*>> by_position;
+  Rows rows = connection.query(
+      "SELECT record, coalesce(position, number) FROM trials WHERE group_number = ? "
+      "ORDER BY number",
+      group);
+  while (rows.next()) {
+    by_position.emplace_back(rows.integer(1), found.add_trials());
+    decode(connection, rows.bytes(0), *by_position.back().second);
+  }
+  std::ranges::sort(by_position);
+  auto place = found.mutable_trials()->pointer_begin();
+  for (const auto& entry : by_position) *place++ = entry.second;
 }
 
 std::vector<v1::ModelInfo> read_models(Connection& connection) {
@@ -112,19 +106,29 @@ class SqliteStore final : public Store {
   }
 
   void add_trial(const std::string& group_id, const v1::Trial& trial) override {
-    database_.write(
-        [&](Connection& connection) { insert_trials(connection, group_id, std::span(&trial, 1)); });
+    database_.write([&](Connection& connection) {
+      const int64_t group = group_number(connection, group_id);
+      if (group == 0) throw std::runtime_error("the store has no group " + group_id);
+      TrialInserter inserter(connection, group);
+      inserter.add(trial);
+      inserter.finish([] {});
+    });
   }
 
-  uint64_t add_parts(const TimingsSource& source) override {
+  uint64_t add_parts(const TimingsSource& source, const std::function<void()>& check) override {
     uint64_t added = 0;
     database_.write([&](Connection& connection) {
       const sqlite::LargeCache cache(connection);
-      std::string group_id;
+      std::optional<TrialInserter> inserter;
       source([&](const v1::Timings& part) {
-        if (part.has_group() || group_id.empty()) group_id = insert_group(connection, part.group());
-        added += insert_trials(connection, group_id, part.trials());
+        if (part.has_group() || !inserter) {
+          if (inserter) added += inserter->finish(check);
+          inserter.emplace(connection,
+                           group_number(connection, insert_group(connection, part.group())));
+        }
+        for (const v1::Trial& trial : part.trials()) inserter->add(trial);
       });
+      if (inserter) added += inserter->finish(check);
     });
     return added;
   }
@@ -162,9 +166,7 @@ class SqliteStore final : public Store {
       if (!group.next()) return;
       decode(connection, group.bytes(1), *found.mutable_group());
       decode(connection, group.bytes(2), *found.mutable_group()->mutable_spec());
-      Rows trials = connection.query(
-          "SELECT record FROM trials WHERE group_number = ? ORDER BY number", group.integer(0));
-      while (trials.next()) decode(connection, trials.bytes(0), *found.add_trials());
+      read_trials(connection, group.integer(0), found);
     });
     return found;
   }

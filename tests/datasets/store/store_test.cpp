@@ -11,6 +11,7 @@
 
 #include "datasets/store/shared/shared_store.h"
 #include "datasets/store/sqlite/sqlite.h"
+#include "datasets/store/sqlite/trial_inserter.h"
 #include "kernels/base/identity.h"
 #include "kernels/base/records.h"
 #include "tests/datasets/helpers.h"
@@ -383,7 +384,9 @@ TEST_F(SqliteFile, InfersTheActivationsOfVersion1) {
         "quality: 0.5 previous_quality: 0.9", "quality: 1 previous_quality: 0.9"}) {
     open_sqlite_store(file_)->add_model(record<v1::ModelInfo>(info), "");
   }
-  run_sql("DROP TABLE activations; UPDATE active_model SET version = 5; PRAGMA user_version = 1");
+  run_sql(
+      "DROP TABLE activations; ALTER TABLE trials DROP COLUMN position; "
+      "UPDATE active_model SET version = 5; PRAGMA user_version = 1");
   open_sqlite_store(file_)->activate_model(2);
   EXPECT_THAT(open_sqlite_store(file_)->activations(), ElementsAre(1, 3, 4, 5, 2));
 }
@@ -436,6 +439,33 @@ TEST_F(SqliteFile, SaysWhenItCannotGrowAndRecovers) {
   };
   EXPECT_EQ(status_of(start_process(fill_up)), 0);
   EXPECT_EQ(open_sqlite_store(file_)->timings(kernels::group_id(make_group())).trials_size(), 6);
+}
+
+TEST_F(SqliteFile, ALargeImportGoesInByIdAndKeepsItsOrder) {
+  constexpr int kTrials = TrialInserter::kMaxDirectTrials + 1000;
+  const auto id_of = [](int index) { return std::to_string(index * 7919 % 100'003); };
+  v1::Timings large;
+  *large.mutable_group() = make_group();
+  for (int i = 0; i < kTrials; ++i) large.add_trials()->set_id(id_of(i));
+  for (int i = kTrials - 10; i < kTrials; ++i) *large.add_trials() = large.trials(i);
+  large.mutable_trials()->rbegin()->set_disturbed(true);
+  const auto store = open_sqlite_store(file_);
+  const auto source = [&](const auto& take) { take(large); };
+  EXPECT_EQ(failure_of([&] { store->add_parts(source, [] { throw std::runtime_error("stop"); }); }),
+            "stop");
+  EXPECT_EQ(store->add_timings({&large, 1}), kTrials);
+  store->add_trial(kernels::group_id(make_group()), make_trial(id_of(kTrials)));
+
+  const v1::Timings stored = store->timings(kernels::group_id(make_group()));
+  ASSERT_EQ(stored.trials_size(), kTrials + 1);
+  for (int i = 0; i <= kTrials; ++i) ASSERT_EQ(stored.trials(i).id(), id_of(i));
+  EXPECT_TRUE(stored.trials(kTrials - 1).disturbed());
+  // The index was filled one part after another.
+  EXPECT_EQ(
+      sqlite::Connection(file_).integer(
+          "SELECT sum(start >= lagged) FROM (SELECT substr(id, 1, 2) AS start, "
+          "lag(substr(id, 1, 2)) OVER (ORDER BY number) AS lagged FROM trials WHERE position)"),
+      999);
 }
 
 TEST_F(SqliteFile, StoresASpecOnce) {
