@@ -1,6 +1,6 @@
 // Preloaded, it makes the folder SHARED_DISK seem to be on the file system whose statfs() number is
 // SHARED_MAGIC, and the host seem to be NODE_NAME. What is not safe there fails, and is written to
-// the file SHARED_MISUSE: locks, shared mappings, sockets and nameless files.
+// the file SHARED_MISUSE: locks, shared mappings and sockets. As on NFS, it has no nameless files.
 // The process kills itself at the call of rename() or unlink() there whose number is KILL_AT.
 
 #include <dlfcn.h>
@@ -100,7 +100,10 @@ int open(const char* path, int flags, ...) {
   va_start(rest, flags);
   const mode_t mode = va_arg(rest, mode_t);
   va_end(rest);
-  if ((flags & O_TMPFILE) == O_TMPFILE && refuses("O_TMPFILE", path)) return -1;
+  if ((flags & O_TMPFILE) == O_TMPFILE && is_shared(path)) {
+    errno = EOPNOTSUPP;
+    return -1;
+  }
   return REAL(open)(path, flags, mode);
 }
 

@@ -56,8 +56,9 @@ def cluster(cli: Shortlist) -> Iterator[Cluster]:
     assert not made.misuse.exists(), made.misuse.read_text()
 
 
-def timings(node: Shortlist, sizes: range, tiles: range) -> Path:
-    rows = (f"k,Card,{n},{tile},{tile}\n" for n in sizes for tile in tiles)
+def timings(node: Shortlist, groups: int, trials: int) -> Path:
+    """Of each group."""
+    rows = (f"k,Card,{n},{i % 2},{i + 1}\n" for n in range(groups) for i in range(trials))
     return node.write("t.csv", "".join(["kernel,device,problem.n,TILE,time_ms\n", *rows]))
 
 
@@ -151,9 +152,9 @@ def test_no_setting_is_needed(cluster: Cluster) -> None:
 
 def test_a_kill_at_any_step_of_an_import_or_a_merge_leaves_all_or_nothing(cluster: Cluster) -> None:
     a = cluster.node("a")
-    a.json("import", timings(a, range(2), range(1, 3)))
+    a.json("import", timings(a, 2, 2))
     start = shutil.copytree(cluster.home, cluster.folder / "start")
-    file = timings(a, range(2), range(1, 6))
+    file = timings(a, 2, 5)
     counts = []
     for step in range(1, 100):
         shutil.rmtree(cluster.home)
@@ -195,7 +196,7 @@ def test_a_released_store_opens_whole_with_its_log(cluster: Cluster) -> None:
 
 def test_damage_is_reported_and_left_alone(cluster: Cluster) -> None:
     a = cluster.node("a")
-    a.json("import", timings(a, range(1), range(1, 9)))
+    a.json("import", timings(a, 1, 8))
     (file,) = cluster.files("trials")
     sound = file.read_bytes()
     for contents in (sound[:-8], sound[:20] + b"!" + sound[21:]):
@@ -211,7 +212,7 @@ def test_trials_wait_in_the_home_while_a_database_is_away(
     cluster: Cluster, database: Postgres
 ) -> None:
     a = cluster.node("a")
-    a.json("import", timings(a, range(1), range(1, 3)))
+    a.json("import", timings(a, 1, 2))
     assert a.json("store", "move", database.url)["trials"] == 2
     a.configure(f"store = '{database.url}'")
     database.stop()

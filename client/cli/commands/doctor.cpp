@@ -85,6 +85,14 @@ void check_icd_files(Findings& findings) {
   if (place.empty()) place = "/etc/OpenCL/vendors";
   std::vector<fs::path> files;
   std::error_code absent;
+  // The loader also takes the path of a driver's library.
+  if (place.extension() != ".icd" && is_regular_file(place, absent)) {
+    const std::string why = why_it_does_not_load(place);
+    findings.push_back(why.empty() ? Finding{"ICD file", "ok", place.string() + " loads"}
+                                   : Finding{"ICD file", "warning", place.string() + ": " + why,
+                                             "mend that driver, or unset OCL_ICD_VENDORS"});
+    return;
+  }
   for (const auto& entry : fs::directory_iterator(place, absent)) {
     if (entry.path().extension() == ".icd") files.push_back(entry.path());
   }

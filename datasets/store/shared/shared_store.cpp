@@ -92,6 +92,8 @@ class SharedStore final : public Store {
     if (earlier && earlier->plan().program().id() != program_id) {
       drop_unless_chosen({earlier->plan().program().id()});
     }
+    // A choice ends a tuning.
+    trials_.flush();
   }
 
   std::optional<v1::Choice> choice(const std::string& key) override {

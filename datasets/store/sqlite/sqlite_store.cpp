@@ -11,6 +11,7 @@
 #include "datasets/store/store.h"
 #include "kernels/base/error.h"
 #include "kernels/base/identity.h"
+#include "kernels/base/records.h"
 
 namespace shortlist::datasets {
 namespace {
