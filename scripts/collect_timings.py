@@ -9,7 +9,9 @@ import argparse
 import csv
 import gzip
 import io
+import shutil
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +27,19 @@ class Sweep:
     keys: str
     # Each is the keys' values, joined by x. Those after a bar are too large for a CPU.
     sizes: str
+    # For a variant that is too small a part of the space to be drawn often. Other sweeps must have
+    # the same problems, so that it has rivals.
+    variant: str = ""
+
+    def spec(self, library: Path) -> str:
+        """The built-in, or a spec of its family with only the variant, in a copy of the library."""
+        if not self.variant:
+            return self.kernel
+        whole = (library / self.kernel / "spec.toml").read_text()
+        condition = f"conditions = [\"variant == '{self.variant}'\", "
+        file = library / self.kernel / f"{self.variant}.toml"
+        file.write_text(whole.replace("conditions = [", condition, 1))
+        return str(file)
 
     def problems(self, is_cpu: bool) -> list[str]:
         sizes = self.sizes.split("|")[0] if is_cpu else self.sizes.replace("|", "")
@@ -42,6 +57,13 @@ FEW_SHAPES = """48x80x64 160x160x160 288x224x320 448x384x320 48x640x512 | 640x57
                 1280x1408x1152 2304x2560x2048 2560x80x3072 160x3584x896 192x192x8192"""
 ODD_SHAPES = """67x93x45 141x139x143 301x299x303 35x701x517 | 501x499x503 771x773x775
                 1111x901x1201 1537x1283x1101 2501x2403x2203 2001x75x1501"""
+ONE_COLUMN = """300x1x200 2000x1x1000 700x1x5000 | 4500x1x4500 32000x1x1024 30523x1x1100
+                1200x1x20000 14000x1x5000"""
+FEW_ROWS = "4x900x700 3x2000x400 | 4x12000x3000 3x30000x1000"
+DEEP_SHAPES = "| 9000x640x3584 2816x2304x6144 13000x384x5120"
+BATCHES = "40 300 2000 | 10000 60000"
+BATCHED_SHAPES = """40x40x40x30 48x72x56x100 | 48x48x48x6000 96x96x96x1500 160x160x48x500
+                    384x80x384x120 640x640x640x12"""
 LENGTHS = """300 1000 3000 10000 20000 40000 100000 200000 400000 700000 1500000 3000000 |
              5000000 9000000 16000000 30000000 100000000"""
 MATRICES = """48x64 128x128 256x192 512x384 768x768 1024x1536 64x8192 8192x48 256x4096 4096x320 |
@@ -57,6 +79,19 @@ SWEEPS = [
     Sweep("gemm", 3, "transpose=nn", "m n k", ODD_SHAPES),
     Sweep("gemm", 2, "transpose=nt", "m n k", ODD_SHAPES),
     Sweep("gemm", 3, F64, "m n k", FEW_SHAPES),
+    Sweep("gemm", 2, "transpose=nn", "m n k", SHAPES, "teams"),
+    Sweep("gemm", 1, "transpose=nt", "m n k", SHAPES, "teams"),
+    Sweep("gemm", 1, "transpose=tn", "m n k", FEW_SHAPES, "teams"),
+    *(
+        Sweep("gemm", 1, f"transpose={letters}", "m n k", sizes, variant)
+        for letters, sizes in (("nn", ONE_COLUMN), ("tn", ONE_COLUMN), ("nn", FEW_ROWS))
+        for variant in ("", "narrow")
+    ),
+    Sweep("gemm", 1, "transpose=tn", "m n k", DEEP_SHAPES),
+    Sweep("gemm_batched", 1, "m=4,n=4,k=4", "batch", BATCHES + " 700000"),
+    Sweep("gemm_batched", 1, "m=9,n=9,k=9,transpose=nt", "batch", BATCHES),
+    Sweep("gemm_batched", 1, "m=24,n=24,k=24,transpose=tn", "batch", BATCHES),
+    Sweep("gemm_batched", 3, "transpose=nn", "m n k batch", BATCHED_SHAPES),
     Sweep("reduce", 2, F32, "n", LENGTHS),
     Sweep(
         "reduce", 1, "operation=dot," + F64, "n", "500 5000 30000 100000 1000000 | 4000000 20000000"
@@ -75,6 +110,7 @@ SWEEPS = [
     Sweep("fft", 1, "n=512", "batch", "1 10 60 300 | 1000 3000 24000"),
     Sweep("fft", 1, "n=2048", "batch", "1 4 16 60 | 200 600 6000"),
     Sweep("fft", 1, "n=600", "batch", "1 10 60 300 | 1000 3000 20000"),
+    Sweep("fft", 1, "n=2000", "batch", "1 4 16 60 | 200 600 6000"),
 ]
 
 
@@ -98,16 +134,26 @@ def main() -> None:
     )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cpu", action="store_true", help="small problems, on the CPU device")
+    parser.add_argument("--kernels", nargs="+", help="only these built-ins")
     args = parser.parse_args()
 
     def run(*words: object) -> bytes:
         return subprocess.check_output([args.shortlist, *map(str, words)])
 
-    total = sum(sweep.weight for sweep in SWEEPS)
+    sweeps = [
+        sweep
+        for sweep in SWEEPS
+        if sweep.problems(args.cpu) and (not args.kernels or sweep.kernel in args.kernels)
+    ]
+    scratch = tempfile.TemporaryDirectory()
+    library = shutil.copytree(
+        Path(__file__).parents[1] / "kernels/library", Path(scratch.name), dirs_exist_ok=True
+    )
+    total = sum(sweep.weight for sweep in sweeps)
     for number, seconds in enumerate(args.seconds):
         if number > 0:
             run("train")
-        for index, sweep in enumerate(SWEEPS if seconds else []):
+        for index, sweep in enumerate(sweeps if seconds else []):
             share = seconds * sweep.weight / total
             words = ["--seconds", share, "--seed", args.seed + 100 * number + index]
             words += ["--device", "cpu" if args.cpu else "gpu", "--json"]
@@ -115,8 +161,8 @@ def main() -> None:
                 ["--guided", "--samples", round(16 + 10 * share)] if number else ["--samples", 3000]
             )
             words += [f"--problem={problem}" for problem in sweep.problems(args.cpu)]
-            added = b"".join(run("collect", sweep.kernel, *words).split()).decode()
-            print(sweep.kernel, sweep.options, added, flush=True)
+            added = b"".join(run("collect", sweep.spec(library), *words).split()).decode()
+            print(sweep.kernel, sweep.variant, sweep.options, added, flush=True)
         write(run("export", "--format", "csv").decode(), args.output)
 
 

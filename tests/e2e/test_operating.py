@@ -115,7 +115,7 @@ def test_the_doctor_says_how_to_mend_things(cli: Shortlist) -> None:
     ("words", "expected"),
     [
         ("tu", ["tune"]),
-        ("tune ge", ["gemm", "gemv"]),
+        ("tune ge", ["gemm", "gemm_batched", "gemv"]),
         ("tune gemm --tr", ["--trial-timeout"]),
         ("store ba", ["backup"]),
         ("export --format ''", ["t4", "csv", "header"]),

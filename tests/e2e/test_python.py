@@ -75,6 +75,17 @@ def test_a_kernel_is_verified_cached_and_launched(
             plan(queue, *arguments)
 
 
+def test_a_batch_may_share_an_operand_and_end_with_a_gap(
+    client: shortlist.Client, queue: cl.CommandQueue
+) -> None:
+    a, b = np.arange(30, dtype=np.float32).reshape(5, 2, 3), np.float32([[1, 2]])
+    problem = {"m": 3, "n": 1, "k": 2, "batch": 5, "stride_b": 0, "stride_c": 4}
+    plan = client.tune(queue, "gemm_batched", problem, top_k=1)
+    c = to_device(queue, np.full((5, 4), 7, np.float32))
+    plan(queue, to_device(queue, a), to_device(queue, b), c, alpha=2).wait()
+    np.testing.assert_array_equal(c.get(), np.c_[2 * (b @ a)[:, 0], np.full(5, 7)])
+
+
 def test_a_built_in_takes_scalars_by_name(client: shortlist.Client, queue: cl.CommandQueue) -> None:
     a, b = (np.arange(n * 7, dtype=np.float32).reshape((-1, 7)) % 5 for n in (9, 6))
     plan = client.tune(queue, "gemm", {"m": 9, "n": 6, "k": 7}, top_k=1)

@@ -27,12 +27,12 @@ bool is_size(const std::string& scalar, const v1::Spec& spec, const v1::Choice& 
 }
 
 // Whether the app has said where the problem lies within larger arrays: by a leading dimension, or
-// by an offset or an increment, as BLAS names them.
+// by an offset, an increment or a stride, as BLAS names them.
 bool is_embedded(const v1::Spec& spec, const Problem& given) {
   return std::ranges::any_of(spec.problem(), [&](const v1::ProblemKey& key) {
     const std::string& name = key.name();
-    return given.contains(name) &&
-           (key.is_padded() || name.starts_with("offset") || name.starts_with("inc_"));
+    return given.contains(name) && (key.is_padded() || name.starts_with("offset") ||
+                                    name.starts_with("inc_") || name.starts_with("stride_"));
   });
 }
 

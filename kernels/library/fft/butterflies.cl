@@ -1,4 +1,4 @@
-// Forward transforms of 2, 3, 4, 5, 8 or 16 points, in registers.
+// Forward transforms of 2, 3, 4, 5, 8, 10 or 16 points, in registers.
 
 #if DOUBLE
 #define EXACT(number) number
@@ -64,11 +64,28 @@ HELPER void transform_5(real2* v) {
   v[4] = middle1 - side1;
 }
 
+// By the prime-factor algorithm, which needs no twiddles between the pairs and the fives. It leaves
+// result k at k % 2 * 5 + k % 5.
+HELPER void transform_10(real2* v) {
+  real2 paired[10];
+#pragma unroll
+  for (int i = 0; i < 5; ++i) {
+    paired[i] = v[2 * i] + v[(2 * i + 5) % 10];
+    paired[5 + i] = v[2 * i] - v[(2 * i + 5) % 10];
+  }
+#pragma unroll
+  for (int i = 0; i < 10; ++i) v[i] = paired[i];
+  transform_5(v);
+  transform_5(v + 5);
+}
+
 HELPER void transform(real2* v, int radix) {
   if (radix == 3) {
     transform_3(v);
   } else if (radix == 5) {
     transform_5(v);
+  } else if (radix == 10) {
+    transform_10(v);
   } else {
     transform_power_of_two(v, radix);
   }
@@ -77,5 +94,6 @@ HELPER void transform(real2* v, int radix) {
 // Where transform() leaves result k.
 HELPER int place_of(int k, int radix) {
   if (radix % 2 == 1) return k;
+  if (radix == 10) return k % 2 * 5 + k % 5;
   return ((k & 1) * 8 + (k & 2) * 2 + (k & 4) / 2 + (k & 8) / 8) / (16 / radix);
 }

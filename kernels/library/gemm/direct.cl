@@ -2,7 +2,8 @@
 // Rows and columns past the edge are computed from the last real one, and never written.
 
 __kernel __attribute__((reqd_work_group_size(TM / WM, TN / WN, 1)))
-void gemm_direct(int m, int n, int k, OPERAND(a), OPERAND(b), RESULT) {
+void gemm_direct(int m, int n, int k, OPERAND(a), OPERAND(b), RESULT BATCH) {
+  FIND_PRODUCT();
   const int first_row = get_group_id(0) * TM + get_local_id(0) * VW;
   const int first_column = get_global_id(1) * WN;
   const int strip_gap = TM / WM * VW;

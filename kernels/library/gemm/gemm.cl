@@ -35,6 +35,21 @@
 #endif
 #endif
 
+// In a batch, each layer of the grid takes one product, and the first takes number `first_product`.
+#if BATCHED
+#define BATCH , int first_product, int a_stride, int b_stride, int c_stride
+#define FIND_PRODUCT()                                   \
+  do {                                                   \
+    const int product = first_product + get_group_id(2); \
+    a_offset += product * a_stride;                      \
+    b_offset += product * b_stride;                      \
+    c_offset += product * c_stride;                      \
+  } while (0)
+#else
+#define BATCH
+#define FIND_PRODUCT()
+#endif
+
 // VW results in consecutive rows.
 typedef VECTOR(VW) strip;
 typedef union {

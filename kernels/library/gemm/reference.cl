@@ -1,5 +1,5 @@
 // The textbook product. A work-item takes 4 x 4 results, only so that large problems are checked
-// quickly.
+// quickly. In a batch, the products follow each other along the grid's first dimension.
 
 __kernel void gemm_reference(int m, int n, int k,
                              __global const real* a, int a_offset, int a_step_m, int a_step_k,
@@ -10,8 +10,20 @@ __kernel void gemm_reference(int m, int n, int k,
 #elif ENDING_ADD
                              , __global const real* d
 #endif
+#if BATCHED
+                             , int batch, int a_stride, int b_stride, int c_stride
+#endif
 ) {
+#if BATCHED
+  const int product = get_global_id(0) / ((m + 3) / 4);
+  if (product >= batch) return;
+  a_offset += product * a_stride;
+  b_offset += product * b_stride;
+  c_offset += product * c_stride;
+  const int row = get_global_id(0) % ((m + 3) / 4) * 4;
+#else
   const int row = get_global_id(0) * 4;
+#endif
   const int column = get_global_id(1) * 4;
   if (row >= m || column >= n) return;
 

@@ -3,10 +3,14 @@
 //
 // The main loop checks no bounds. Rows and columns past the edge are read from the last real ones
 // and never written, and the ragged tile along k is the first one.
+//
+// With TEAMS above 1, the work-group has that many teams, each of which covers all the results. They
+// stage each tile together, share its depth among them, and add up their sums at the end.
 
 #define ITEMS_M (TM / WM)
 #define ITEMS_N (TN / WN)
-#define ITEMS (ITEMS_M * ITEMS_N)
+#define TEAM_SIZE (ITEMS_M * ITEMS_N)
+#define ITEMS (TEAM_SIZE * TEAMS)
 // A staged tile has one row for each k.
 #define A_ROW (TM + PAD * VW)
 #define B_ROW (TN + PAD * VW)
@@ -94,9 +98,25 @@ HELPER void stage(__local real* staged, uint row, const real* held, uint tile, u
     stage(tile_b + (buffer) * TK * B_ROW, B_ROW, held_b, TN, B_WIDTH, B_ALONG_K); \
   } while (0)
 
-// With SPLIT, each layer of the grid multiplies one slice of k into its own m x n partial result.
+// Leaves the teams' total with team 0. Each of the others adds its own to `passed` in turn.
+HELPER void add_teams(strip sum[WN][WM / VW], __local strip* passed, uint team, uint member) {
+#pragma unroll
+  for (int turn = TEAMS - 1; turn >= 0; --turn) {
+    if (team == turn) {
+#pragma unroll
+      for (int i = 0; i < WN * WM / VW; ++i) {
+        strip* own = &sum[i % WN][i / WN];
+        if (turn < TEAMS - 1) *own += passed[i * TEAM_SIZE + member];
+        if (turn > 0) passed[i * TEAM_SIZE + member] = *own;
+      }
+    }
+    if (turn > 0) barrier(CLK_LOCAL_MEM_FENCE);
+  }
+}
+
+// With LAYERED, each layer of the grid multiplies one slice of k into its own m x n partial result.
 __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))
-#ifdef SPLIT
+#if LAYERED
 void gemm_tiled(int m, int n, int k, OPERAND(a), OPERAND(b), int slice, __global real* partial,
                 int partial_ld) {
   const int first_k = get_group_id(2) * slice;
@@ -105,7 +125,8 @@ void gemm_tiled(int m, int n, int k, OPERAND(a), OPERAND(b), int slice, __global
   b += first_k * STEP_INNER(b, B_ALONG_K);
   partial += get_group_id(2) * n * partial_ld;
 #else
-void gemm_tiled(int m, int n, int k, OPERAND(a), OPERAND(b), RESULT) {
+void gemm_tiled(int m, int n, int k, OPERAND(a), OPERAND(b), RESULT BATCH) {
+  FIND_PRODUCT();
 #endif
   __local real tile_a[BUFFERS * TK * A_ROW] __attribute__((aligned(128)));
   __local real tile_b[BUFFERS * TK * B_ROW] __attribute__((aligned(128)));
@@ -116,7 +137,8 @@ void gemm_tiled(int m, int n, int k, OPERAND(a), OPERAND(b), RESULT) {
   const int first_column = get_group_id(1) * TN;
   // Work-items fill bands that are BAND wide along m, so that a subgroup covers a squarer patch
   // and reads less local memory.
-  const uint item = get_local_id(0);
+  const uint team = TEAMS > 1 ? get_local_id(0) / TEAM_SIZE : 0;
+  const uint item = get_local_id(0) - team * TEAM_SIZE;
   const uint item_m = item / (BAND * ITEMS_N) * BAND + item % BAND;
   const uint item_n = item / BAND % ITEMS_N;
 
@@ -141,10 +163,11 @@ void gemm_tiled(int m, int n, int k, OPERAND(a), OPERAND(b), RESULT) {
 #if BUFFERS == 2
     if (more) FETCH_TILES(TK, false);
 #endif
-    __local const real* my_a = tile_a + buffer * TK * A_ROW + item_m * VW;
-    __local const real* my_b = tile_b + buffer * TK * B_ROW + item_n * VN;
+    const int first_p = team * (TK / TEAMS);
+    __local const real* my_a = tile_a + (buffer * TK + first_p) * A_ROW + item_m * VW;
+    __local const real* my_b = tile_b + (buffer * TK + first_p) * B_ROW + item_n * VN;
     UNROLL_K
-    for (int p = 0; p < TK; ++p) {
+    for (int p = 0; p < TK / TEAMS; ++p) {
       strip from_a[WM / VW];
       run_lanes from_b[WN / VN];
 #pragma unroll
@@ -173,6 +196,11 @@ void gemm_tiled(int m, int n, int k, OPERAND(a), OPERAND(b), RESULT) {
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 
+#if TEAMS > 1
+  __local strip passed[TM * TN / VW];
+  add_teams(sum, passed, team, item);
+  if (team > 0) return;
+#endif
 #pragma unroll
   for (int j = 0; j < WN; ++j) {
     const int column = first_column + (j / VN * ITEMS_N + item_n) * VN + j % VN;
@@ -180,7 +208,7 @@ void gemm_tiled(int m, int n, int k, OPERAND(a), OPERAND(b), RESULT) {
 #pragma unroll
       for (int i = 0; i < WM / VW; ++i) {
         const int row = first_row + (i * ITEMS_M + item_m) * VW;
-#ifdef SPLIT
+#if LAYERED
         *(__global strip*)(partial + row + column * partial_ld) = sum[j][i];
 #else
         write_strip(sum[j][i], row, column, m, PASS_RESULT);

@@ -2,7 +2,7 @@ shortlist_test(library_test FOLDERS . LIBRARIES shortlist_worker OpenCL::OpenCL)
 
 # PoCL hides races and stray reads. Oclgrind reports them, but leaves the exit status alone.
 # Its optimiser makes integers wider than it can interpret.
-foreach(kernel gemm gemv reduce scan transpose conv2d nbody fft)
+foreach(kernel gemm gemm_batched gemv reduce scan transpose conv2d nbody fft)
   add_test(NAME oclgrind.${kernel}
     COMMAND oclgrind --build-options -cl-opt-disable --data-races --uniform-writes --max-errors 3
             $<TARGET_FILE:library_test> --gtest_filter=Library.${kernel})

@@ -26,7 +26,7 @@ bool is_interpreted(const v1::Device& device) { return device.name().starts_with
 // would take it a minute each for a long k. It gets them with the short ones.
 bool is_affordable(const Task& task, const kernels::Config& config) {
   constexpr int64_t kMostProducts = 64 * 64 * 140;
-  if (!is_interpreted(task.device()) || task.spec().name() != "gemm") return true;
+  if (!is_interpreted(task.device()) || !config.contains("TN")) return true;
   return config.at("TM").integer() * config.at("TN").integer() * task.problem().at("k").integer() <=
          kMostProducts;
 }
@@ -92,7 +92,7 @@ void expect_right(worker::Profiler& profiler, v1::Plan plan, const std::string& 
 
 void check_kernel(const std::string& kernel, const Definition& definition,
                   const std::vector<kernels::Problem>& problems,
-                  const std::map<std::string, double>& scalars) {
+                  const std::map<std::string, double>& scalars, const kernels::Config& only) {
   const worker::OpenClContext context(cpu_device());
   std::mt19937 random(1);
   std::set<kernels::Value> variants;
@@ -116,7 +116,12 @@ void check_kernel(const std::string& kernel, const Definition& definition,
 
     const kernels::Space space(task);
     std::map<uint16_t, std::vector<size_t>> by_variant;
-    for (size_t i = 0; i < space.size(); ++i) by_variant[space.row(i)[0]].push_back(i);
+    for (size_t i = 0; i < space.size(); ++i) {
+      if (only.empty() || std::ranges::includes(space.config(i), only)) {
+        by_variant[space.row(i)[0]].push_back(i);
+      }
+    }
+    EXPECT_FALSE(by_variant.empty());
     for (const auto& [variant, rows] : by_variant) {
       variants.insert(variant);
       for (int i = 0; i < configs_per_variant(task.device()); ++i) {
@@ -128,8 +133,10 @@ void check_kernel(const std::string& kernel, const Definition& definition,
       }
     }
   }
-  if (problems.size() > 1) {
-    EXPECT_EQ(variants.size(), kernels::built_in(kernel).variants_size());
+  if (only.empty() && problems.size() > 1) {
+    // scan offers look_back only on the drivers that it names.
+    const bool lacks_one = kernel == "scan" && is_interpreted(context.device());
+    EXPECT_EQ(variants.size(), kernels::built_in(kernel).variants_size() - (lacks_one ? 1 : 0));
   }
 }
 

@@ -24,9 +24,11 @@ struct Host {
 using Definition = std::function<void(Host&)>;
 
 // For each problem, runs the spec's reference and a seeded sample of each variant's configs, and
-// expects all to agree with the definition. `scalars` replace the spec's values.
+// expects all to agree with the definition. `scalars` replace the spec's values. The sample
+// is of the configs that have the values in `only`.
 void check_kernel(const std::string& kernel, const Definition& definition,
                   const std::vector<kernels::Problem>& problems,
-                  const std::map<std::string, double>& scalars = {});
+                  const std::map<std::string, double>& scalars = {},
+                  const kernels::Config& only = {});
 
 }  // namespace shortlist::testing

@@ -1,20 +1,32 @@
 // Each built-in against its definition, written out on the host.
 
-#include <gtest/gtest.h>
+#include <fmt/core.h>
+#include <gmock/gmock.h>
 
 #include <complex>
 #include <numbers>
+#include <set>
 
+#include "kernels/base/error.h"
+#include "kernels/base/records.h"
+#include "kernels/spec/loading/load.h"
+#include "kernels/spec/problem_text.h"
+#include "kernels/spec/task.h"
 #include "tests/kernels/library/harness.h"
 
 namespace shortlist::testing {
 namespace {
 
-void gemm(Host& h) {
+using kernels::kVariantKey;
+using kernels::parse_problem;
+
+// One product of a batch. gemm has only number 0, and no strides.
+void multiply(Host& h, int64_t product) {
   const std::string transpose = h.problem.at("transpose").text();
   const auto element = [&](const std::string& x, int64_t row, int64_t column, bool turned) {
     if (turned) std::swap(row, column);
-    return h.size("offset_" + x) + row * h.size("inc_" + x) + column * h.size("ld" + x);
+    return h.size("offset_" + x) + (product == 0 ? 0 : product * h.size("stride_" + x)) +
+           row * h.size("inc_" + x) + column * h.size("ld" + x);
   };
   for (int64_t i = 0; i < h.size("m"); ++i) {
     for (int64_t j = 0; j < h.size("n"); ++j) {
@@ -31,6 +43,8 @@ void gemm(Host& h) {
     }
   }
 }
+
+void gemm(Host& h) { multiply(h, 0); }
 
 TEST(Library, gemm) {
   check_kernel("gemm", gemm,
@@ -57,6 +71,64 @@ TEST(Library, gemm) {
                  {"offset_c", 3}}},
                {{"alpha", 0.5}, {"beta", -1.5}});
   check_kernel("gemm", gemm, {{{"m", 8}, {"n", 5}, {"k", 3}, {"ending", "beta"}}}, {{"beta", 0}});
+}
+
+TEST(Gemm, ReadsANarrowProductsLongOperandEitherWay) {
+  check_kernel("gemm", gemm,
+               {parse_problem("m=76,n=1,k=70"), parse_problem("m=41,n=3,k=72,transpose=tt"),
+                parse_problem("m=2,n=37,k=68,ending=beta,precision=f64"),
+                parse_problem("m=5,n=44,k=9,transpose=nt,inc_a=2,inc_c=2,offset_b=4")},
+               {{"alpha", 0.5}}, {{kVariantKey, "narrow"}});
+}
+
+void gemm_batched(Host& h) {
+  for (int64_t product = 0; product < h.size("batch"); ++product) multiply(h, product);
+}
+
+TEST(Library, gemm_batched) {
+  check_kernel("gemm_batched", gemm_batched,
+               {parse_problem("m=3,n=3,k=3,batch=13"),
+                // One B for all, and gaps between the matrices of C that spoil their alignment.
+                parse_problem("m=20,n=8,k=12,batch=3,transpose=nt,ending=beta,stride_b=0,"
+                              "stride_c=162"),
+                // The matrices of A lie one above the other, and those of C alternate elements.
+                parse_problem("m=5,n=7,k=10,batch=2,transpose=tn,ending=add,precision=f64,lda=20,"
+                              "stride_a=10,offset_a=2,inc_b=3,inc_c=2,stride_c=1,offset_c=3")},
+               {{"alpha", 0.5}, {"beta", -1.5}});
+}
+
+TEST(GemmBatched, TakesMoreProductsThanAGridHasLayers) {
+  check_kernel("gemm_batched", gemm_batched, {{{"m", 1}, {"n", 1}, {"k", 1}, {"batch", 65537}}}, {},
+               {{kVariantKey, "tiled"}});
+}
+
+// Over every small layout of C.
+TEST(GemmBatched, RefusesOutputsThatOverlap) {
+  constexpr int kSide = 2;
+  v1::Group group;
+  *group.mutable_spec() = kernels::built_in("gemm_batched");
+  std::set<std::tuple<int, int, int>> taken;
+  for (int inc = 1; inc <= 3; ++inc) {
+    for (int ld = inc + 1; ld <= 7; ++ld) {
+      for (int stride = 0; stride <= 8; ++stride) {
+        *group.mutable_problem() = kernels::to_proto(kernels::parse_problem(fmt::format(
+            "m={0},n={0},batch={0},inc_c={1},ldc={2},stride_c={3}", kSide, inc, ld, stride)));
+        try {
+          const kernels::Task task(group);
+        } catch (const kernels::BadInput& error) {
+          EXPECT_THAT(error.what(), ::testing::HasSubstr("may overlap"));
+          continue;
+        }
+        taken.emplace(inc, ld, stride);
+        std::set<int> elements;
+        for (int i = 0; i < 8; ++i) elements.insert(i % 2 * inc + i / 2 % 2 * ld + i / 4 * stride);
+        EXPECT_EQ(elements.size(), 8) << "inc " << inc << ", ld " << ld << ", stride " << stride;
+      }
+    }
+  }
+  // The three that leave no gap.
+  EXPECT_THAT(taken, ::testing::IsSupersetOf(
+                         {std::tuple(1, 2, 4), std::tuple(1, 4, 2), std::tuple(2, 4, 1)}));
 }
 
 void gemv(Host& h) {
@@ -107,6 +179,30 @@ TEST(Library, scan) {
   check_kernel(
       "scan", scan,
       {{{"n", 1}}, {{"n", 1531}}, {{"n", 1027}, {"kind", "exclusive"}, {"precision", "f64"}}});
+}
+
+// Blocks far outnumber the work-items that look back at them.
+TEST(Scan, LooksBackOverManyBlocks) {
+  check_kernel("scan", scan,
+               {{{"n", 70'001}}, {{"n", 40'007}, {"kind", "exclusive"}, {"precision", "f64"}}}, {},
+               {{kVariantKey, "look_back"}, {"GROUP", 32}, {"VW", 4}});
+}
+
+TEST(Scan, LooksBackOnlyWhereStartedGroupsFinish) {
+  const auto looks_back = [](const char* platform, const char* type) {
+    v1::Group group;
+    *group.mutable_spec() = kernels::built_in("scan");
+    group.mutable_device()->set_name("Example");
+    group.mutable_device()->set_platform(platform);
+    group.mutable_device()->set_type(type);
+    return kernels::Task(group).is_valid(
+        {{kVariantKey, "look_back"}, {"GROUP", 128}, {"VW", 4}, {"ROWS", 4}});
+  };
+  EXPECT_TRUE(looks_back("NVIDIA CUDA", "gpu"));
+  EXPECT_TRUE(looks_back("Portable Computing Language", "cpu"));
+  EXPECT_FALSE(looks_back("Portable Computing Language", "gpu"));
+  EXPECT_FALSE(looks_back("Apple", "gpu"));
+  EXPECT_FALSE(looks_back("", "gpu"));
 }
 
 void transpose(Host& h) {
@@ -186,6 +282,11 @@ TEST(Library, fft) {
                 {{"n", 5}, {"batch", 2}, {"direction", "inverse"}},
                 {{"n", 360}, {"batch", 1}, {"precision", "f64"}},
                 {{"n", 128}, {"batch", 3}, {"stride", 131}, {"direction", "inverse"}}});
+}
+
+TEST(Fft, PairsTwosWithFives) {
+  check_kernel("fft", fft, {{{"n", 600}, {"batch", 1}}}, {},
+               {{kVariantKey, "interleaved"}, {"RADIX", 10}});
 }
 
 }  // namespace

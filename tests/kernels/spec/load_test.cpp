@@ -150,8 +150,8 @@ TEST_F(Loading, T1WithAProblemSizeMeansWhatItDoesToKernelTuner) {
 }
 
 TEST(BuiltIns, HaveVariantsAndAValidDefault) {
-  EXPECT_THAT(built_in_names(),
-              ElementsAre("conv2d", "fft", "gemm", "gemv", "nbody", "reduce", "scan", "transpose"));
+  EXPECT_THAT(built_in_names(), ElementsAre("conv2d", "fft", "gemm", "gemm_batched", "gemv",
+                                            "nbody", "reduce", "scan", "transpose"));
   for (const std::string& name : built_in_names()) {
     v1::Group group;
     *group.mutable_spec() = built_in(name);
