@@ -155,7 +155,9 @@ def clfft(n: int, batch: int) -> Timed:
         c.byref(handle(y)),
         None,
     ]
-    return time_opencl(lambda: check(library.clfftEnqueueTransform(*arguments)), y, np.float32)
+    timed = time_opencl(lambda: check(library.clfftEnqueueTransform(*arguments)), y, np.float32)
+    check(library.clfftTeardown())
+    return timed
 
 
 def copy_gbps(count: int) -> float:
