@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Shortlist VERSION 0.1.0 LANGUAGES C CXX
+project(Shortlist VERSION 0.2.0 LANGUAGES C CXX
   DESCRIPTION "Tunes OpenCL and CUDA kernels by timing only the configs that a model shortlists")
 
 include(CMakeDependentOption)

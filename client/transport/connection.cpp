@@ -37,6 +37,16 @@ v1::Choice read_choice(const Channel& channel, Method method, const Request& req
   return last_message(std::move(choice));
 }
 
+// Version 0.1 skips the fields that it does not know, and would give warm times as the answer.
+void require_conditions(const Connection& daemon, const v1::Target& target,
+                        v1::Objective objective = v1::TIME) {
+  if (target.cache() == v1::WARM && objective == v1::TIME) return;
+  if (!daemon.get_status().version().starts_with("0.1.")) return;
+  throw Error(Error::Code::kFailed,
+              "the daemon is version 0.1, which measures neither a cold cache nor energy; upgrade "
+              "shortlistd and restart it");
+}
+
 }  // namespace
 
 void for_each_chunk(const BlobSource& source, const std::function<bool(std::string_view)>& write) {
@@ -86,25 +96,30 @@ v1::Explanation Connection::explain(const v1::ExplainRequest& request) const {
 }
 
 v1::GetChoiceResponse Connection::get_choice(const v1::GetChoiceRequest& request) const {
+  require_conditions(*this, request.target(), request.search().objective());
   return channel_->call(&Stub::GetChoice, request);
 }
 
 v1::Choice Connection::tune(const v1::TuneRequest& request,
                             const Sink<v1::TuneResponse>& sink) const {
+  require_conditions(*this, request.target(), request.search().objective());
   return read_choice(*channel_, &Stub::Tune, request, sink);
 }
 
 v1::Choice Connection::pin(const v1::PinRequest& request, const Sink<v1::PinResponse>& sink) const {
+  require_conditions(*this, request.target(), request.objective());
   return read_choice(*channel_, &Stub::Pin, request, sink);
 }
 
 void Connection::measure(const v1::MeasureRequest& request,
                          const Sink<v1::MeasureResponse>& sink) const {
+  require_conditions(*this, request.target(), request.objective());
   channel_->read_all(&Stub::Measure, request, sink);
 }
 
 uint64_t Connection::collect(const v1::CollectRequest& request,
                              const Sink<v1::CollectResponse>& sink) const {
+  require_conditions(*this, request.target());
   std::optional<uint64_t> added;
   channel_->read_all(&Stub::Collect, request, [&](const v1::CollectResponse& response) {
     if (response.has_added()) {
@@ -118,6 +133,7 @@ uint64_t Connection::collect(const v1::CollectRequest& request,
 
 v1::PadAdvice Connection::pad(const v1::PadRequest& request,
                               const Sink<v1::PadResponse>& sink) const {
+  for (const v1::Target& target : request.targets()) require_conditions(*this, target);
   std::optional<v1::PadAdvice> advice;
   channel_->read_all(&Stub::Pad, request, [&](const v1::PadResponse& response) {
     if (response.has_advice()) {

@@ -1,7 +1,7 @@
 #pragma once
 
 // CSV as rows of text. Beyond RFC 4180, it takes any line end, spaces around a cell, and a quote
-// in the middle of one.
+// in the middle of one. No CSV library for any number of columns is in both Debian and conda-forge.
 
 #include <cstddef>
 #include <string>
