@@ -45,6 +45,10 @@ SHORTLIST_INFO(clGetImageInfo, cl_mem)
 SHORTLIST_INFO(clGetMemObjectInfo, cl_mem)
 SHORTLIST_INFO(clGetPlatformInfo, cl_platform_id)
 
+SHORTLIST_ENTRY(cl_int, clGetDeviceIDs, platform,
+                (cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id* devices,
+                 cl_uint* count),
+                platform, type, room, devices, count)
 SHORTLIST_ENTRY(cl_int, clBuildProgram, program,
                 (cl_program program, cl_uint count, const cl_device_id* devices,
                  const char* options, void (*on_end)(cl_program, void*), void* data),

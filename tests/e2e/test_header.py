@@ -168,6 +168,7 @@ def test_a_stale_source_is_detected(cli: Shortlist) -> None:
     (cli.folder / "vendors").mkdir()
     cli.env["OCL_ICD_VENDORS"] = str(cli.folder / "vendors")
     assert "drivers were not checked" in build_app(cli)
+    del cli.env["OCL_ICD_VENDORS"]
     assert verdict() == "fresh"
     assert verdict("stage.cl") == verdict("finish.cl", "stage.cl") == "stale"
     for name, old, new, expected in [

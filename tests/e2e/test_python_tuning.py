@@ -166,7 +166,7 @@ def test_ctrl_c_ends_a_tuning_and_the_started_daemon_ends_with_the_app(cli: Shor
     launched = cli.with_faults() / "endless"
     # It is for the daemon, and not for the app's own OpenCL.
     code = f"""
-os.environ["LD_PRELOAD"] = {cli.env.pop("LD_PRELOAD")!r}
+os.environ["OCL_ICD_VENDORS"] = {cli.env.pop("OCL_ICD_VENDORS")!r}
 try:
     client.tune(queue, {str(SPECS / "endless.toml")!r}, trial_timeout_seconds=1000)
 except KeyboardInterrupt:

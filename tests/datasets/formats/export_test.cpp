@@ -129,7 +129,7 @@ TEST_P(Export, WritesASpecOnce) {
 TEST_P(Export, OfANewerFormatIsRefused) {
   std::string text = written(GetParam(), awkward_timings());
   const std::string before = GetParam() == write_csv ? "\n" : "\"format\":";
-  text.replace(text.find(before + "1"), before.size() + 1, before + "2");
+  text.replace(text.find(before + "1"), before.size() + 1, before + "3");
   EXPECT_THAT(failure_of([&] { read(text); }), HasSubstr("upgrade"));
 }
 
