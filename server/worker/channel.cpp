@@ -30,7 +30,7 @@ bool send_message(int socket, const google::protobuf::MessageLite& message) {
   const auto size = static_cast<uint32_t>(message.ByteSizeLong());
   std::string frame(sizeof size, '\0');
   std::memcpy(frame.data(), &size, sizeof size);
-  message.AppendToString(&frame);
+  if (!message.AppendToString(&frame)) return false;
   return transfer_all(frame.data(), frame.size(), [&](const char* data, size_t count) {
     return send(socket, data, count, MSG_NOSIGNAL);
   });

@@ -21,7 +21,7 @@ SCALE = SPECS / "scale.toml"
         ("tune gemm --topk 3", ["--topk", "did you mean '--top-k'"]),
         ("tune", ["KERNEL", "--help"]),
         ("tune gem", ["'gem'", "gemm"]),
-        ("tune gemm --device abacus", ["abacus", "pthread"]),
+        ("tune gemm --device abacus", ["abacus", "0  cpu"]),
         ("tune gemm --problem mm=4", ["'mm'", "'m'"]),
         ("tune gemm --problem m=0", ["m", "at least 1"]),
         ("tune gemm --problem k=-5", ["-5", "at least 1"]),

@@ -166,9 +166,10 @@ def test_a_stale_source_is_detected(cli: Shortlist) -> None:
     cli.json("tune", "shift.toml")
     # The export itself needs no device.
     (cli.folder / "vendors").mkdir()
-    cli.env["OCL_ICD_VENDORS"] = str(cli.folder / "vendors")
+    with_driver = cli.env
+    cli.env = with_driver | {"OCL_ICD_VENDORS": str(cli.folder / "vendors")}
     assert "drivers were not checked" in build_app(cli)
-    del cli.env["OCL_ICD_VENDORS"]
+    cli.env = with_driver
     assert verdict() == "fresh"
     assert verdict("stage.cl") == verdict("finish.cl", "stage.cl") == "stale"
     for name, old, new, expected in [
