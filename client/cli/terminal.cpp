@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <boost/locale/utf.hpp>
 #include <cmath>
+#include <ctime>
 #include <iostream>
 
 #include "kernels/base/posix.h"
@@ -92,7 +93,10 @@ void print_error(std::string_view text) {
 }
 
 std::string format_date(int64_t unix_ms) {
-  return fmt::format("{:%F %R}", fmt::localtime(static_cast<std::time_t>(unix_ms / 1000)));
+  const std::time_t seconds = unix_ms / 1000;
+  std::tm local{};
+  localtime_r(&seconds, &local);
+  return fmt::format("{:%F %R}", local);
 }
 
 std::string format_time(double time_ms) {

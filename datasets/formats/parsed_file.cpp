@@ -9,8 +9,7 @@ void Section::add_row(std::string_view place, const v1::Trial& trial) {
   std::string record(place.substr(0, place.find('\0')));
   if (rows_++ == 0) first_place_ = record;
   record += '\0';
-  trial.AppendToString(&record);
-  spool_.add(list_, record);
+  spool_.add(list_, record + trial.SerializeAsString());
 }
 
 void Section::for_each_row(const std::function<void(v1::Trial&)>& take) const {

@@ -29,6 +29,8 @@ void for_ranges(size_t count, const std::function<void(size_t, size_t)>& body, s
   std::exception_ptr failure;
 #pragma omp parallel for schedule(dynamic) num_threads(std::min<size_t>(ranges, core_count()))
   for (size_t range = 0; range < ranges; ++range) {
+    // XGBoost 3 opens no region for one thread, yet picks its buffer by the thread's number.
+#pragma omp parallel num_threads(1)
     try {
       body(range * range_size, std::min(count, (range + 1) * range_size));
     } catch (...) {

@@ -79,7 +79,7 @@ void add_curve(google::protobuf::RepeatedPtrField<Evaluation::Curve>& curves,
   Evaluation::Curve& mean = found != curves.end() ? *found : *curves.Add();
   mean.set_method(method);
   mean.set_groups(mean.groups() + 1);
-  mean.mutable_shares()->Resize(kBenchmarks.size(), 0);
+  while (mean.shares_size() < std::ssize(kBenchmarks)) mean.add_shares(0);
   for (int i = 0; i < mean.shares_size(); ++i) {
     mean.set_shares(i, mean.shares(i) + (curve[i] - mean.shares(i)) / mean.groups());
   }

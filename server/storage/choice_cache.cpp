@@ -21,7 +21,7 @@ std::string request_bytes(const v1::GetChoiceRequest& request) {
     google::protobuf::io::StringOutputStream stream(&bytes);
     google::protobuf::io::CodedOutputStream coded(&stream);
     coded.SetSerializationDeterministic(true);
-    request.SerializeToCodedStream(&coded);
+    if (!request.SerializeToCodedStream(&coded)) throw std::length_error("a request is too large");
   }
   return bytes;
 }

@@ -51,14 +51,14 @@ std::vector<model::GroupSource> shipped_groups(const std::filesystem::path& shar
       std::string& bytes =
           by_group[{file.parent_path().filename() == "corpus", kernels::group_id(timings.group())}];
       if (!bytes.empty()) timings.clear_group();
-      timings.AppendToString(&bytes);
+      bytes += timings.SerializeAsString();
     }
   }
   std::vector<model::GroupSource> groups;
   for (auto& entry : by_group) {
     const auto load = [bytes = std::make_shared<const std::string>(std::move(entry.second))] {
       v1::Timings parsed;
-      parsed.ParseFromString(*bytes);
+      if (!parsed.ParseFromString(*bytes)) throw std::length_error("a shipped group is too large");
       return parsed;
     };
     groups.push_back({.load = load, .shipped = true, .is_corpus = entry.first.first});
