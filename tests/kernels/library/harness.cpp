@@ -26,7 +26,9 @@ bool is_interpreted(const v1::Device& device) { return device.name().starts_with
 // would take it a minute each for a long k. It gets them with the short ones.
 bool is_affordable(const Task& task, const kernels::Config& config) {
   constexpr int64_t kMostProducts = 64 * 64 * 140;
-  if (!is_interpreted(task.device()) || !task.spec().name().starts_with("gemm") || !config.contains("TN")) return true;
+  if (!is_interpreted(task.device()) || !task.spec().name().starts_with("gemm") ||
+      !config.contains("TN"))
+    return true;
   return config.at("TM").integer() * config.at("TN").integer() * task.problem().at("k").integer() <=
          kMostProducts;
 }
