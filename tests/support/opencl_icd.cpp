@@ -115,7 +115,8 @@ cl_int build_program(cl_program program, cl_uint count, const cl_device_id* devi
 // As on AMD's driver, the device's limit does not bind a kernel that declares its work-group.
 bool is_too_large(cl_command_queue queue, cl_kernel kernel, size_t work_items) {
   std::array<cl_device_id, 1> device{};
-  pocl.clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof device, device.data(), nullptr);
+  pocl.clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof device,
+                             static_cast<void*>(device.data()), nullptr);
   std::array<size_t, 3> declared{};
   pocl.clGetKernelWorkGroupInfo(kernel, device[0], CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
                                 sizeof declared, declared.data(), nullptr);

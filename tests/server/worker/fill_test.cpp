@@ -1,5 +1,6 @@
 #include "server/worker/fill.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -86,7 +87,8 @@ TEST(Fill, AnExpressionGivesEachTypeItsOwnValues) {
        {"int", "uint", "long", "uchar", "short", "float", "double", "half"}) {
     for (const std::string value : {"i % 251", "i % 251 * 1.0", "[i, 0][0] % 251"}) {
       const std::vector<double> values =
-          filled("size = 1100, type = '" + type + "', value = '" + value + "'");
+          filled(fmt::format("size = 1100, type = '{}', value = '{}'", type, value));
+      ASSERT_EQ(values.size(), 1100);
       for (size_t i = 0; i < values.size(); ++i) ASSERT_EQ(values[i], i % 251) << type << value;
     }
   }
