@@ -1,7 +1,6 @@
 #include "datasets/store/store.h"
 
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <limits>
