@@ -9,9 +9,7 @@ import argparse
 import csv
 import gzip
 import io
-import shutil
 import subprocess
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,19 +25,6 @@ class Sweep:
     keys: str
     # Each is the keys' values, joined by x. Those after a bar are too large for a CPU.
     sizes: str
-    # For a variant that is too small a part of the space to be drawn often. Other sweeps must have
-    # the same problems, so that it has rivals.
-    variant: str = ""
-
-    def spec(self, library: Path) -> str:
-        """The built-in, or a spec of its family with only the variant, in a copy of the library."""
-        if not self.variant:
-            return self.kernel
-        whole = (library / self.kernel / "spec.toml").read_text()
-        condition = f"conditions = [\"variant == '{self.variant}'\", "
-        file = library / self.kernel / f"{self.variant}.toml"
-        file.write_text(whole.replace("conditions = [", condition, 1))
-        return str(file)
 
     def problems(self, is_cpu: bool) -> list[str]:
         sizes = self.sizes.split("|")[0] if is_cpu else self.sizes.replace("|", "")
@@ -65,33 +50,32 @@ BATCHES = "40 300 2000 | 10000 60000"
 BATCHED_SHAPES = """40x40x40x30 48x72x56x100 | 48x48x48x6000 96x96x96x1500 160x160x48x500
                     384x80x384x120 640x640x640x12"""
 LENGTHS = """300 1000 3000 10000 20000 40000 100000 200000 400000 700000 1500000 3000000 |
-             5000000 9000000 16000000 30000000 100000000"""
+             5000000 9000000 16000000 30000000 100000000 200000000"""
 MATRICES = """48x64 128x128 256x192 512x384 768x768 1024x1536 64x8192 8192x48 256x4096 4096x320 |
               1792x1792 3072x3072 768x24576 24576x1024 9216x7168"""
-IMAGES = "96x64 160x160 320x240 2048x32 48x1536 640x480 | 896x896 1280x720 1920x1088 3072x3072"
+IMAGES = """96x64 160x160 320x240 2048x32 48x1536 640x480 |
+            896x896 1280x720 1920x1088 3072x3072 5000x3600"""
 F32, F64 = "precision=f32", "precision=f64"
 
 SWEEPS = [
-    Sweep("gemm", 9, "transpose=nt", "m n k", SHAPES),
-    Sweep("gemm", 8, "transpose=nn", "m n k", SHAPES),
+    Sweep("gemm", 7, "transpose=nt", "m n k", SHAPES),
+    Sweep("gemm", 7, "transpose=nn", "m n k", SHAPES),
     Sweep("gemm", 3, "transpose=tn", "m n k", FEW_SHAPES),
     Sweep("gemm", 3, "transpose=tt", "m n k", FEW_SHAPES),
     Sweep("gemm", 3, "transpose=nn", "m n k", ODD_SHAPES),
     Sweep("gemm", 2, "transpose=nt", "m n k", ODD_SHAPES),
     Sweep("gemm", 3, F64, "m n k", FEW_SHAPES),
-    Sweep("gemm", 2, "transpose=nn", "m n k", SHAPES, "teams"),
-    Sweep("gemm", 1, "transpose=nt", "m n k", SHAPES, "teams"),
-    Sweep("gemm", 1, "transpose=tn", "m n k", FEW_SHAPES, "teams"),
-    *(
-        Sweep("gemm", 1, f"transpose={letters}", "m n k", sizes, variant)
-        for letters, sizes in (("nn", ONE_COLUMN), ("tn", ONE_COLUMN), ("nn", FEW_ROWS))
-        for variant in ("", "narrow")
-    ),
+    Sweep("gemm", 1, "transpose=nn", "m n k", ONE_COLUMN),
+    Sweep("gemm", 1, "transpose=tn", "m n k", ONE_COLUMN),
+    Sweep("gemm", 1, "transpose=nn", "m n k", FEW_ROWS),
     Sweep("gemm", 1, "transpose=tn", "m n k", DEEP_SHAPES),
     Sweep("gemm_batched", 1, "m=4,n=4,k=4", "batch", BATCHES + " 700000"),
     Sweep("gemm_batched", 1, "m=9,n=9,k=9,transpose=nt", "batch", BATCHES),
     Sweep("gemm_batched", 1, "m=24,n=24,k=24,transpose=tn", "batch", BATCHES),
-    Sweep("gemm_batched", 3, "transpose=nn", "m n k batch", BATCHED_SHAPES),
+    Sweep("gemm_batched", 1, "m=36,n=28,k=40", "batch", BATCHES),
+    Sweep("gemm_batched", 1, "transpose=nt", "m n k batch", BATCHED_SHAPES),
+    Sweep("gemm_batched", 1, "transpose=tn", "m n k batch", BATCHED_SHAPES),
+    Sweep("gemm_batched", 2, "transpose=nn", "m n k batch", BATCHED_SHAPES),
     Sweep("reduce", 2, F32, "n", LENGTHS),
     Sweep(
         "reduce", 1, "operation=dot," + F64, "n", "500 5000 30000 100000 1000000 | 4000000 20000000"
@@ -104,7 +88,7 @@ SWEEPS = [
     Sweep("conv2d", 2, "filter_width=3", "width height", IMAGES),
     Sweep("conv2d", 2, "filter_width=9", "width height", IMAGES),
     Sweep("conv2d", 3, "filter_width=17", "width height", IMAGES),
-    Sweep("nbody", 3, F32, "n", "64 200 400 700 1200 2000 3000 5000 | 8000 12000 30000 60000"),
+    Sweep("nbody", 3, F32, "n", "64 200 400 700 1200 2000 3000 5000 | 8000 12000 30000 60000 100000"),
     Sweep("fft", 1, "n=32", "batch", "8 100 600 3000 | 10000 30000 400000"),
     Sweep("fft", 1, "n=128", "batch", "4 30 200 1000 | 3000 10000 100000"),
     Sweep("fft", 1, "n=512", "batch", "1 10 60 300 | 1000 3000 24000"),
@@ -145,10 +129,6 @@ def main() -> None:
         for sweep in SWEEPS
         if sweep.problems(args.cpu) and (not args.kernels or sweep.kernel in args.kernels)
     ]
-    scratch = tempfile.TemporaryDirectory()
-    library = shutil.copytree(
-        Path(__file__).parents[1] / "kernels/library", Path(scratch.name), dirs_exist_ok=True
-    )
     total = sum(sweep.weight for sweep in sweeps)
     for number, seconds in enumerate(args.seconds):
         if number > 0:
@@ -161,8 +141,8 @@ def main() -> None:
                 ["--guided", "--samples", round(16 + 10 * share)] if number else ["--samples", 3000]
             )
             words += [f"--problem={problem}" for problem in sweep.problems(args.cpu)]
-            added = b"".join(run("collect", sweep.spec(library), *words).split()).decode()
-            print(sweep.kernel, sweep.variant, sweep.options, added, flush=True)
+            added = b"".join(run("collect", sweep.kernel, *words).split()).decode()
+            print(sweep.kernel, sweep.options, added, flush=True)
         write(run("export", "--format", "csv").decode(), args.output)
 
 

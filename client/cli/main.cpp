@@ -153,7 +153,7 @@ class CommandLine {
   void add_search(CLI::App* app) {
     option(app, "--top-k", "K|auto",
            "Configs to time, or auto to stop once little is to be gained (default: 10, and on a "
-           "GPU up to about 4 s for a kernel that the model does not know)",
+           "GPU up to about 3 s for a kernel that the model does not know)",
            [this](Text text) {
              v1::Budget& budget = *options_.search.mutable_budget();
              if (CLI::detail::to_lower(text) == "auto") {

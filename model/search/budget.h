@@ -10,8 +10,8 @@ inline constexpr uint32_t kDefaultTopK = 10;
 // Where an automatic budget stops if the search is never satisfied.
 inline constexpr uint32_t kAutomaticTopK = 200;
 // With no budget given, a kernel that the model does not know is searched for up to this long on a
-// GPU. The final round brings that to about four seconds.
-inline constexpr double kNewKernelSeconds = 3.5;
+// GPU. The final round brings that to about three seconds.
+inline constexpr double kNewKernelSeconds = 2.7;
 inline constexpr uint32_t kWholeSpace = UINT32_MAX;
 
 v1::Budget budget_of(uint32_t top_k);

@@ -43,6 +43,11 @@ CompilePool::CompilePool(datasets::Store& store, WorkerProcess::Setup setup, siz
   }
 }
 
+// The workers end side by side, where the threads' own destructors would wait for each in turn.
+CompilePool::~CompilePool() {
+  for (std::jthread& thread : threads_) thread.request_stop();
+}
+
 void CompilePool::identify(v1::Program& program) const {
   if (backend_ == v1::CUDA) {
     const std::string names = fmt::to_string(fmt::join(program.names(), "\n"));

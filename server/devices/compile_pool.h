@@ -48,6 +48,7 @@ class CompilePool {
   // hold device memory, so they end once the pool has had nothing to build for `most_idle`.
   CompilePool(datasets::Store& store, WorkerProcess::Setup setup, size_t count, Seconds most_idle,
               WorkerProcess* shared = nullptr);
+  ~CompilePool();
 
   size_t count() const { return threads_.size(); }
 

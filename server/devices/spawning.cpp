@@ -55,10 +55,15 @@ bool is_for_drivers(std::string_view variable) {
          });
 }
 
-std::vector<char*> worker_environment(const std::vector<std::string>& passed_on) {
+std::vector<char*> worker_environment(const std::vector<std::string>& passed_on, bool compiles) {
   // Idle threads that spin would disturb timings on a CPU device.
   static std::string passive = "OMP_WAIT_POLICY=passive";
   std::vector<char*> variables{passive.data()};
+  // NVIDIA's driver opens and closes a node's contexts one at a time. With one channel of each kind
+  // that takes a third of the time, and a context that only builds uses none.
+  static std::string compute_channels = "CUDA_DEVICE_MAX_CONNECTIONS=1";
+  static std::string copy_channels = "CUDA_DEVICE_MAX_COPY_CONNECTIONS=1";
+  if (compiles) variables.insert(variables.end(), {compute_channels.data(), copy_channels.data()});
   for (char** variable = environ; *variable != nullptr; ++variable) {
     const std::string_view text = *variable;
     if (std::ranges::count(passed_on, text.substr(0, text.find('='))) > 0 || is_for_drivers(text)) {
@@ -71,7 +76,7 @@ std::vector<char*> worker_environment(const std::vector<std::string>& passed_on)
 
 }  // namespace
 
-pid_t spawn_worker(int socket, const std::vector<std::string>& passed_on) {
+pid_t spawn_worker(int socket, const std::vector<std::string>& passed_on, bool compiles) {
   std::string program = kernels::program_folder() / "shortlist-worker";
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -88,7 +93,7 @@ pid_t spawn_worker(int socket, const std::vector<std::string>& passed_on) {
   pid_t process = 0;
   const std::array<char*, 2> arguments{program.data(), nullptr};
   const int error = posix_spawn(&process, program.c_str(), &actions, &attributes, arguments.data(),
-                                worker_environment(passed_on).data());
+                                worker_environment(passed_on, compiles).data());
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   if (error != 0)

@@ -152,7 +152,7 @@ void WorkerProcess::start(const RequestContext& caller) {
   for (const int direction : {SO_SNDTIMEO, SO_RCVTIMEO}) {
     setsockopt(ends[0], SOL_SOCKET, direction, &patience, sizeof patience);
   }
-  process_ = spawn_worker(Descriptor(ends[1]).number(), setup_.passed_on);
+  process_ = spawn_worker(Descriptor(ends[1]).number(), setup_.passed_on, setup_.compiles);
   if (!setup_.device) return;
   worker::Request request;
   request.set_backend(kernels::backend_of(*setup_.device));

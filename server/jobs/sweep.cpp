@@ -6,6 +6,7 @@
 
 #include "kernels/base/records.h"
 #include "kernels/space/space.h"
+#include "kernels/spec/compiled_task.h"
 #include "model/search/prediction.h"
 
 namespace shortlist::server {
@@ -57,6 +58,12 @@ std::vector<Config> draw(const kernels::Task& task, size_t count, uint64_t seed)
     order[i] = {mix(sum), i};
   }
   std::ranges::sort(order);
+  // The variants take turns, since one with few parameters may be a thousandth of the space.
+  if (task.compiled().has_named_variants()) {
+    std::vector<uint64_t> turns(task.axes().front().values.size());
+    for (auto& [key, index] : order) key = turns[space.row(index).front()]++;
+    std::ranges::stable_sort(order, {}, [](const auto& entry) { return entry.first; });
+  }
   std::vector<Config> configs(std::min(count, order.size()));
   for (size_t i = 0; i < configs.size(); ++i) configs[i] = space.config(order[i].second);
   return configs;

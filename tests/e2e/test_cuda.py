@@ -5,26 +5,19 @@
 
 import csv
 import json
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
-from harness import CUDA_SPECS, SCALE, Shortlist, result, statuses
+from harness import CUDA_SPECS, SCALE, Shortlist, has_gpu, result, statuses
 
 CHAIN = CUDA_SPECS / "chain.toml"
 FASTEST = {"STEPS": 20}
 # Each of these has two right configs, and two in which BUG is 1.
 WITH_BUGS = sorted(spec.stem for spec in CUDA_SPECS.glob("*.toml") if "BUG" in spec.read_text())
 STAND_IN_NAME = "Stand-in GPU"
-
-
-def has_gpu() -> bool:
-    start = "import ctypes; exit(ctypes.CDLL('libcuda.so.1').cuInit(0))"
-    return subprocess.run([sys.executable, "-c", start], capture_output=True).returncode == 0
 
 
 @pytest.fixture(scope="module", params=["on_stand_in", "on_gpu"])

@@ -121,6 +121,18 @@ def test_workers_get_the_drivers_variables_and_no_secrets(cli: Shortlist) -> Non
     assert [name for name in wanted + unwanted if f"{name}=1" in variables] == wanted
 
 
+def test_only_compiling_workers_get_a_light_context(cli: Shortlist) -> None:
+    cli.env["CUDA_DEVICE_MAX_CONNECTIONS"] = "8"
+
+    def channels(worker: int) -> str:
+        variables = Path(f"/proc/{worker}/environ").read_text().split("\0")
+        return next(v for v in variables if v.startswith("CUDA_DEVICE_MAX_CONNECTIONS="))[-1]
+
+    with cli.daemon("--workers", 1):
+        wait_until(lambda: " ready " in cli.log.read_text())
+        assert sorted(map(channels, cli.workers())) == ["1", "8"]
+
+
 def test_the_services_socket_does_not_hide_the_files_listen(cli: Shortlist) -> None:
     cli.configure('listen = "unix:own.sock"')
     with cli.daemon("--socket", cli.folder / "service.sock"):

@@ -5,7 +5,7 @@ void scan_chunks(__global real* restrict y, __global const real* restrict x, int
                  , __global const real* totals
 #endif
 ) {
-  __local real sums[2 * ROWS * GROUP];
+  __local real sums[SUMS_SIZE];
   const int end = min(n, (int)(get_group_id(0) + 1) * chunk);
   real carry = 0;
 #ifdef GROUPS_PER_UNIT

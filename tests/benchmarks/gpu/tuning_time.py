@@ -73,7 +73,7 @@ def holdings(product: Product, before_mb: int | None) -> dict[str, int]:
 def report_memory(rest_seconds: float, *words: str) -> None:
     """The problem is small, so nearly all that is held is the workers' contexts."""
     before_mb = device_mb()
-    with running() as product, ThreadPoolExecutor() as pool:
+    with running("--idle-timeout", str(rest_seconds / 2)) as product, ThreadPoolExecutor() as pool:
         tuning = pool.submit(product.tune, "gemm", {"m": 320, "n": 320, "k": 320}, *words)
         busy = [holdings(product, before_mb)]
         while not tuning.done():
@@ -91,7 +91,7 @@ def main() -> None:
     parser.add_argument("--rows", nargs="+", choices=rows, default=rows)
     parser.add_argument("--shrink", type=int, default=1, help="divides each side, for a CPU")
     parser.add_argument("--top-k", help="the default is that of `tune`")
-    parser.add_argument("--rest-seconds", type=float, default=70)
+    parser.add_argument("--rest-seconds", type=float, default=10, help="twice --idle-timeout")
     args = parser.parse_args()
     words = ("--top-k", args.top_k) if args.top_k else ()
     sized = problems(args.shrink)

@@ -6,6 +6,7 @@
 #include <random>
 #include <set>
 
+#include "kernels/base/files.h"
 #include "kernels/base/records.h"
 #include "kernels/expression/element_type.h"
 #include "kernels/program/plan.h"
@@ -90,19 +91,19 @@ void expect_right(worker::Profiler& profiler, v1::Plan plan, const std::string& 
       << name << ": " << response.trials(0).message();
 }
 
-}  // namespace
-
-void check_kernel(const std::string& kernel, const Definition& definition,
-                  const std::vector<kernels::Problem>& problems,
-                  const std::map<std::string, double>& scalars, const kernels::Config& only) {
+// Returns the variants that it ran.
+std::set<std::string> check_spec(const v1::Spec& spec, const Definition& definition,
+                                 const std::vector<kernels::Problem>& problems,
+                                 const std::map<std::string, double>& scalars,
+                                 const kernels::Config& only) {
   const worker::OpenClContext context(cpu_device());
   std::mt19937 random(1);
-  std::set<kernels::Value> variants;
+  std::set<std::string> variants;
   for (const kernels::Problem& problem : problems) {
     SCOPED_TRACE(kernels::to_string(problem));
     worker::Prepare prepare;
     v1::Group& group = *prepare.mutable_group();
-    *group.mutable_spec() = kernels::built_in(kernel);
+    *group.mutable_spec() = spec;
     *group.mutable_problem() = kernels::to_proto(problem);
     *group.mutable_device() = context.device();
     for (v1::Argument& argument : *group.mutable_spec()->mutable_arguments()) {
@@ -125,7 +126,7 @@ void check_kernel(const std::string& kernel, const Definition& definition,
     }
     EXPECT_FALSE(by_variant.empty());
     for (const auto& [variant, rows] : by_variant) {
-      variants.insert(variant);
+      variants.insert(space.config(rows.front()).at(kernels::kVariantKey).text());
       for (int i = 0; i < configs_per_variant(task.device()); ++i) {
         kernels::Config config;
         do {
@@ -135,11 +136,47 @@ void check_kernel(const std::string& kernel, const Definition& definition,
       }
     }
   }
-  if (only.empty() && problems.size() > 1) {
+  return variants;
+}
+
+bool needs_sm_90(const v1::Variant& variant) { return variant.name().starts_with("tensor"); }
+
+void replace_once(std::string& text, const std::string& part, const std::string& replacement) {
+  text.replace(text.find(part), part.size(), replacement);
+}
+
+}  // namespace
+
+void check_kernel(const std::string& kernel, const Definition& definition,
+                  const std::vector<kernels::Problem>& problems,
+                  const std::map<std::string, double>& scalars, const kernels::Config& only) {
+  const v1::Spec spec = kernels::built_in(kernel);
+  const std::set<std::string> ran = check_spec(spec, definition, problems, scalars, only);
+  if (!only.empty() || problems.size() == 1) return;
+  const bool is_oclgrind = cpu_device().getInfo<CL_DEVICE_NAME>().starts_with("Oclgrind");
+  for (const v1::Variant& variant : spec.variants()) {
     // scan offers look_back only on the drivers that it names.
-    const bool lacks_one = kernel == "scan" && is_interpreted(context.device());
-    EXPECT_EQ(variants.size(), kernels::built_in(kernel).variants_size() - (lacks_one ? 1 : 0));
+    const bool is_barred = needs_sm_90(variant) || (variant.name() == "look_back" && is_oclgrind);
+    EXPECT_EQ(ran.contains(variant.name()), !is_barred) << variant.name();
   }
+}
+
+void check_on_emulated_sm_90(const std::string& kernel, const std::string& variant,
+                             const Definition& definition,
+                             const std::vector<kernels::Problem>& problems,
+                             const std::map<std::string, double>& scalars) {
+  v1::Spec spec = kernels::built_in(kernel);
+  v1::Variant& changed = *std::ranges::find(*spec.mutable_variants(), variant, &v1::Variant::name);
+  std::string& source = *changed.mutable_source();
+  replace_once(source, kernels::read_text_file("kernels/library/gemm/sm_90.cl"),
+               kernels::read_text_file("tests/kernels/library/sm_90_emulated.cl"));
+  replace_once(source, "__local real staged", "__local double fragments[6 * ITEMS]; __local real staged");
+  // In place of the card, tiles that are quick to emulate.
+  for (std::string& condition : *changed.mutable_conditions()) {
+    if (condition.find("sm_90") == std::string::npos) continue;
+    condition = "TM * TN <= 2048 and BUFFERS * TK * (TM + TN) <= 8192";
+  }
+  check_spec(spec, definition, problems, scalars, {{kernels::kVariantKey, variant}});
 }
 
 }  // namespace shortlist::testing

@@ -31,4 +31,10 @@ void check_kernel(const std::string& kernel, const Definition& definition,
                   const std::map<std::string, double>& scalars = {},
                   const kernels::Config& only = {});
 
+// The same for a variant that needs an H100, with that card's instructions emulated.
+void check_on_emulated_sm_90(const std::string& kernel, const std::string& variant,
+                             const Definition& definition,
+                             const std::vector<kernels::Problem>& problems,
+                             const std::map<std::string, double>& scalars = {});
+
 }  // namespace shortlist::testing

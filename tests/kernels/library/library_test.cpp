@@ -81,6 +81,17 @@ TEST(Gemm, ReadsANarrowProductsLongOperandEitherWay) {
                {{"alpha", 0.5}}, {{kVariantKey, "narrow"}});
 }
 
+TEST(TensorGemm, MultiplyInEveryLayout) {
+  check_on_emulated_sm_90(
+      "gemm", "tensor", gemm,
+      {parse_problem("m=36,n=40,k=52,transpose=nt,ending=beta"),
+       parse_problem("m=33,n=17,k=70,transpose=tn,ending=add"),
+       parse_problem("m=22,n=35,k=20,transpose=nn,precision=f64"),
+       parse_problem("m=19,n=18,k=9,transpose=tt,precision=f64,inc_a=2,inc_c=2,offset_b=3")},
+      {{"alpha", 0.5}, {"beta", -1.5}});
+  check_on_emulated_sm_90("gemm", "tensor_split_k", gemm, {parse_problem("m=20,n=33,k=132")});
+}
+
 void gemm_batched(Host& h) {
   for (int64_t product = 0; product < h.size("batch"); ++product) multiply(h, product);
 }
@@ -95,6 +106,11 @@ TEST(Library, gemm_batched) {
                 parse_problem("m=5,n=7,k=10,batch=2,transpose=tn,ending=add,precision=f64,lda=20,"
                               "stride_a=10,offset_a=2,inc_b=3,inc_c=2,stride_c=1,offset_c=3")},
                {{"alpha", 0.5}, {"beta", -1.5}});
+}
+
+TEST(TensorGemm, MultiplyABatch) {
+  check_on_emulated_sm_90("gemm_batched", "tensor", gemm_batched,
+                          {parse_problem("m=20,n=12,k=20,batch=2,stride_b=0,stride_c=242")});
 }
 
 TEST(GemmBatched, TakesMoreProductsThanAGridHasLayers) {
@@ -196,7 +212,7 @@ TEST(Scan, LooksBackOnlyWhereStartedGroupsFinish) {
     group.mutable_device()->set_platform(platform);
     group.mutable_device()->set_type(type);
     return kernels::Task(group).is_valid(
-        {{kVariantKey, "look_back"}, {"GROUP", 128}, {"VW", 4}, {"ROWS", 4}});
+        {{kVariantKey, "look_back"}, {"GROUP", 128}, {"VW", 4}, {"ROWS", 4}, {"GROUPS_PER_UNIT", 1}});
   };
   EXPECT_TRUE(looks_back("NVIDIA CUDA", "gpu"));
   EXPECT_TRUE(looks_back("Portable Computing Language", "cpu"));
@@ -258,6 +274,12 @@ void nbody(Host& h) {
 
 TEST(Library, nbody) {
   check_kernel("nbody", nbody, {{{"n", 1}}, {{"n", 77}}, {{"n", 35}, {"precision", "f64"}}});
+}
+
+// With an even number, the opposite blocks meet twice.
+TEST(Nbody, PairsAnEvenAndAnOddNumberOfBlocks) {
+  check_kernel("nbody", nbody, {{{"n", 250}}, {{"n", 300}, {"precision", "f64"}}}, {},
+               {{kVariantKey, "paired"}, {"TX", 32}, {"VW", 2}});
 }
 
 void fft(Host& h) {
