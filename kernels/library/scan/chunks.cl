@@ -20,8 +20,9 @@ void scan_chunks(__global real* restrict y, __global const real* restrict x, int
 
   for (int first = get_group_id(0) * chunk; first < end; first += BLOCK) {
     strip_lanes held[ROWS];
-    scan_rows(held, sums, x, first, end);
-    carry = write_rows(held, sums, carry, y, first, end);
+    const real total = scan_rows(held, sums, x, first, end);
+    write_rows(held, carry, y, first, end);
+    carry += total;
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 }

@@ -1,7 +1,8 @@
-// One pass over memory, after Merrill and Garland's decoupled look-back. A work-group reads one block
-// and posts its total. It then scans the block that lies `lag` before that one, which is still in the
-// cache: it adds up the posts before that block, and posts the sum up to its end. With the lag, those
-// posts are seldom waited for.
+// One pass, by Merrill and Garland's decoupled look-back. Each work-group scans one block, and posts
+// the block's total. It then adds up the earlier blocks' posts, and posts the sum up to its own end.
+//
+// One slow read would hold up all the later groups. So each group also has the block that lies `lead`
+// further on fetched into the cache, where its own group then finds it.
 //
 // A work-group takes its block by a ticket, so it waits only for groups that have already started,
 // and the first waits for none. The device must keep running a group that it has started. OpenCL
@@ -52,21 +53,24 @@ __kernel void scan_clear(__global ulong* posts, __global int* tickets, int words
 // Posts are added this many at a time, so that their loads overlap. It divides GROUP.
 #define ADDED 16
 
-// This work-item's share of the total of the block from x + first.
-HELPER real add_rows(__global const real* x, int first, int end) {
-  strip_lanes held[ROWS];
-  read_rows(held, x, first, end);
-  strip sum = held[0].whole;
+// The elements that one prefetch brings.
+#define LINE (128 / sizeof(real))
+
+HELPER void fetch_into_cache(__global const real* block) {
+#if NVIDIA
 #pragma unroll
-  for (int row = 1; row < ROWS; ++row) sum += held[row].whole;
-  return combine_lanes(sum);
+  for (int at = 0; at < BLOCK; at += GROUP * LINE) {
+    const uint own = at + get_local_id(0) * LINE;
+    if (own < BLOCK) __asm__ volatile("prefetch.global.L2 [%0];" :: "l"(block + own));
+  }
+#endif
 }
 
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void scan_look_back(__global real* restrict y, __global const real* restrict x, int n, int lag,
+void scan_look_back(__global real* restrict y, __global const real* restrict x, int n, int lead,
                     volatile __global ulong* posts, volatile __global int* tickets) {
   __local real sums[SUMS_SIZE];
-  // The posts of the block and of those before it, and the place of the last running total in them.
+  // The posts of the GROUP blocks before this one, and the place of the last running total in them.
   __local real window[GROUP] __attribute__((aligned(32)));
   __local int nearest;
   __local int ticket;
@@ -77,31 +81,26 @@ void scan_look_back(__global real* restrict y, __global const real* restrict x, 
     nearest = 0;
   }
   barrier(CLK_LOCAL_MEM_FENCE);
+  const int block = ticket;
+  if (block + lead < n / BLOCK) fetch_into_cache(x + (block + lead) * BLOCK);
 
-  const int ahead = ticket;
-  const bool has_ahead = ahead <= (n - 1) / BLOCK;
-  const real total = combine_team(window, item, GROUP, has_ahead ? add_rows(x, ahead * BLOCK, n) : 0);
-  if (item == 0 && has_ahead) post(posts, ahead, OWN_TOTAL, total);
-
-  // The first `lag` groups scan nothing. They do not return, which PoCL 3.1 would miscompile.
-  const int block = ahead - lag;
-  const int end = block < 0 ? block * BLOCK : n;
   strip_lanes held[ROWS];
-  scan_rows(held, sums, x, block * BLOCK, end);
+  const real total = scan_rows(held, sums, x, block * BLOCK, n);
+  if (item == 0) post(posts, block, OWN_TOTAL, total);
 
   // The window's first block must have a running total, so that there is one to start from.
-  const int earlier = block - (GROUP - 1) + item;
+  const int earlier = block - GROUP + item;
   real posted = 0;
   const uint status =
       earlier < 0 ? RUNNING_TOTAL
                   : await_post(posts, earlier, item == 0 ? RUNNING_TOTAL : OWN_TOTAL, &posted);
-  window[item] = item < GROUP - 1 ? posted : 0;
+  window[item] = posted;
   if (status == RUNNING_TOTAL) atomic_max(&nearest, item);
   barrier(CLK_LOCAL_MEM_FENCE);
 
   // Strictly from left to right. Every running total is then rounded as if each block had waited
   // for the one before, so the results do not depend on which of them were ready.
-  if (item == GROUP - 1) {
+  if (item == 0) {
     const uint start = nearest;
     for (uint i = start / ADDED * ADDED; i < start; ++i) window[i] = 0;
     real sum = 0;
@@ -109,9 +108,9 @@ void scan_look_back(__global real* restrict y, __global const real* restrict x, 
 #pragma unroll
       for (int i = 0; i < ADDED; ++i) sum += window[first + i];
     }
-    if (block >= 0) post(posts, block, RUNNING_TOTAL, sum + posted);
+    post(posts, block, RUNNING_TOTAL, sum + total);
     before = sum;
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  write_rows(held, sums, before, y, block * BLOCK, end);
+  write_rows(held, before, y, block * BLOCK, n);
 }

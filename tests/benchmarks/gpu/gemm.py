@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import peers
+import timing
 from peers import Gemm
 from product import Product, report, running, text
 from timing import Timed
@@ -106,7 +107,11 @@ def main() -> None:
     )
     parser.add_argument("--top-k", type=int, help="in place of the default budget")
     parser.add_argument("--sweep", type=int, help="also compare choices with this many configs")
+    parser.add_argument(
+        "--batch-ms", type=float, default=timing.BATCH_MS, help="longer ones meet the power limit"
+    )
     args = parser.parse_args()
+    timing.BATCH_MS = args.batch_ms
     with running() as product:
         device = product.device()
         report(device=device["name"], driver=device["driver"], clblast=args.clblast)

@@ -37,7 +37,7 @@ TEST(ShippedModel, IsUpToDateAndRanksTheShippedTimingsWell) {
   const std::vector<model::GroupInfo> infos = model::inspect_groups(groups, {});
   EXPECT_TRUE(model.has_every_feature());
   EXPECT_EQ(model.info().groups(), infos.size()) << "run scripts/rebuild-model";
-  EXPECT_EQ(model.info().kernels_size(), 8);
+  EXPECT_EQ(model.info().kernels_size(), 9);
 
   for (const auto& [of_corpus, floor] : {std::pair(false, 0.93), {true, 0.86}}) {
     EXPECT_GT(first_picks(model, infos, of_corpus), floor);
