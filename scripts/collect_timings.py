@@ -88,7 +88,9 @@ SWEEPS = [
     Sweep("conv2d", 2, "filter_width=3", "width height", IMAGES),
     Sweep("conv2d", 2, "filter_width=9", "width height", IMAGES),
     Sweep("conv2d", 3, "filter_width=17", "width height", IMAGES),
-    Sweep("nbody", 3, F32, "n", "64 200 400 700 1200 2000 3000 5000 | 8000 12000 30000 60000 100000"),
+    Sweep(
+        "nbody", 3, F32, "n", "64 200 400 700 1200 2000 3000 5000 | 8000 12000 30000 60000 100000"
+    ),
     Sweep("fft", 1, "n=32", "batch", "8 100 600 3000 | 10000 30000 400000"),
     Sweep("fft", 1, "n=128", "batch", "4 30 200 1000 | 3000 10000 100000"),
     Sweep("fft", 1, "n=512", "batch", "1 10 60 300 | 1000 3000 24000"),

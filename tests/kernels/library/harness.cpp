@@ -170,7 +170,8 @@ void check_on_emulated_sm_90(const std::string& kernel, const std::string& varia
   std::string& source = *changed.mutable_source();
   replace_once(source, kernels::read_text_file("kernels/library/gemm/sm_90.cl"),
                kernels::read_text_file("tests/kernels/library/sm_90_emulated.cl"));
-  replace_once(source, "__local real staged", "__local double fragments[6 * ITEMS]; __local real staged");
+  replace_once(source, "__local real staged",
+               "__local double fragments[6 * ITEMS]; __local real staged");
   // In place of the card, tiles that are quick to emulate.
   for (std::string& condition : *changed.mutable_conditions()) {
     if (condition.find("sm_90") == std::string::npos) continue;
