@@ -4,6 +4,7 @@
 """
 
 import csv
+import re
 import shutil
 
 import pytest
@@ -38,6 +39,16 @@ def test_pairs_of_bodies_add_up_over_several_launches(cli: Shortlist) -> None:
     assert kernels == ["nbody_pairs", "nbody_pairs", "nbody_join"]
     (trial,) = cli.json("measure", spec, "--problem", "n=600", "--config", config)["trials"]
     assert trial["status"] == "ok"
+
+
+def test_bodies_pull_at_distances_whose_cube_is_no_float(cli: Shortlist) -> None:
+    spec = shutil.copytree(ROOT / "kernels/library", cli.folder / "library") / "nbody/spec.toml"
+    # Masses and distances of about 1e16 give each pair an acceleration of about 1e-16.
+    far = spec.read_text().replace("random = [0, 1]", "random = [0, 1e16]")
+    spec.write_text(re.sub('absolute = ".*?"', "absolute = 1e-16", far))
+    configs = [f"--config=variant={name},TX=32,VW=2" for name in ("direct", "staged", "paired")]
+    trials = cli.json("measure", spec, "--problem", "n=100", *configs)["trials"]
+    assert [trial["status"] for trial in trials] == ["ok"] * 3
 
 
 @pytest.mark.skipif(not has_gpu(), reason="there is no NVIDIA GPU")

@@ -57,9 +57,10 @@ void nbody_pairs(__global const real4* restrict bodies, __global real4* restrict
         for (int i = 0; i < VW; ++i) {
           const real4 d = other - own[i];
           const real inverse = rsqrt(d.x * d.x + (d.y * d.y + (d.z * d.z + softening)));
-          const real cube = inverse * inverse * inverse;
-          pull[i].xyz += other.w * cube * d.xyz;
-          reaction.xyz -= own[i].w * cube * d.xyz;
+          // The cube alone would save a product, but underflows at a planet's distance in metres.
+          const real square = inverse * inverse;
+          pull[i].xyz += other.w * inverse * square * d.xyz;
+          reaction.xyz -= own[i].w * inverse * square * d.xyz;
         }
         reactions[j][place] = reaction;
       }

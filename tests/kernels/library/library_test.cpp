@@ -9,6 +9,7 @@
 
 #include "kernels/base/error.h"
 #include "kernels/base/records.h"
+#include "kernels/space/space.h"
 #include "kernels/spec/loading/load.h"
 #include "kernels/spec/problem_text.h"
 #include "kernels/spec/task.h"
@@ -90,6 +91,28 @@ TEST(TensorGemm, MultiplyInEveryLayout) {
        parse_problem("m=19,n=18,k=9,transpose=tt,precision=f64,inc_a=2,inc_c=2,offset_b=3")},
       {{"alpha", 0.5}, {"beta", -1.5}});
   check_on_emulated_sm_90("gemm", "tensor_split_k", gemm, {parse_problem("m=20,n=33,k=132")});
+}
+
+TEST(TensorVariant, IsOfferedOnlyWhereItIsFast) {
+  const auto is_offered = [](const char* kernel, const char* platform, const char* name) {
+    v1::Group group;
+    *group.mutable_spec() = kernels::built_in(kernel);
+    *group.mutable_problem() = kernels::to_proto(parse_problem("m=64,n=64,k=64"));
+    group.mutable_device()->set_name(name);
+    group.mutable_device()->set_platform(platform);
+    const kernels::Task task(group);
+    const kernels::Space space(task);
+    for (size_t i = 0; i < space.size(); ++i) {
+      if (space.config(i).at(kVariantKey) == "tensor") return true;
+    }
+    return false;
+  };
+  for (const char* kernel : {"gemm", "gemm_batched"}) {
+    EXPECT_TRUE(is_offered(kernel, "NVIDIA CUDA", "NVIDIA H100 PCIe"));
+    EXPECT_TRUE(is_offered(kernel, "NVIDIA CUDA", "NVIDIA GH200 480GB"));
+    EXPECT_FALSE(is_offered(kernel, "NVIDIA CUDA", "NVIDIA H20"));
+    EXPECT_FALSE(is_offered(kernel, "Portable Computing Language", "NVIDIA H100 PCIe"));
+  }
 }
 
 void gemm_batched(Host& h) {
