@@ -1,8 +1,8 @@
 """Measures the built-ins for the shipped model, and writes a file for datasets/timings/.
 
-Each round samples every sweep below. The first draws configs at random, and the others from the
-leaders of a model trained on the rounds before. The problems that tests/benchmarks/ scores are left
-out on purpose.
+Each round samples every sweep below. The first draws as many random configs of each variant, and
+the others draw from the leaders of a model trained on the rounds before. The problems that
+tests/benchmarks/ scores are left out on purpose.
 """
 
 import argparse
@@ -101,10 +101,10 @@ SWEEPS = [
 
 
 def write(exported: str, file: Path) -> None:
-    """Leaves out the single runs, which are most of the bytes."""
+    """Leaves out the single runs and the random ids, which are most of the bytes."""
     csv.field_size_limit(len(exported))
     rows = csv.DictReader(io.StringIO(exported))
-    names = [name for name in rows.fieldnames or [] if name != "times_ms"]
+    names = [name for name in rows.fieldnames or [] if name not in ("times_ms", "id")]
     with gzip.open(file, "wt", newline="") as stream:
         writer = csv.DictWriter(stream, names, extrasaction="ignore", lineterminator="\n")
         writer.writeheader()
@@ -139,9 +139,8 @@ def main() -> None:
             share = seconds * sweep.weight / total
             words = ["--seconds", share, "--seed", args.seed + 100 * number + index]
             words += ["--device", "cpu" if args.cpu else "gpu", "--json"]
-            words += (
-                ["--guided", "--samples", round(16 + 10 * share)] if number else ["--samples", 3000]
-            )
+            words += ["--guided"] if number else ["--by-variant"]
+            words += ["--samples", round(16 + 10 * share) if number else 3000]
             words += [f"--problem={problem}" for problem in sweep.problems(args.cpu)]
             added = b"".join(run("collect", sweep.kernel, *words).split()).decode()
             print(sweep.kernel, sweep.options, added, flush=True)

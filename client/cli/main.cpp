@@ -267,6 +267,7 @@ class CommandLine {
     option(app, "--shard", "I/COUNT", "Run only this part of the sweep. I starts at 0",
            [this](Text text) { read_shard(text); });
     app->add_flag("--guided", options_.guided, "Sample the model's leaders, not the whole space");
+    app->add_flag("--by-variant", options_.by_variant, "Give each variant an equal share");
     app->add_flag("--no-pack", options_.no_packing,
                   "Build each config alone, and record its compile time");
     add_seed_and_seconds(app);

@@ -125,6 +125,9 @@ void check(const v1::CollectRequest& request) {
     throw kernels::BadInput(
         "a shard's index counts from 0, and must be below the number of shards");
   }
+  if (request.guided() && request.by_variant()) {
+    throw kernels::BadInput("a sweep can be guided or by variant, but not both");
+  }
   if (request.has_seconds())
     kernels::check_positive(request.seconds(), "the time limit in seconds");
 }

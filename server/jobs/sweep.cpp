@@ -37,7 +37,9 @@ uint64_t place(const Config& config, uint64_t seed) {
   return mix(sum);
 }
 
-std::vector<Config> draw(const kernels::Task& task, size_t count, uint64_t seed) {
+std::vector<Config> draw(const kernels::Task& task, const v1::CollectRequest& request) {
+  const size_t count = request.samples();
+  const uint64_t seed = request.seed();
   kernels::Space::Options options;
   options.seed = seed;
   options.sample_size = std::clamp(count, options.sample_size, options.max_configs);
@@ -58,11 +60,11 @@ std::vector<Config> draw(const kernels::Task& task, size_t count, uint64_t seed)
     order[i] = {mix(sum), i};
   }
   std::ranges::sort(order);
-  // The variants take turns, since one with few parameters may be a thousandth of the space.
-  if (task.compiled().has_named_variants()) {
+  if (request.by_variant() && task.compiled().has_named_variants()) {
+    // Within a turn the order is random again, or a shard could get one variant alone.
     std::vector<uint64_t> turns(task.axes().front().values.size());
-    for (auto& [key, index] : order) key = turns[space.row(index).front()]++;
-    std::ranges::stable_sort(order, {}, [](const auto& entry) { return entry.first; });
+    for (auto& [key, index] : order) key = turns[space.row(index).front()]++ << 32 | mix(key) >> 32;
+    std::ranges::sort(order);
   }
   std::vector<Config> configs(std::min(count, order.size()));
   for (size_t i = 0; i < configs.size(); ++i) configs[i] = space.config(order[i].second);
@@ -103,8 +105,7 @@ std::vector<std::vector<Config>> plan_sweeps(const v1::CollectRequest& request,
   const size_t shards = std::max(request.shard_count(), 1U);
   std::vector<std::vector<Config>> sweeps;
   for (const kernels::Task& task : tasks) {
-    const std::vector<Config> whole =
-        request.guided() ? leaders : draw(task, request.samples(), request.seed());
+    const std::vector<Config> whole = request.guided() ? leaders : draw(task, request);
     std::vector<Config>& part = sweeps.emplace_back();
     for (size_t i = request.shard_index(); i < whole.size(); i += shards) {
       if (task.is_valid(whole[i])) part.push_back(whole[i]);

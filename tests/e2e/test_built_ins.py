@@ -23,7 +23,11 @@ AWKWARD = {
         "m=40,n=24,k=50,batch=9,transpose=tt,precision=f64",
     ],
     "scan": ["n=30000001", "n=100003,kind=exclusive,precision=f64"],
-    "conv2d": ["width=333,height=77,filter_width=21,filter_height=2", "width=260,precision=f64"],
+    "conv2d": [
+        "width=333,height=77,filter_width=21,filter_height=2",
+        "width=260,precision=f64",
+        "width=90,height=50,filter_width=63,filter_height=1",
+    ],
     "nbody": ["n=40001", "n=777,precision=f64"],
     "fft": ["n=1000,batch=7,direction=inverse", "n=60,batch=1001,precision=f64"],
 }
@@ -56,7 +60,8 @@ def test_every_variant_is_right_on_gpu(cli: Shortlist) -> None:
     del cli.env["SHORTLIST_DEVICE"]
     with cli.daemon("--no-retrain"):
         for kernel, problems in AWKWARD.items():
-            cli.run("collect", kernel, "--samples", 60, *(f"--problem={p}" for p in problems))
+            words = (f"--problem={problem}" for problem in problems)
+            cli.run("collect", kernel, "--samples", 60, "--by-variant", *words)
         exported = cli.run("export", "--format", "csv").stdout
     csv.field_size_limit(len(exported))
     rows = list(csv.DictReader(exported.splitlines()))

@@ -75,10 +75,12 @@ def test_shards_are_disjoint_and_resumable(cli: Shortlist) -> None:
     assert len(rows) == cli.stored_trials() == 8
 
 
-def test_a_sweep_gives_a_small_variant_its_share(cli: Shortlist) -> None:
+def test_a_sweep_by_variant_gives_a_small_variant_its_share(cli: Shortlist) -> None:
     shutil.copy(SPECS / "scale.cl", cli.folder)
     variants = '\n[variant.many]\nparameters = { SPARE = "range(1000)" }\n[variant.few]\n'
-    cli.run("collect", cli.write("scale.toml", SCALE.read_text() + variants), "--samples", 4)
+    sweep = ("collect", cli.write("scale.toml", SCALE.read_text() + variants), "--samples", 4)
+    assert "not both" in cli.error(*sweep, "--by-variant", "--guided")
+    cli.run(*sweep, "--by-variant")
     rows = csv.DictReader(cli.run("export", "--format", "csv").stdout.splitlines())
     assert sorted(row["config.variant"] for row in rows) == ["few", "few", "many", "many"]
 

@@ -42,6 +42,7 @@ struct Options {
   uint32_t shard_index = 0;
   uint32_t shard_count = 1;
   bool guided = false;
+  bool by_variant = false;
   bool no_packing = false;
 
   std::vector<std::string> ids;

@@ -83,6 +83,7 @@ void collect(const Options& options, Daemon& daemon) {
   request.set_shard_count(options.shard_count);
   if (options.search.budget().has_seconds()) request.set_seconds(options.search.budget().seconds());
   request.set_guided(options.guided);
+  request.set_by_variant(options.by_variant);
   request.set_no_packing(options.no_packing);
   request.set_all_devices(options.all_devices);
   *request.mutable_limits() = options.limits;

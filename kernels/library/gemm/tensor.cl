@@ -1,6 +1,6 @@
 // The product on FP64 tensor cores. On an H100 those have the rate of the FP32 units, and come
 // closer to it, since one instruction does the work of 32. Floats are widened on their way there,
-// so no bit of an input is lost, and the sums are rounded to float once.
+// so no bit of an input is lost, and only a team's finished sums are rounded to float.
 //
 // A work-group computes TM x TN results. It copies tiles of A and B, TK deep, into BUFFERS places in
 // local memory, ahead of their use. A warp computes 8 * WM x 4 * WN of the results. Edges and TEAMS
