@@ -50,6 +50,22 @@
 #define FIND_PRODUCT()
 #endif
 
+// With LAYERED, each layer of the grid multiplies one slice of k into its own m x n partial result.
+#if LAYERED
+#define TARGET int slice, __global real *partial, int partial_ld
+#define FIND_LAYER()                             \
+  do {                                           \
+    const int first_k = get_group_id(2) * slice; \
+    k = min(slice, k - first_k);                 \
+    a += first_k * STEP_INNER(a, A_ALONG_K);     \
+    b += first_k * STEP_INNER(b, B_ALONG_K);     \
+    partial += get_group_id(2) * n * partial_ld; \
+  } while (0)
+#else
+#define TARGET RESULT BATCH
+#define FIND_LAYER FIND_PRODUCT
+#endif
+
 // VW results in consecutive rows.
 typedef VECTOR(VW) strip;
 typedef union {

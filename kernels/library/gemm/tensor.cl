@@ -86,20 +86,9 @@ HELPER void read_slab(real held[][PIECE], __local const real* slab, uint first, 
   }
 }
 
-// With LAYERED, each layer of the grid multiplies one slice of k into its own m x n partial result.
 __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))
-#if LAYERED
-void gemm_tensor(int m, int n, int k, OPERAND(a), OPERAND(b), int slice, __global real* partial,
-                 int partial_ld) {
-  const int first_k = get_group_id(2) * slice;
-  k = min(slice, k - first_k);
-  a += first_k * STEP_INNER(a, A_ALONG_K);
-  b += first_k * STEP_INNER(b, B_ALONG_K);
-  partial += get_group_id(2) * n * partial_ld;
-#else
-void gemm_tensor(int m, int n, int k, OPERAND(a), OPERAND(b), RESULT BATCH) {
-  FIND_PRODUCT();
-#endif
+void gemm_tensor(int m, int n, int k, OPERAND(a), OPERAND(b), TARGET) {
+  FIND_LAYER();
   __local real staged[BUFFERS * BUFFER_SIZE] __attribute__((aligned(128)));
 
   const uint band_tiles = BAND * (uint)get_num_groups(1);

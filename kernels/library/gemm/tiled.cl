@@ -114,20 +114,9 @@ HELPER void add_teams(strip sum[WN][WM / VW], __local strip* passed, uint team, 
   }
 }
 
-// With LAYERED, each layer of the grid multiplies one slice of k into its own m x n partial result.
 __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))
-#if LAYERED
-void gemm_tiled(int m, int n, int k, OPERAND(a), OPERAND(b), int slice, __global real* partial,
-                int partial_ld) {
-  const int first_k = get_group_id(2) * slice;
-  k = min(slice, k - first_k);
-  a += first_k * STEP_INNER(a, A_ALONG_K);
-  b += first_k * STEP_INNER(b, B_ALONG_K);
-  partial += get_group_id(2) * n * partial_ld;
-#else
-void gemm_tiled(int m, int n, int k, OPERAND(a), OPERAND(b), RESULT BATCH) {
-  FIND_PRODUCT();
-#endif
+void gemm_tiled(int m, int n, int k, OPERAND(a), OPERAND(b), TARGET) {
+  FIND_LAYER();
   __local real tile_a[BUFFERS * TK * A_ROW] __attribute__((aligned(128)));
   __local real tile_b[BUFFERS * TK * B_ROW] __attribute__((aligned(128)));
   real held_a[LOADS(TM, A_WIDTH) * A_WIDTH];
