@@ -7,8 +7,6 @@
 // are as in tiled.cl.
 
 #define WARPS_M (TM / (8 * WM))
-#define TEAM_SIZE (TM / WM * (TN / WN))
-#define ITEMS (TEAM_SIZE * TEAMS)
 // The elements in 16 bytes. A lane takes that many of each slab's k.
 #define PIECE (DOUBLE ? 2 : 4)
 #define SLAB (4 * PIECE)
@@ -34,13 +32,11 @@ HELPER void fetch(__local real* staged, __global const real* x, uint step_outer,
                   uint first, uint count, uint depth, bool ragged, uint tile, uint width,
                   bool along_k) {
   const uint last = along_k ? count - 1 : (count - 1) / width * width;
-  const uint copies = tile * TK / width;
-  if (copies < ITEMS && get_local_id(0) >= copies) return;
+  if (!has_load(tile, width)) return;
 #pragma unroll
-  for (uint i = 0; i < (copies + ITEMS - 1) / ITEMS; ++i) {
-    const uint index = get_local_id(0) + i * ITEMS;
-    const uint line = along_k ? index / (TK / width) : index % (tile / width) * width;
-    const uint inner = along_k ? index % (TK / width) * width : index / (tile / width);
+  for (uint load = 0; load < LOADS(tile, width); ++load) {
+    const uint line = outer_of(load, tile, width, along_k);
+    const uint inner = inner_of(load, tile, width, along_k);
     const bool present = !ragged || inner < depth;
     start_copy(staged + place_of(line, inner, tile, along_k),
                x + (min(first + line, last) * step_outer + (present ? inner : 0) * step_inner),

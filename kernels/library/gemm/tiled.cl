@@ -9,36 +9,15 @@
 
 #define ITEMS_M (TM / WM)
 #define ITEMS_N (TN / WN)
-#define TEAM_SIZE (ITEMS_M * ITEMS_N)
-#define ITEMS (TEAM_SIZE * TEAMS)
 // A staged tile has one row for each k.
 #define A_ROW (TM + PAD * VW)
 #define B_ROW (TN + PAD * VW)
-// The global loads, of `width` elements each, that a work-item makes for one tile.
-#define LOADS(tile, width) (((tile) * TK / (width) + ITEMS - 1) / ITEMS)
 
 typedef VECTOR(VN) run;
 typedef union {
   run whole;
   real lane[VN];
 } run_lanes;
-
-// Where a work-item's load lies in the tile: along m or n, and along k. Neighbouring work-items
-// get neighbouring addresses.
-HELPER uint outer_of(uint load, uint tile, uint width, bool along_k) {
-  const uint index = get_local_id(0) + load * ITEMS;
-  return along_k ? index / (TK / width) : index % (tile / width) * width;
-}
-
-HELPER uint inner_of(uint load, uint tile, uint width, bool along_k) {
-  const uint index = get_local_id(0) + load * ITEMS;
-  return along_k ? index % (TK / width) * width : index / (tile / width);
-}
-
-// False only where a tile has fewer loads than the group has work-items.
-HELPER bool has_load(uint tile, uint width) {
-  return tile * TK / width >= ITEMS || get_local_id(0) < tile * TK / width;
-}
 
 // Reads this work-item's share of a tile. If it is `ragged`, it is zero from `depth` on.
 HELPER void fetch(real* held, __global const real* x, uint step_outer, uint step_inner, uint first,

@@ -8,6 +8,7 @@
 
 #include "kernels/base/files.h"
 #include "kernels/base/records.h"
+#include "kernels/device/query.h"
 #include "kernels/expression/element_type.h"
 #include "kernels/program/plan.h"
 #include "kernels/space/space.h"
@@ -153,7 +154,7 @@ void check_kernel(const std::string& kernel, const Definition& definition,
   const v1::Spec spec = kernels::built_in(kernel);
   const std::set<std::string> ran = check_spec(spec, definition, problems, scalars, only);
   if (!only.empty() || problems.size() == 1) return;
-  const bool is_oclgrind = cpu_device().getInfo<CL_DEVICE_NAME>().starts_with("Oclgrind");
+  const bool is_oclgrind = is_interpreted(kernels::query_device(cpu_device()()));
   for (const v1::Variant& variant : spec.variants()) {
     // scan offers look_back only on the drivers that it names.
     const bool is_barred = needs_sm_90(variant) || (variant.name() == "look_back" && is_oclgrind);
