@@ -6,6 +6,7 @@
 
 #include "kernels/base/identity.h"
 #include "kernels/base/records.h"
+#include "kernels/spec/loading/load.h"
 #include "model/search/search_loop.h"
 #include "server/jobs/choices.h"
 #include "server/jobs/finalists.h"
@@ -23,6 +24,11 @@ using kernels::is_ok;
 constexpr size_t kSpareTrials = kFinalists + 2;
 // At most, for a kernel that is short.
 constexpr Seconds kEnergyTrial{1.2};
+
+bool is_shipped(const v1::Spec& spec) {
+  return kernels::is_built_in(spec.name()) &&
+         kernels::spec_id(spec) == kernels::spec_id(kernels::built_in(spec.name()));
+}
 
 // The fastest config that this very problem has had on this card, under another driver or by an
 // imported or told time.
@@ -174,7 +180,8 @@ v1::Choice tune(const TuneJob& job, const model::Model& model, Device& device, M
   measurer.require(job.search.objective());
   const kernels::Task& task = measurer.task();
   const auto& [default_config, default_note] = measurer.default_config();
-  if (!default_note.empty()) caller.note(default_note);
+  // The note is for whoever can mend the spec.
+  if (!default_note.empty() && !is_shipped(task.spec())) caller.note(default_note);
   const v1::Budget budget = model::full_budget(job.search);
   const bool has_count = !budget.automatic() && budget.top_k() != model::kWholeSpace;
   DeviceRunner runner(device, team, history, caller,

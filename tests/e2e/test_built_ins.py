@@ -55,6 +55,16 @@ def test_bodies_pull_at_distances_whose_cube_is_no_float(cli: Shortlist) -> None
     assert [trial["status"] for trial in trials] == ["ok"] * 3
 
 
+def test_only_a_users_spec_gets_a_note_about_its_defaults(cli: Shortlist) -> None:
+    words = ("--problem", "m=64,n=64,k=4,batch=2", "--top-k", 1)
+    assert "defaults" not in cli.run("tune", "gemm_batched", *words).stderr
+    library = shutil.copytree(ROOT / "kernels/library", cli.folder / "library")
+    with (library / "gemm_batched/small.cl").open("a") as source:
+        source.write("#define EDITED\n")
+    edited = cli.run("tune", library / "gemm_batched/spec.toml", *words)
+    assert "the spec's defaults break" in edited.stderr
+
+
 @pytest.mark.skipif(not has_gpu(), reason="there is no NVIDIA GPU")
 def test_every_variant_is_right_on_gpu(cli: Shortlist) -> None:
     del cli.env["SHORTLIST_DEVICE"]
