@@ -1,9 +1,6 @@
 // One pass, by Merrill and Garland's decoupled look-back. Each work-group scans one block, and posts
 // the block's total. It then adds up the earlier blocks' posts, and posts the sum up to its own end.
 //
-// One slow read would hold up all the later groups. So each group also has the block that lies `lead`
-// further on fetched into the cache, where its own group then finds it.
-//
 // A work-group takes its block by a ticket, so it waits only for groups that have already started,
 // and the first waits for none. The device must keep running a group that it has started. OpenCL
 // does not promise that, so the spec offers this variant only where it is known.
@@ -15,16 +12,15 @@
 
 // A post is one 64-bit word for each 32 bits of its value, and every word also has the status. Such
 // a word is read and written whole, so words that agree on the status are of one value, and no
-// fence is needed.
-#define WORDS (1 + DOUBLE)
+// fence is needed. Posts lie POST_STRIDE words apart.
 typedef volatile __global ulong* posts_pointer;
 
 HELPER void post(posts_pointer posts, int block, uint status, real value) {
 #if DOUBLE
-  posts[WORDS * block] = upsample(status, (uint)as_ulong(value));
-  posts[WORDS * block + 1] = upsample(status, (uint)(as_ulong(value) >> 32));
+  posts[POST_STRIDE * block] = upsample(status, (uint)as_ulong(value));
+  posts[POST_STRIDE * block + 1] = upsample(status, (uint)(as_ulong(value) >> 32));
 #else
-  posts[block] = upsample(status, as_uint(value));
+  posts[POST_STRIDE * block] = upsample(status, as_uint(value));
 #endif
 }
 
@@ -33,8 +29,8 @@ HELPER uint await_post(posts_pointer posts, int block, uint least, real* value) 
   ulong low;
   ulong high;
   do {
-    low = posts[WORDS * block];
-    high = DOUBLE ? posts[WORDS * block + 1] : low;
+    low = posts[POST_STRIDE * block];
+    high = DOUBLE ? posts[POST_STRIDE * block + 1] : low;
   } while ((uint)(low >> 32) < least || low >> 32 != high >> 32);
 #if DOUBLE
   *value = as_double(upsample((uint)high, (uint)low));
@@ -45,29 +41,16 @@ HELPER uint await_post(posts_pointer posts, int block, uint least, real* value) 
 }
 
 // Scratch buffers hold anything, such as the last launch's posts.
-__kernel void scan_clear(__global ulong* posts, __global int* tickets, int words) {
-  if (get_global_id(0) < words) posts[get_global_id(0)] = NOTHING;
+__kernel void scan_clear(__global ulong* posts, __global int* tickets, int blocks) {
+  if (get_global_id(0) < blocks) post(posts, get_global_id(0), NOTHING, 0);
   if (get_global_id(0) == 0) *tickets = 0;
 }
 
 // Posts are added this many at a time, so that their loads overlap. It divides GROUP.
 #define ADDED 16
 
-// The elements that one prefetch brings.
-#define LINE (128 / sizeof(real))
-
-HELPER void fetch_into_cache(__global const real* block) {
-#if NVIDIA
-#pragma unroll
-  for (int at = 0; at < BLOCK; at += GROUP * LINE) {
-    const uint own = at + get_local_id(0) * LINE;
-    if (own < BLOCK) __asm__ volatile("prefetch.global.L2 [%0];" :: "l"(block + own));
-  }
-#endif
-}
-
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void scan_look_back(__global real* restrict y, __global const real* restrict x, int n, int lead,
+void scan_look_back(__global real* restrict y, __global const real* restrict x, int n,
                     volatile __global ulong* posts, volatile __global int* tickets) {
   __local real sums[SUMS_SIZE];
   // The posts of the GROUP blocks before this one, and the place of the last running total in them.
@@ -82,7 +65,6 @@ void scan_look_back(__global real* restrict y, __global const real* restrict x, 
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   const int block = ticket;
-  if (block + lead < n / BLOCK) fetch_into_cache(x + (block + lead) * BLOCK);
 
   strip_lanes held[ROWS];
   const real total = scan_rows(held, sums, x, block * BLOCK, n);

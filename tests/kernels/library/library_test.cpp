@@ -234,11 +234,8 @@ TEST(Scan, LooksBackOnlyWhereStartedGroupsFinish) {
     group.mutable_device()->set_name("Example");
     group.mutable_device()->set_platform(platform);
     group.mutable_device()->set_type(type);
-    return kernels::Task(group).is_valid({{kVariantKey, "look_back"},
-                                          {"GROUP", 128},
-                                          {"VW", 4},
-                                          {"ROWS", 4},
-                                          {"GROUPS_PER_UNIT", 1}});
+    return kernels::Task(group).is_valid(
+        {{kVariantKey, "look_back"}, {"GROUP", 128}, {"VW", 4}, {"ROWS", 4}});
   };
   EXPECT_TRUE(looks_back("NVIDIA CUDA", "gpu"));
   EXPECT_TRUE(looks_back("Portable Computing Language", "cpu"));
