@@ -61,9 +61,12 @@ class CostModel {
     // In the prediction, and among the disagreements.
     double weight;
     double disagreement;
+    // To the task's device.
+    double similarity = 1;
   };
 
   void add_views();
+  const DeviceView& stand_in(const DeviceView& view, const kernels::Point& point) const;
   bool needs_general() const;
   std::vector<float> view_shares(const DeviceView& view, std::span<const kernels::Point> points,
                                  std::span<const Workload> workloads,
@@ -77,7 +80,7 @@ class CostModel {
   const Family* family_ = nullptr;
   double family_weight_ = 0;
   bool knows_device_ = false;
-  // The task's own device comes first.
+  // The task's own device comes first, and then the most similar.
   std::vector<DeviceView> views_;
 };
 

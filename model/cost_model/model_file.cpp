@@ -192,12 +192,17 @@ Model Model::load(std::string_view bytes) {
     const FamilyColumns columns{read_features(family.trees()),
                                 {family.axes().begin(), family.axes().end()},
                                 {family.problem_keys().begin(), family.problem_keys().end()}};
+    std::map<std::string, std::set<std::string>> variants;
+    for (const file::TriedVariants& tried : family.variants()) {
+      variants[tried.device()] = {tried.names().begin(), tried.names().end()};
+    }
     state->families.emplace(family.id(),
                             Family{.booster = read_trees(family.trees(), columns.size()),
                                    .columns = columns,
                                    .devices = {family.devices().begin(), family.devices().end()},
                                    .groups = {family.groups().begin(), family.groups().end()},
-                                   .prior_weight = family.prior_weight()});
+                                   .prior_weight = family.prior_weight(),
+                                   .variants = variants});
   }
   return Model(std::move(state));
 }
@@ -232,6 +237,11 @@ std::string Model::save() const {
     for (const v1::Device& device : family.devices) *saved.add_devices() = device;
     saved.mutable_groups()->Add(family.groups.begin(), family.groups.end());
     saved.set_prior_weight(family.prior_weight);
+    for (const auto& [device, names] : family.variants) {
+      file::TriedVariants& tried = *saved.add_variants();
+      tried.set_device(device);
+      tried.mutable_names()->Assign(names.begin(), names.end());
+    }
   }
   return wrap(contents);
 }

@@ -90,6 +90,12 @@ void FamilyRows::append(const ConfigEstimates& estimates, std::span<const kernel
   cells.insert(cells.end(), constants_.begin(), constants_.end());
 }
 
+bool Family::lacks_variant(const std::string& device, const kernels::Value& variant) const {
+  const auto tried = variants.find(device);
+  return tried != variants.end() && variant.type() == kernels::Value::Type::kText &&
+         !tried->second.contains(variant.text());
+}
+
 double analytical_share(const ConfigEstimates& estimates) {
   // A sample misses the best configs, but seldom by more than this.
   constexpr double kMostOverSample = 1.25;

@@ -56,6 +56,11 @@ struct Family {
   std::vector<uint64_t> groups;
   // Near 1 with few timings and near 0 with many.
   double prior_weight = 1;
+  // By a device's name, the named variants that it has trials of. Older model files have none.
+  std::map<std::string, std::set<std::string>> variants;
+
+  // Whether the device is among `variants`, and has no trial of this one.
+  bool lacks_variant(const std::string& device, const kernels::Value& variant) const;
 };
 
 // What has been learnt about kernels in general.

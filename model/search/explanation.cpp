@@ -108,6 +108,11 @@ void explain_family(const CostModel& cost_model, const SpaceSummary& space, Rows
     explanation.add_notes(
         "None is from this device, so the ranking is a blend of the known devices' and the effects "
         "are approximate.");
+  } else if (family.lacks_variant(task.device().name(),
+                                  task.config(rows[0])[kernels::kVariantKey])) {
+    explanation.add_notes(
+        "None from this device is of this variant, so its rank may rest on a similar device's, "
+        "and the effects are approximate.");
   }
 }
 

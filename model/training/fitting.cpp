@@ -199,7 +199,9 @@ Family fit_family(const Groups& all, const Model::State& state, FeatureExtractor
       1 / (1 + static_cast<double>(count_trials(infos)) / kTrialsForHalfPrior);
   const size_t most = quota(infos, kMostFamilyRows);
   std::vector<v1::Device> devices;
+  std::map<std::string, std::set<std::string>> variants;
   for (const GroupInfo* info : infos) {
+    for (const std::string& variant : info->variants) variants[info->device.name()].insert(variant);
     if (std::ranges::count(devices, info->device.name(), &v1::Device::name) == 0) {
       devices.push_back(info->device);
     }
@@ -222,7 +224,11 @@ Family fit_family(const Groups& all, const Model::State& state, FeatureExtractor
     part.end_group(labelled, 1);
   });
   return {training_set.fit(family_trees(static_cast<double>(training_set.shares.size())), options),
-          columns, devices, fingerprints(all), prior_weight};
+          columns,
+          devices,
+          fingerprints(all),
+          prior_weight,
+          variants};
 }
 
 std::map<std::string, Groups> by_family(const Groups& infos) {

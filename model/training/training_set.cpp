@@ -55,6 +55,12 @@ std::vector<GroupInfo> inspect_groups(const std::vector<GroupSource>& groups,
       for (const v1::Parameter& parameter : variant.parameters())
         info.axes.insert(parameter.name());
     }
+    for (const v1::Trial& trial : timings.trials()) {
+      const auto variant = trial.config().find(kernels::kVariantKey);
+      if (variant != trial.config().end() && variant->second.has_text() && is_informative(trial)) {
+        info.variants.insert(variant->second.text());
+      }
+    }
   }
   return infos;
 }

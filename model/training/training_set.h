@@ -21,6 +21,8 @@ struct GroupInfo {
   v1::Device device;
   kernels::Problem problem;
   std::set<std::string> axes;
+  // The named ones that have an informative trial.
+  std::set<std::string> variants;
   uint64_t fingerprint = 0;
   // The informative ones.
   size_t trials = 0;

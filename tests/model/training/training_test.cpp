@@ -21,6 +21,51 @@ TEST(Training, CarriesOverToANewProblem) {
   EXPECT_LT(first_pick_ms(model::train(problems(1, 6), {}), landscape(99)), 1.1);
 }
 
+kernels::Task two_variants(const std::string& card, int n) {
+  v1::Device device;
+  device.set_name(card);
+  device.set_type("gpu");
+  return task_of(R"toml(
+      [problem]
+      n = 1
+      [parameters]
+      A = "range(1, 33)"
+      [variant.old]
+      [variant.new])toml",
+                 {{"n", n}}, device);
+}
+
+// `old` is best at A = `peak`. `new` takes half its time at A = 20.
+GroupSource swept(const kernels::Task& task, double peak, bool with_new) {
+  v1::Timings timings;
+  *timings.mutable_group() = task.group();
+  const kernels::Space space(task);
+  for (size_t i = 0; i < space.size(); ++i) {
+    const kernels::Config config = space.config(i);
+    const bool is_new = config.at(kernels::kVariantKey) == "new";
+    if (is_new && !with_new) continue;
+    v1::Trial& trial = *timings.add_trials();
+    *trial.mutable_config() = kernels::to_proto(config);
+    trial.set_status(v1::Trial::OK);
+    trial.set_time_ms((is_new ? 1 : 2) + std::abs(config.at("A").real() - (is_new ? 20 : peak)));
+  }
+  return source_of(timings);
+}
+
+TEST(Training, JudgesAVariantThatADeviceNeverRanByASimilarDevice) {
+  std::vector<GroupSource> groups;
+  for (int n = 1; n <= 20; ++n) {
+    groups.push_back(swept(two_variants("Ran both", n), 28, /*with_new=*/true));
+    groups.push_back(swept(two_variants("Ran one", n), 4, /*with_new=*/false));
+  }
+  const Model model = Model::load(model::train(groups, {}).save());
+  std::vector<std::string> leaders;
+  for (const v1::Prediction& leader : model::predict(model, two_variants("Ran one", 99), 2)) {
+    leaders.push_back(kernels::to_string(kernels::from_proto(leader.config())));
+  }
+  EXPECT_THAT(leaders, ::testing::UnorderedElementsAre("A=4,variant=old", "A=20,variant=new"));
+}
+
 TEST(Training, TakesEachConfigsLatestResult) {
   v1::Timings timings = sampled(landscape(), 2);
   const v1::Trial good = timings.trials(0);
