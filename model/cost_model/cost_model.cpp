@@ -88,13 +88,13 @@ void CostModel::add_views() {
 
 // What the trees say of a variant on a device that never ran it is arbitrary too, and could keep a
 // search from ever trying it. So they are asked about the most similar device that has run it.
-const CostModel::DeviceView& CostModel::stand_in(const DeviceView& view, const Point& point) const {
+const CostModel::DeviceView* CostModel::stand_in(const DeviceView& view, const Point& point) const {
   const auto has_run = [&](const DeviceView& other) {
     return !family_->lacks_variant(other.space.device_name, point.front());
   };
-  if (task().spec().variants(0).name().empty() || has_run(view)) return view;
+  if (task().spec().variants(0).name().empty() || has_run(view)) return nullptr;
   const auto other = std::find_if(views_.begin() + 1, views_.end(), has_run);
-  return other != views_.end() && other->similarity >= kLeastSimilarity ? *other : view;
+  return other != views_.end() && other->similarity >= kLeastSimilarity ? &*other : nullptr;
 }
 
 bool CostModel::needs_general() const {
@@ -107,7 +107,8 @@ std::vector<float> CostModel::view_shares(const DeviceView& view, std::span<cons
   Table table{.columns = family_->columns.size()};
   table.cells.reserve(table.columns * points.size());
   for (size_t i = 0; i < points.size(); ++i) {
-    const DeviceView& asked = stand_in(view, points[i]);
+    const DeviceView* other = stand_in(view, points[i]);
+    const DeviceView& asked = other == nullptr ? view : *other;
     asked.rows.append({asked.space, workloads[i]}, points[i], table.cells);
   }
   std::vector<float> shares = family_->booster.predict(table, most_trees);

@@ -66,7 +66,8 @@ class CostModel {
   };
 
   void add_views();
-  const DeviceView& stand_in(const DeviceView& view, const kernels::Point& point) const;
+  // Null if the view speaks for itself.
+  const DeviceView* stand_in(const DeviceView& view, const kernels::Point& point) const;
   bool needs_general() const;
   std::vector<float> view_shares(const DeviceView& view, std::span<const kernels::Point> points,
                                  std::span<const Workload> workloads,
