@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "kernels/base/identity.h"
+#include "kernels/spec/compiled_task.h"
 #include "model/cost_model/similarity.h"
 
 namespace shortlist::model {
@@ -92,7 +93,7 @@ const CostModel::DeviceView* CostModel::stand_in(const DeviceView& view, const P
   const auto has_run = [&](const DeviceView& other) {
     return !family_->lacks_variant(other.space.device_name, point.front());
   };
-  if (task().spec().variants(0).name().empty() || has_run(view)) return nullptr;
+  if (!task().compiled().has_named_variants() || has_run(view)) return nullptr;
   const auto other = std::find_if(views_.begin() + 1, views_.end(), has_run);
   return other != views_.end() && other->similarity >= kLeastSimilarity ? &*other : nullptr;
 }
